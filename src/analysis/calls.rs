@@ -1,0 +1,79 @@
+//! Who calls whom.
+
+use super::Graph;
+use crate::ir::{FuncRef, Function, Inst, Module};
+use spirv::ExecutionModel;
+
+/// The calls between the functions of a module, whether or not they can run.
+#[derive(Debug, PartialEq, Eq)]
+pub struct CallGraph {
+    /// By the index of the handle.
+    functions: Vec<FuncRef>,
+    calls: Graph,
+    callers: Graph,
+}
+
+impl CallGraph {
+    pub(super) fn of(module: &Module) -> CallGraph {
+        let mut functions: Vec<_> = module.functions().map(Function::handle).collect();
+        functions.sort_unstable();
+        let mut callers = Graph::with_nodes(functions.len());
+        for callee in module.functions() {
+            let mut from: Vec<_> = callee
+                .callers()
+                .into_iter()
+                .filter_map(Inst::function)
+                .map(Function::handle)
+                .collect();
+            from.sort_unstable();
+            from.dedup();
+            from.iter()
+                .for_each(|caller| callers.add_edge(callee.handle().index(), caller.index()));
+        }
+        CallGraph { functions, calls: callers.reversed(), callers }
+    }
+
+    fn search<'m>(&self, graph: &Graph, start: Function<'m>) -> Vec<Function<'m>> {
+        let found = graph.postorder([start.handle().index()]).into_iter();
+        found.map(|node| start.module().function(self.functions[node])).collect()
+    }
+
+    /// A function and all that it calls, directly or not; callees come first.
+    pub fn reached_from<'m>(&self, function: Function<'m>) -> Vec<Function<'m>> {
+        self.search(&self.calls, function)
+    }
+
+    /// A function and all that call it, directly or not; callers come first.
+    pub fn reaching<'m>(&self, function: Function<'m>) -> Vec<Function<'m>> {
+        self.search(&self.callers, function)
+    }
+
+    /// Whether `test` accepts an instruction of a function or of one that it calls.
+    pub fn any_reached<'m>(
+        &self,
+        function: Function<'m>,
+        test: impl FnMut(Inst<'m>) -> bool,
+    ) -> bool {
+        self.reached_from(function).into_iter().flat_map(Function::insts).any(test)
+    }
+
+    /// The stage of each entry point that reaches a function; `None` for a stage that is unknown.
+    pub fn stages(&self, function: Function<'_>) -> Vec<Option<ExecutionModel>> {
+        let reaching = self.reaching(function);
+        let entry_points = function.module().entry_points();
+        let relevant = entry_points.filter(|e| e.function().is_some_and(|f| reaching.contains(&f)));
+        relevant.map(|entry_point| entry_point.model()).collect()
+    }
+
+    /// A function that calls itself, directly or not.
+    pub fn recursive_function(&self) -> Option<FuncRef> {
+        let mut done = vec![false; self.functions.len()];
+        // Without a cycle, postorder has every callee before its caller.
+        let found = self.calls.postorder(0..self.functions.len()).into_iter().find(|&caller| {
+            let open = self.calls.successors(caller).any(|callee| !done[callee]);
+            done[caller] = true;
+            open
+        });
+        found.map(|node| self.functions[node])
+    }
+}

@@ -1,0 +1,138 @@
+//! Reachability and dominance in one function.
+//!
+//! *Reachable* follows branches. *Structurally reachable* also follows a header to its merge block
+//! and continue target; SPIR-V's rules for constructs use that graph. *Dead* is neither: it is a
+//! fact about a block that may well be reachable.
+
+use super::{Dominators, Graph, constructs::Constructs};
+use crate::ir::{Block, BlockRef, Function};
+use std::sync::{Arc, OnceLock};
+
+/// Nodes are the positions of blocks in the function.
+#[derive(Debug)]
+pub(super) struct FlowData {
+    blocks: Vec<BlockRef>,
+    branches: Graph,
+    /// The merge block and continue target of each header.
+    pub declared: Vec<[Option<usize>; 2]>,
+    dominators: OnceLock<Dominators>,
+    post_dominators: OnceLock<Dominators>,
+    pub constructs: OnceLock<Constructs>,
+}
+
+impl FlowData {
+    pub fn of(function: Function<'_>) -> FlowData {
+        let node = |block: Option<Block<'_>>| {
+            block
+                .filter(|block| block.function().handle() == function.handle())
+                .map(Block::position)
+        };
+        let mut branches = Graph::with_nodes(function.blocks().len());
+        for block in function.blocks() {
+            let targets = block.terminator().get().targets();
+            for to in targets.filter_map(|label| node(function.module().find_block(label))) {
+                branches.add_edge(block.position(), to);
+            }
+        }
+        FlowData {
+            blocks: function.blocks().map(Block::handle).collect(),
+            branches,
+            declared: function
+                .blocks()
+                .map(|b| [node(b.merge_block()), node(b.continue_target())])
+                .collect(),
+            dominators: OnceLock::new(),
+            post_dominators: OnceLock::new(),
+            constructs: OnceLock::new(),
+        }
+    }
+}
+
+/// All else follows from these fields.
+impl PartialEq for FlowData {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.blocks, &self.branches, &self.declared)
+            == (&other.blocks, &other.branches, &other.declared)
+    }
+}
+
+/// The control flow of one function. A block of another function is in no relation with any.
+#[derive(Clone)]
+pub struct Flow<'m> {
+    function: Function<'m>,
+    pub(super) data: Arc<FlowData>,
+}
+
+impl<'m> Flow<'m> {
+    pub(super) fn new(function: Function<'m>, data: Arc<FlowData>) -> Self {
+        Flow { function, data }
+    }
+
+    /// The flow as it would be if `block` branched to `successors` instead.
+    pub fn if_branching(block: Block<'m>, successors: &[Block<'_>]) -> Self {
+        let mut data = FlowData::of(block.function());
+        data.branches.clear_edges(block.position());
+        successors.iter().for_each(|to| data.branches.add_edge(block.position(), to.position()));
+        Flow::new(block.function(), Arc::new(data))
+    }
+
+    /// The function.
+    pub fn function(&self) -> Function<'m> {
+        self.function
+    }
+
+    /// The graph of branches, over the positions of blocks.
+    pub fn branches(&self) -> &Graph {
+        &self.data.branches
+    }
+
+    /// [`Flow::branches`], with edges from each header to its merge block and continue target.
+    pub fn structural_graph(&self) -> Graph {
+        let mut graph = self.data.branches.clone();
+        for (header, declared) in self.data.declared.iter().enumerate() {
+            declared.iter().flatten().for_each(|&to| graph.add_edge(header, to));
+        }
+        graph
+    }
+
+    pub(super) fn node(&self, block: Block<'_>) -> Option<usize> {
+        (block.function().handle() == self.function.handle()).then(|| block.position())
+    }
+
+    pub(super) fn related(&self, tree: &Dominators, a: Block<'_>, b: Block<'_>) -> bool {
+        self.node(a).zip(self.node(b)).is_some_and(|(a, b)| tree.dominates(a, b))
+    }
+
+    fn dominators(&self) -> &Dominators {
+        self.data.dominators.get_or_init(|| self.data.branches.dominators(0))
+    }
+
+    /// Whether branches lead from the entry to a block.
+    pub fn is_reachable(&self, block: Block<'_>) -> bool {
+        self.node(block).is_some_and(|node| self.dominators().contains(node))
+    }
+
+    /// Whether both are reachable and every path to `b` has `a`. A block dominates itself.
+    pub fn dominates(&self, a: Block<'_>, b: Block<'_>) -> bool {
+        self.related(self.dominators(), a, b)
+    }
+
+    /// Whether `b` can reach an exit of the function, and only through `a`.
+    pub fn post_dominates(&self, a: Block<'_>, b: Block<'_>) -> bool {
+        self.related(
+            self.data.post_dominators.get_or_init(|| self.data.branches.post_dominators()),
+            a,
+            b,
+        )
+    }
+
+    /// The nearest other block that dominates a block.
+    pub fn immediate_dominator(&self, block: Block<'_>) -> Option<Block<'m>> {
+        self.function.block_at(self.dominators().parent(self.node(block)?)?)
+    }
+
+    /// The reachable blocks in reverse postorder.
+    pub fn reachable_blocks(&self) -> impl DoubleEndedIterator<Item = Block<'m>> + '_ {
+        self.dominators().top_down().filter_map(|node| self.function.block_at(node))
+    }
+}

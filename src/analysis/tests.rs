@@ -1,0 +1,130 @@
+use super::*;
+use crate::{
+    ir::Instruction,
+    testing::{Names, shader},
+};
+use rand_pcg::{Pcg32, rand_core::Rng};
+
+const LOOP: &str = "
+    %x = OpIAdd %int %int_1 %int_1
+    OpBranch %header
+    %header = OpLabel
+    OpLoopMerge %exit %continue None
+    OpBranch %body
+    %body = OpLabel
+    %y = OpIAdd %int %x %x
+    OpSelectionMerge %after None
+    OpBranchConditional %true %leave %leave
+    %leave = OpLabel
+    OpBranch %exit
+    %after = OpLabel
+    OpBranch %continue
+    %continue = OpLabel
+    OpBranch %header
+    %exit = OpLabel
+    %z = OpIAdd %int %y %y
+    OpReturn
+    %orphan = OpLabel
+    OpReturn";
+
+#[test]
+fn dominators_match_their_definition_on_random_graphs() {
+    let mut rng = Pcg32::new(1, 1);
+    for _ in 0..300 {
+        let len = 1 + rng.next_u32() as usize % 10;
+        let mut graph = Graph::with_nodes(len);
+        for _ in 0..2 * len {
+            graph.add_edge(rng.next_u32() as usize % len, rng.next_u32() as usize % len);
+        }
+        let (tree, reachable) = (graph.dominators(0), graph.postorder([0]));
+        for a in 0..len {
+            let mut cut = graph.clone();
+            cut.clear_edges(a);
+            let without = cut.postorder([0]);
+            for b in 0..len {
+                let expected = reachable.contains(&b) && (a == b || !without.contains(&b));
+                assert_eq!(tree.dominates(a, b), expected, "{a} over {b} in {graph:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn constructs_follow_the_structural_graph() {
+    let names = Names::default();
+    let module = names.assemble(&shader("", LOOP));
+    let block = |name| module.find_block(names.id(name)).unwrap();
+    let flow = Analyses::default().flow(block("entry").function());
+
+    assert!(!flow.is_reachable(block("after")) && flow.is_structurally_reachable(block("after")));
+    assert!(!flow.is_structurally_reachable(block("orphan")));
+    assert_eq!(
+        flow.enclosing_headers(block("leave")).collect::<Vec<_>>(),
+        [block("body"), block("header")]
+    );
+    assert_eq!(flow.enclosing_header(block("after")), Some(block("header")));
+    assert_eq!(flow.enclosing_loop(block("exit")), None);
+    assert!(flow.is_continuing(block("continue")) && !flow.is_continuing(block("after")));
+    assert_eq!(flow.back_edge_block(block("header")), Some(block("continue")));
+    assert!(flow.post_dominates(block("leave"), block("entry")));
+}
+
+#[test]
+fn a_new_edge_can_take_a_value_away_from_its_use() {
+    let names = Names::default();
+    let module = names.assemble(&shader("", LOOP));
+    let block = |name| module.find_block(names.id(name)).unwrap();
+    let def = |name| module.def(names.id(name)).unwrap();
+    let flow = Analyses::default().flow(block("entry").function());
+
+    assert_eq!(flow.local_values(def("z")).collect::<Vec<_>>(), [def("y"), def("x")]);
+    assert!(!flow.is_available(def("y"), def("y")));
+    assert!(!flow.is_available(def("x"), block("orphan").end()));
+    assert_eq!(flow.undominated_use(), None);
+    let breaking = Flow::if_branching(block("header"), &[block("body"), block("exit")]);
+    assert_eq!(breaking.undominated_use().map(|operand| operand.user), Some(def("z")));
+}
+
+#[test]
+fn the_cache_follows_revisions_and_notices_when_it_is_stale() {
+    let names = Names::default();
+    let mut module = names.assemble(&shader("", LOOP));
+    let analyses = Analyses::default();
+    let reaches_after = |module: &Module| {
+        let after = module.find_block(names.id("after")).unwrap();
+        analyses.flow(after.function()).is_reachable(after)
+    };
+    assert!(!reaches_after(&module) && !reaches_after(&module));
+    assert_eq!(analyses.builds(), 1);
+
+    let mut twin = module.clone();
+    let leave = module.find_block(names.id("leave")).unwrap().handle();
+    module.edit().set_terminator(leave, Instruction::branch(names.id("after")));
+    assert!(reaches_after(&module));
+    assert_eq!(analyses.check_current(&module), Ok(()));
+
+    // Another edit brings the twin to the same revision.
+    twin.edit().set_terminator(leave, Instruction::branch(names.id("continue")));
+    assert!(analyses.check_current(&twin).is_err());
+}
+
+#[test]
+fn the_call_graph_orders_callees_first_and_finds_recursion() {
+    let names = Names::default();
+    let body = |last: &str| {
+        format!(
+            "%1 = OpFunctionCall %void %f\nOpReturn\nOpFunctionEnd
+             %f = OpFunction %void None %fn\n%2 = OpLabel\n%3 = OpFunctionCall %void %g\nOpReturn\nOpFunctionEnd
+             %g = OpFunction %void None %fn\n%4 = OpLabel\n{last}\nOpReturn"
+        )
+    };
+    let module = names.assemble(&shader("", &body("")));
+    let function = |name| module.find_function(names.id(name)).unwrap();
+    let calls = Analyses::default().calls(&module);
+    assert_eq!(calls.reached_from(function("main")), ["g", "f", "main"].map(function));
+    assert_eq!(calls.stages(function("g")), [Some(spirv::ExecutionModel::GLCompute)]);
+    assert_eq!(calls.recursive_function(), None);
+
+    let module = names.assemble(&shader("", &body("%5 = OpFunctionCall %void %f")));
+    assert!(Analyses::default().calls(&module).recursive_function().is_some());
+}

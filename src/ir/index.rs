@@ -1,0 +1,180 @@
+//! The look-up tables that every edit keeps current.
+
+use super::{
+    Id, IdMap, IdSet, InstRef, Instruction, Module, OpClass, OperandRef, Section, module::Parent,
+    types::Summary,
+};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+use spirv::Op;
+use std::hash::BuildHasher;
+
+#[derive(Clone, Default)]
+pub(super) struct Index {
+    pub defs: IdMap<InstRef>,
+    pub uses: IdMap<SmallVec<[OperandRef; 2]>>,
+    /// The uses that are annotations, apart, as a type has few of these and many of the others.
+    pub annotations: IdMap<SmallVec<[OperandRef; 2]>>,
+    pub types: IdMap<Summary>,
+    pub largest_id: Id,
+    pub words: usize,
+    retired: IdSet,
+    globals: FxHashMap<u64, SmallVec<[InstRef; 2]>>,
+}
+
+impl Index {
+    pub fn has_seen(&self, id: Id) -> bool {
+        self.defs.contains_key(&id) || self.retired.contains(&id)
+    }
+
+    pub fn globals_hashed_like(&self, inst: &Instruction) -> &[InstRef] {
+        self.globals.get(&content_hash(inst)).map_or(&[], |handles| handles)
+    }
+
+    pub fn add_use(&mut self, id: Id, operand: OperandRef, parent: Parent) {
+        self.uses.entry(id).or_default().push(operand);
+        if parent == Parent::Section(Section::Annotations) {
+            self.annotations.entry(id).or_default().push(operand);
+        }
+    }
+
+    pub fn remove_use(&mut self, id: Id, operand: OperandRef, parent: Parent) {
+        if let Some(uses) = self.uses.get_mut(&id)
+            && let Some(at) = uses.iter().rposition(|&listed| listed == operand)
+        {
+            uses.swap_remove(at);
+        }
+        if parent == Parent::Section(Section::Annotations) {
+            self.annotations.entry(id).or_default().retain(|listed| *listed != operand);
+        }
+    }
+}
+
+fn content_hash(inst: &Instruction) -> u64 {
+    FxBuildHasher.hash_one((inst.opcode, inst.ty, &inst.operands))
+}
+
+fn used_ids(handle: InstRef, inst: &Instruction) -> impl Iterator<Item = (Id, OperandRef)> {
+    inst.operands.iter().zip(0..).filter_map(move |(operand, slot)| {
+        Some((operand.possible_id()?, OperandRef { inst: handle, slot }))
+    })
+}
+
+impl Module {
+    /// Enters an instruction that has its place into the tables.
+    pub(super) fn link(&mut self, handle: InstRef) {
+        let node = &self.nodes[handle.index()];
+        let (inst, index) = (&node.inst, &mut self.index);
+        index.words += inst.word_count();
+        if let Some(id) = inst.id.some() {
+            index.defs.insert(id, handle);
+            index.largest_id = index.largest_id.max(id);
+            self.bound = self.bound.max(id.get().saturating_add(1));
+        }
+        for (id, operand) in used_ids(handle, inst) {
+            index.add_use(id, operand, node.parent);
+            if id.get() < self.bound {
+                index.largest_id = index.largest_id.max(id);
+            }
+        }
+        if node.parent == Parent::Section(Section::Globals) {
+            index.globals.entry(content_hash(inst)).or_default().push(handle);
+            if let Some(ty) = self.inst(handle).as_type() {
+                self.index.types.insert(ty.id(), Summary::of(ty));
+            }
+        }
+        self.note_change(handle, 1);
+    }
+
+    /// Takes an instruction that still has its place out of the tables.
+    pub(super) fn unlink(&mut self, handle: InstRef) {
+        let node = &self.nodes[handle.index()];
+        let (inst, index) = (&node.inst, &mut self.index);
+        index.words -= inst.word_count();
+        // An effect may define an id anew before it drops the old definition.
+        if index.defs.get(&inst.id) == Some(&handle) {
+            index.defs.remove(&inst.id);
+            index.retired.insert(inst.id);
+        }
+        for (id, operand) in used_ids(handle, inst) {
+            index.remove_use(id, operand, node.parent);
+        }
+        if node.parent == Parent::Section(Section::Globals) {
+            index.globals.entry(content_hash(inst)).or_default().retain(|listed| *listed != handle);
+        }
+        self.note_change(handle, -1);
+    }
+
+    fn note_change(&mut self, handle: InstRef, count: i32) {
+        let inst = self.inst(handle);
+        let (op, opaque) = (inst.op(), inst.is_opaque());
+        if let Some(function) = inst.function().map(|function| function.handle()) {
+            let data = &mut self.functions[function.index()];
+            if opaque {
+                data.opaque_insts = data.opaque_insts.wrapping_add_signed(count);
+            }
+            if op == Op::Label || op.is_merge() || op.is_terminator() {
+                data.flow_revision.bump();
+            }
+        }
+        if matches!(op, Op::Function | Op::FunctionCall | Op::EntryPoint) {
+            self.call_revision.bump();
+        }
+    }
+
+    /// Compares the tables with the instructions, and names the first difference.
+    pub fn check_index(&self) -> Result<(), String> {
+        let (mut defs, mut uses, mut words) = (0, 0, 0);
+        for inst in self.insts() {
+            let node = &self.nodes[inst.handle().index()];
+            if self.list(node.parent).get(node.position as usize) != Some(&inst.handle()) {
+                return Err(format!("`{inst}` is not where it is recorded to be"));
+            }
+            if inst.id != Id::NONE && self.def(inst.id) != Some(inst) {
+                return Err(format!("`{inst}` is not the only definition of its id"));
+            }
+            defs += usize::from(inst.id != Id::NONE);
+            uses += used_ids(inst.handle(), &inst).count();
+            words += inst.word_count();
+        }
+        for function in self.functions() {
+            let misplaced = function.blocks().enumerate().find(|(position, block)| {
+                block.position() != *position || block.function() != function
+            });
+            if let Some((_, block)) = misplaced {
+                return Err(format!("block {} is not where it is recorded to be", block.id()));
+            }
+        }
+        let is_current = |id: Id, operand: &OperandRef| {
+            let node = &self.nodes[operand.inst.index()];
+            node.parent != Parent::Removed && node.inst.word(operand.slot()) == id.get()
+        };
+        let stale =
+            self.index.uses.iter().filter(|(id, uses)| !uses.iter().all(|u| is_current(**id, u)));
+        if let Some(id) = stale.map(|(id, _)| id).min() {
+            return Err(format!("a recorded use of {id} is gone"));
+        }
+        let recorded_uses = self.index.uses.values().map(|uses| uses.len()).sum();
+        let recorded = (self.index.defs.len(), recorded_uses, self.index.words);
+        if recorded != (defs, uses, words) {
+            let real = (defs, uses, words);
+            return Err(format!(
+                "(definitions, uses, words) are {real:?} but recorded as {recorded:?}"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Checks that an instruction built in memory has the operand kinds that reading it would give.
+    pub fn check_grammar(&self, inst: &Instruction) -> Result<(), String> {
+        if inst.is_unknown() {
+            return Ok(());
+        }
+        let words: SmallVec<[u32; 8]> = inst.words_from(0).collect();
+        match self.decode(inst.opcode.into(), (inst.ty, inst.id), &words, None) {
+            Ok(read) if read.operands == inst.operands => Ok(()),
+            Ok(_) => Err("its ids and literals are not where the grammar has them".into()),
+            Err(malformed) => Err(malformed.to_string()),
+        }
+    }
+}

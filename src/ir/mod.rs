@@ -1,0 +1,43 @@
+//! The module in memory: reading, writing, looking at and editing it.
+//!
+//! A [`Module`] stores instructions in an arena and keeps its indexes (definitions, uses, the
+//! place of each instruction) current. It is read through the borrowed views [`Inst`], [`Block`],
+//! [`Function`] and [`Type`], and changed only through an [`Editor`]. A view's `handle()` outlives
+//! the borrow, which is how a precondition hands what it found to an effect.
+//!
+//! Views never panic on a module that merely reads, so the verifier can use them on broken ones.
+
+mod block;
+mod constant;
+mod decoration;
+mod edit_blocks;
+mod editor;
+mod function;
+mod grammar;
+mod id;
+mod index;
+mod inst;
+mod instruction;
+mod listing;
+mod module;
+mod opcode;
+mod preamble;
+mod read;
+#[cfg(test)]
+mod tests;
+mod types;
+mod write;
+
+pub use block::Block;
+pub use constant::Scalar;
+pub use decoration::Decorated;
+pub use editor::Editor;
+pub use function::Function;
+pub use id::{Id, IdMap, IdSet};
+pub use inst::{Inst, Use};
+pub use instruction::{Instruction, Operand};
+pub use module::{BlockRef, FuncRef, InstRef, Module, OperandRef, Revision, Section};
+pub use opcode::OpClass;
+pub use preamble::{EntryPoint, Version};
+pub use read::ReadError;
+pub use types::{Holds, Type, TypeKind};
