@@ -4,3 +4,4 @@ mod analysis;
 mod ir;
 #[cfg(test)]
 mod testing;
+mod verify;
