@@ -1,6 +1,8 @@
 //! Compiles `proto/` with protox, so that nobody needs `protoc`.
 
+use heck::ToUpperCamelCase;
 use prost::Message;
+use protox::prost_reflect::prost_types::FileDescriptorSet;
 use std::{env, error::Error, fs, path::PathBuf};
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -18,6 +20,20 @@ fn main() -> Result<(), Box<dyn Error>> {
         fs::write(out.join(format!("{name}.descriptors")), descriptors)?;
     }
     let files = protox::compile(["case.proto"], ["proto"])?;
+    fs::write(out.join("kinds.rs"), kinds(&files))?;
     prost_build::Config::new().include_file("proto.rs").compile_fds(files)?;
     Ok(())
+}
+
+/// A call of the `kinds!` macro, with a row for each field of the message `Transformation`.
+fn kinds(files: &FileDescriptorSet) -> String {
+    let messages = files.file.iter().flat_map(|file| &file.message_type);
+    let fields =
+        messages.filter(|message| message.name() == "Transformation").flat_map(|m| &m.field);
+    let rows = fields.map(|field| {
+        let (name, message) =
+            (field.name(), field.type_name().rsplit('.').next().unwrap_or_default());
+        format!("{} {name:?} {} {message}\n", field.number(), name.to_upper_camel_case())
+    });
+    format!("kinds! {{\n{}}}\n", rows.collect::<String>())
 }

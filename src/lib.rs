@@ -1,6 +1,8 @@
 //! A metamorphic fuzzer for SPIR-V shader compilers.
 
 mod analysis;
+mod facts;
+mod format;
 mod ir;
 #[cfg(test)]
 mod testing;

@@ -227,6 +227,14 @@ impl<'m> Type<'m> {
         self.is_plain() && (layout_allowed || !self.holds(Holds::LAYOUT))
     }
 
+    /// Whether it is a BufferBlock struct or an array of them: Uniform storage that can be written.
+    pub fn is_buffer_block(self) -> bool {
+        let innermost = std::iter::successors(Some(self), |ty| ty.element())
+            .take(self.depth() as usize + 1)
+            .last();
+        innermost.is_some_and(|ty| self.0.module.has_decoration(ty, Decoration::BufferBlock))
+    }
+
     /// Whether it is `void`.
     pub fn is_void(self) -> bool {
         self.0.op() == Op::TypeVoid

@@ -1,0 +1,86 @@
+//! What is known about a module beyond its text. Transformations rely on facts, record new ones,
+//! and must keep them all true.
+//!
+//! Facts can outlive their ids, so a caller looks an id up before it uses it.
+
+mod datum;
+mod equations;
+mod initial;
+mod synonyms;
+#[cfg(test)]
+mod tests;
+mod uniforms;
+
+pub use datum::Datum;
+pub use equations::Equation;
+pub use initial::FactError;
+pub use uniforms::KnownUniform;
+
+use crate::ir::{Id, IdMap, IdSet, Inst, Module};
+use synonyms::Classes;
+
+/// The facts about one module.
+#[derive(Clone, Default)]
+pub struct Facts {
+    uniforms: Vec<KnownUniform>,
+    classes: Classes,
+    equations: IdMap<Vec<Equation>>,
+    dead_blocks: IdSet,
+    livesafe_functions: IdSet,
+    irrelevant_ids: IdSet,
+    irrelevant_pointees: IdSet,
+}
+
+impl Facts {
+    /// Whether a block never runs.
+    pub fn is_dead(&self, label: impl Into<Id>) -> bool {
+        self.dead_blocks.contains(&label.into())
+    }
+
+    /// Whether an instruction is in a block that never runs.
+    pub fn is_in_dead_block(&self, inst: Inst<'_>) -> bool {
+        inst.block().is_some_and(|block| self.is_dead(block))
+    }
+
+    /// Whether a function ends, stays in bounds, does not kill, and calls only its like.
+    pub fn is_livesafe(&self, function: impl Into<Id>) -> bool {
+        self.livesafe_functions.contains(&function.into())
+    }
+
+    /// Whether any other value of this result would give the same results. That goes for every
+    /// value in a dead block except pointers.
+    pub fn is_irrelevant(&self, def: Inst<'_>) -> bool {
+        self.irrelevant_ids.contains(&def.id())
+            || (self.is_in_dead_block(def) && def.ty().is_some_and(|ty| !ty.is_pointer()))
+    }
+
+    /// Whether any other value behind this pointer would give the same results.
+    pub fn has_irrelevant_pointee(&self, pointer: impl Into<Id>) -> bool {
+        self.irrelevant_pointees.contains(&pointer.into())
+    }
+
+    /// Records that a block never runs.
+    pub fn add_dead(&mut self, label: impl Into<Id>) {
+        self.dead_blocks.insert(label.into());
+    }
+
+    /// Records that a function is livesafe.
+    pub fn add_livesafe(&mut self, function: impl Into<Id>) {
+        self.livesafe_functions.insert(function.into());
+    }
+
+    /// Records that a value is irrelevant. It must be in no synonym or equation.
+    pub fn add_irrelevant(&mut self, id: impl Into<Id>) {
+        self.irrelevant_ids.insert(id.into());
+    }
+
+    /// Records that what a pointer points to is irrelevant.
+    pub fn add_irrelevant_pointee(&mut self, pointer: impl Into<Id>) {
+        self.irrelevant_pointees.insert(pointer.into());
+    }
+
+    /// Whether an id may be in a synonym or an equation. Every way to add one asks here.
+    fn may_relate(&self, module: &Module, id: Id) -> bool {
+        module.def(id).is_some_and(|def| !self.is_irrelevant(def))
+    }
+}

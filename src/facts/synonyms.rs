@@ -1,0 +1,187 @@
+//! Classes of data that have the same bits wherever both are available.
+
+use super::{Datum, Facts, equations::Term};
+use crate::ir::{Id, IdMap, Module, Type};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+use spirv::Op;
+
+/// Of a synonymous composite's parts, this many leading ones and the last become synonyms too.
+const LEADING_PARTS: u32 = 10;
+
+/// The most pairs of parts that one fact relates. Nested arrays would otherwise never end.
+const MAX_PAIRS: usize = 4096;
+
+/// A datum that is in some class. Nodes are ordered by age.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Node(u32);
+
+#[derive(Clone, Default)]
+pub(super) struct Class {
+    members: SmallVec<[Node; 2]>,
+    /// What the members equal.
+    pub terms: Vec<Term>,
+    /// The conversions to float of the members: at most one for each opcode and result type.
+    pub conversions: Vec<(Op, Id, Node)>,
+}
+
+/// The smaller class always joins the larger, so no datum moves more than log n times.
+#[derive(Clone, Default)]
+pub(super) struct Classes {
+    data: Vec<Datum>,
+    nodes: FxHashMap<Datum, Node>,
+    by_id: IdMap<SmallVec<[Node; 2]>>,
+    leaders: Vec<Node>,
+    /// By leader.
+    classes: Vec<Class>,
+}
+
+impl Classes {
+    pub fn node(&mut self, datum: &Datum) -> Node {
+        if let Some(&node) = self.nodes.get(datum) {
+            return node;
+        }
+        let node = Node(self.data.len() as u32);
+        self.data.push(datum.clone());
+        self.nodes.insert(datum.clone(), node);
+        self.by_id.entry(datum.id).or_default().push(node);
+        self.leaders.push(node);
+        self.classes.push(Class { members: smallvec![node], ..Class::default() });
+        node
+    }
+
+    pub fn datum(&self, node: Node) -> &Datum {
+        &self.data[node.0 as usize]
+    }
+
+    pub fn leader(&self, node: Node) -> Node {
+        self.leaders[node.0 as usize]
+    }
+
+    pub fn class(&self, node: Node) -> &Class {
+        &self.classes[self.leader(node).0 as usize]
+    }
+
+    pub fn class_mut(&mut self, node: Node) -> &mut Class {
+        let leader = self.leader(node);
+        &mut self.classes[leader.0 as usize]
+    }
+
+    /// Makes two data synonyms, with their parts and their conversions.
+    pub fn unite(&mut self, module: &Module, a: Datum, b: Datum) {
+        let mut pending = vec![(a, b)];
+        for _ in 0..MAX_PAIRS {
+            let Some((a, b)) = pending.pop() else { break };
+            let (mut large, mut small) = (self.node(&a), self.node(&b));
+            if self.leader(large) == self.leader(small) {
+                continue;
+            }
+            if self.class(large).members.len() < self.class(small).members.len() {
+                (large, small) = (small, large);
+            }
+            let (leader, joining) = (self.leader(large), std::mem::take(self.class_mut(small)));
+            joining.members.iter().for_each(|member| self.leaders[member.0 as usize] = leader);
+            self.class_mut(leader).members.extend(joining.members);
+            self.class_mut(leader).terms.extend(joining.terms);
+            for conversion in joining.conversions {
+                pending.extend(self.add_conversion(leader, conversion));
+            }
+
+            let count =
+                a.ty(module).or_else(|| b.ty(module)).and_then(Type::part_count).unwrap_or(0);
+            let indices =
+                (0..count.min(LEADING_PARTS)).chain((count > LEADING_PARTS).then(|| count - 1));
+            pending.extend(indices.rev().map(|index| (a.part(index), b.part(index))));
+        }
+    }
+
+    /// Notes a conversion of `operand`. If its class has a like one, returns the two results.
+    pub fn add_conversion(&mut self, operand: Node, new: (Op, Id, Node)) -> Option<(Datum, Datum)> {
+        let known = &mut self.class_mut(operand).conversions;
+        match known.iter().find(|(op, ty, _)| (*op, *ty) == (new.0, new.1)) {
+            Some(&(_, _, result)) => Some((self.datum(result).clone(), self.datum(new.2).clone())),
+            None => {
+                known.push(new);
+                None
+            }
+        }
+    }
+}
+
+/// Whether values of two types can have the same bits.
+pub(super) fn are_comparable(a: Type<'_>, b: Type<'_>) -> bool {
+    (a == b && !a.is_void())
+        || (a.width().is_some() && (a.width(), a.lanes()) == (b.width(), b.lanes()))
+}
+
+impl Facts {
+    /// Records a synonym, and says whether it did. It does not if either side is irrelevant or
+    /// the types cannot be compared.
+    pub fn add_synonym(&mut self, module: &Module, a: Datum, b: Datum) -> bool {
+        let fits = self.may_relate(module, a.id)
+            && self.may_relate(module, b.id)
+            && a.ty(module).zip(b.ty(module)).is_some_and(|(a, b)| are_comparable(a, b));
+        if fits {
+            self.classes.unite(module, a, b);
+        }
+        fits
+    }
+
+    /// Whether two data are known synonyms.
+    pub fn are_synonyms(&self, a: &Datum, b: &Datum) -> bool {
+        let leader = |datum| self.classes.nodes.get(datum).map(|&node| self.classes.leader(node));
+        leader(a).is_some_and(|of_a| Some(of_a) == leader(b))
+    }
+
+    /// The class of a datum, itself included; empty if it is in none.
+    pub fn synonyms(
+        &self,
+        datum: &Datum,
+    ) -> impl ExactSizeIterator<Item = &Datum> + Clone + use<'_> {
+        let members = self
+            .classes
+            .nodes
+            .get(datum)
+            .map_or(&[][..], |&node| &self.classes.class(node).members);
+        members.iter().map(|&member| self.classes.datum(member))
+    }
+
+    /// The value itself and those of its parts that are in a synonym or an equation.
+    pub fn data_of(&self, id: Id) -> impl ExactSizeIterator<Item = &Datum> + Clone {
+        let nodes = self.classes.by_id.get(&id).map_or(&[][..], |nodes| nodes);
+        nodes.iter().map(|&node| self.classes.datum(node))
+    }
+
+    /// Every datum that is in a synonym or an equation, oldest first.
+    pub fn related_data(&self) -> &[Datum] {
+        &self.classes.data
+    }
+
+    /// Makes synonyms of composites whose parts all are, until there are no more. Parts in a
+    /// class of more than `max_class_size` do not count.
+    pub fn close_over_composites(&mut self, module: &Module, max_class_size: usize) {
+        loop {
+            let classes = &self.classes;
+            let mut first_with = FxHashMap::default();
+            let mut pairs = Vec::new();
+            for part in classes.data.iter().filter(|datum| datum.path.last() == Some(&0)) {
+                let whole = Datum::at(part.id, &part.path[..part.path.len() - 1]);
+                let Some(ty) = whole.ty(module) else { continue };
+                let leaders = (0..ty.part_count().unwrap_or(0)).map(|index| {
+                    let node = *classes.nodes.get(&whole.part(index))?;
+                    (classes.class(node).members.len() <= max_class_size)
+                        .then(|| classes.leader(node))
+                });
+                let Some(leaders) = leaders.collect::<Option<Vec<_>>>() else { continue };
+                let first = first_with.entry((ty.id(), leaders)).or_insert_with(|| whole.clone());
+                if *first != whole && !self.are_synonyms(first, &whole) {
+                    pairs.push((first.clone(), whole));
+                }
+            }
+            if pairs.is_empty() {
+                return;
+            }
+            pairs.into_iter().for_each(|(a, b)| self.classes.unite(module, a, b));
+        }
+    }
+}
