@@ -6,4 +6,5 @@ mod format;
 mod ir;
 #[cfg(test)]
 mod testing;
+mod transform;
 mod verify;

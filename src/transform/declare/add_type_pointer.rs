@@ -1,0 +1,69 @@
+//! Declares a pointer type.
+
+use crate::transform::prelude::*;
+
+impl Transformation for AddTypePointer {
+    type Site = Instruction;
+
+    fn fresh_ids(&self) -> Vec<u32> {
+        vec![self.fresh_id]
+    }
+
+    fn check(&self, cx: Context<'_>) -> Result<Instruction, Refusal> {
+        use StorageClass::*;
+        let pointee = cx.ty(self.base_type_id)?;
+        require(pointee.kind() != TypeKind::Function, "a pointer cannot point to a function")?;
+        let class = StorageClass::from_u32(self.storage_class);
+        // Any other class needs a capability or an extension, which a pointer into it proves.
+        let is_core = matches!(
+            class,
+            Some(
+                UniformConstant
+                    | Input
+                    | Uniform
+                    | Output
+                    | Workgroup
+                    | Private
+                    | Function
+                    | PushConstant
+                    | Image
+            )
+        ) || (class == Some(StorageBuffer) && cx.version() >= Version::V1_3);
+        let is_in_use = || {
+            cx.globals().any(|ty| ty.op() == Op::TypePointer && ty.word(0) == self.storage_class)
+        };
+        require(is_core || is_in_use(), "the module cannot use that storage class")?;
+        Ok(Instruction::untyped(Op::TypePointer, self.fresh_id)
+            .literals([self.storage_class])
+            .ids([pointee]))
+    }
+
+    fn apply(&self, declaration: Instruction, edit: &mut Edit<'_>) {
+        edit.declare(declaration);
+    }
+
+    fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
+        let pointee = p.any_data_type()?;
+        p.pointer_type(p.one_of([StorageClass::Function, StorageClass::Private]), pointee).map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    #[test]
+    fn the_class_must_be_one_that_the_module_can_use() {
+        let mut t = Fixture::new("", "OpReturn");
+        let to = |class: StorageClass, base| AddTypePointer {
+            fresh_id: t.id("new"),
+            storage_class: class as u32,
+            base_type_id: t.id(base),
+        };
+        t.refuses(to(StorageClass::CrossWorkgroup, "int"), "cannot use that storage class");
+        t.refuses(to(StorageClass::Private, "fn"), "to a function");
+        t.apply(to(StorageClass::Private, "vec2"));
+        t.assert_has("%new = OpTypePointer Private %vec2");
+    }
+}

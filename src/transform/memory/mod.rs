@@ -1,0 +1,5 @@
+//! Transformations that load, store and route values through memory.
+
+use super::Entry;
+
+pub(super) const ENTRIES: &[Entry] = &[];

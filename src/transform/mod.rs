@@ -1,0 +1,84 @@
+//! The transformations, and what they share.
+//!
+//! A transformation is its protobuf message. Its file implements [`Transformation`] for that
+//! message, and a row in its folder's `mod.rs` registers it. `docs/transformations.md` walks
+//! through adding one.
+
+mod context;
+mod edit;
+#[cfg(test)]
+pub mod fixture;
+mod fresh;
+mod pairs;
+mod propose;
+mod refusal;
+mod registry;
+mod replay;
+mod shader;
+#[cfg(test)]
+mod tests;
+
+mod control;
+mod declare;
+mod function;
+mod hint;
+mod memory;
+mod value;
+
+pub use context::Rules;
+pub use fresh::FreshIds;
+pub use propose::{Choices, Policy, Proposer, Target};
+pub use refusal::Refusal;
+pub use registry::{Entry, Family, entries};
+pub use replay::{Replay, Skipped};
+pub use shader::Shader;
+
+use crate::format::proto::Kind;
+use context::Context;
+use edit::Edit;
+
+/// A small change that keeps a module valid and its results the same.
+trait Transformation: Kind {
+    /// What [`Transformation::check`] looked up, as handles and ids.
+    type Site;
+
+    /// The ids that it may define. They are known to be fresh and distinct before `check` runs, so
+    /// an optional one that is 0 is left out.
+    fn fresh_ids(&self) -> Vec<u32> {
+        Vec::new()
+    }
+
+    /// Fills the gaps in its id maps from `fresh`. This runs before `check`, on any message: for a
+    /// proposer, which may leave the maps empty, and in replay, where it draws overflow ids.
+    fn complete(&mut self, _cx: Context<'_>, _fresh: &mut dyn FnMut() -> u32) {}
+
+    /// The precondition. It is safe to ask of any message on any valid module.
+    fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal>;
+
+    /// The effect. It keeps the module valid and every fact true.
+    fn apply(&self, site: Self::Site, edit: &mut Edit<'_>);
+
+    /// Picks a site and applies one transformation of this kind, with whatever it needs first and
+    /// whatever makes live code depend on it. After a refusal it may be asked again.
+    fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal>;
+}
+
+/// What a transformation's file needs: `use crate::transform::prelude::*`.
+mod prelude {
+    pub(super) use super::{
+        Proposer, Refusal, Target, Transformation,
+        context::{Context, Describe, Relevance, Value},
+        edit::Edit,
+        pairs::{Pairs, words},
+        refusal::{OrRefuse, require},
+    };
+    pub(super) use crate::{
+        facts::Datum,
+        format::proto::*,
+        ir::{
+            Block, BlockRef, FuncRef, Function, Holds, Id, IdMap, IdSet, Inst, InstRef,
+            Instruction, OpClass, Operand, OperandRef, Scalar, Type, TypeKind, Use, Version,
+        },
+    };
+    pub(super) use spirv::{Capability, Decoration, Op, StorageClass};
+}

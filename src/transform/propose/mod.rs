@@ -1,0 +1,143 @@
+//! What a proposer works with: choices, ways to find a site, and ways to get what it needs first.
+
+mod choices;
+mod declarations;
+mod sites;
+
+pub use choices::Choices;
+
+use super::{
+    Context, Entry, FreshIds, Refusal, Rules, Shader,
+    refusal::{OrRefuse, require},
+};
+use crate::{format::proto::Message, ir::Module};
+use std::ops::Deref;
+
+/// How often a proposer is asked before its pass gives up.
+const ATTEMPTS: usize = 6;
+
+/// The compiler that variants are meant for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Target {
+    /// Any that takes Vulkan's SPIR-V.
+    #[default]
+    Any,
+    /// naga, which says of some valid SPIR-V that it cannot read it.
+    Naga,
+}
+
+/// What may be proposed.
+#[derive(Clone, Copy)]
+pub struct Policy<'a> {
+    /// The compiler that variants are meant for.
+    pub target: Target,
+    /// Valid modules to take functions from.
+    pub donors: &'a [Module],
+    /// The kinds that may not be applied, not even as something that another needs.
+    pub excluded: &'a [&'static str],
+    /// Nothing is applied to a module of this many words or more.
+    pub max_words: usize,
+    /// The most transformations that one [`Proposer`] applies.
+    pub max_transformations: usize,
+}
+
+impl Policy<'_> {
+    /// Whether a kind may be applied.
+    pub fn allows(&self, entry: &Entry) -> bool {
+        !(self.excluded.contains(&entry.name) || entry.beyond_naga && self.target == Target::Naga)
+    }
+}
+
+/// Applies proposals to a shader under strict rules, and records them. It dereferences to its
+/// [`Choices`].
+pub struct Proposer<'a> {
+    shader: &'a mut Shader,
+    ids: &'a mut FreshIds,
+    choices: &'a Choices,
+    policy: Policy<'a>,
+    applied: Vec<Message>,
+}
+
+impl Deref for Proposer<'_> {
+    type Target = Choices;
+
+    fn deref(&self) -> &Choices {
+        self.choices
+    }
+}
+
+impl<'a> Proposer<'a> {
+    /// A proposer that has applied nothing yet.
+    pub fn new(
+        shader: &'a mut Shader,
+        ids: &'a mut FreshIds,
+        choices: &'a Choices,
+        policy: Policy<'a>,
+    ) -> Self {
+        Proposer { shader, ids, choices, policy, applied: Vec::new() }
+    }
+
+    /// Runs the pass of one kind, and says whether a transformation of that kind applied. What a
+    /// failed attempt applied on its way stays.
+    pub fn run(&mut self, entry: &Entry) -> bool {
+        let start = self.applied.len();
+        self.policy.allows(entry)
+            && (0..ATTEMPTS).any(|_| {
+                _ = (entry.propose)(self);
+                self.applied[start..].iter().any(|message| message.name() == entry.name)
+            })
+    }
+
+    /// The shader so far.
+    pub fn shader(&self) -> &Shader {
+        self.shader
+    }
+
+    /// Whether a limit of the policy is reached.
+    pub fn is_exhausted(&self) -> bool {
+        self.applied.len() >= self.policy.max_transformations
+            || self.shader.module().size() >= self.policy.max_words
+    }
+
+    /// The transformations that applied, in order.
+    pub fn finish(self) -> Vec<Message> {
+        self.applied
+    }
+
+    pub(super) fn cx(&self) -> Context<'_> {
+        self.shader.context(Rules::Strict)
+    }
+
+    pub(super) fn target(&self) -> Target {
+        self.policy.target
+    }
+
+    pub(super) fn donors(&self) -> &'a [Module] {
+        self.policy.donors
+    }
+
+    /// An id for a message to define.
+    pub(super) fn fresh(&self) -> u32 {
+        self.ids.draw(self.shader.module())
+    }
+
+    /// Applies and records a transformation, after filling its id maps.
+    pub(super) fn apply(&mut self, message: impl Into<Message>) -> Result<(), Refusal> {
+        let mut message = message.into();
+        let entry = Entry::for_message(&message).or_refuse("this kind is not implemented")?;
+        require(self.policy.allows(entry), "this kind is excluded")?;
+        require(!self.is_exhausted(), "the module or the sequence is at its limit")?;
+        self.shader.apply(&mut message, Rules::Strict, self.ids)?;
+        self.applied.push(message);
+        Ok(())
+    }
+
+    /// Applies the transformation that `make` builds around a fresh id, and returns that id.
+    pub(super) fn define<M: Into<Message>>(
+        &mut self,
+        make: impl FnOnce(u32) -> M,
+    ) -> Result<crate::ir::Id, Refusal> {
+        let id = self.fresh();
+        self.apply(make(id)).map(|()| id.into())
+    }
+}

@@ -1,0 +1,140 @@
+//! The table of all transformations.
+
+use super::{
+    Context, FreshIds, Proposer, Refusal, Rules, Shader, Transformation, control, declare,
+    function, hint, memory, refusal::OrRefuse, value,
+};
+use crate::format::proto::Message;
+use rustc_hash::FxHashMap;
+use std::sync::LazyLock;
+
+/// The folder that a transformation is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Family {
+    Declare,
+    Value,
+    Memory,
+    Control,
+    Function,
+    Hint,
+}
+
+type Apply = fn(&mut Message, &mut Shader, Rules, &mut FreshIds) -> Result<(), Refusal>;
+
+/// One kind of transformation.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    /// What users call it.
+    pub name: &'static str,
+    /// Its folder.
+    pub family: Family,
+    /// How often it is picked, against the others. Changes of live code deserve the most.
+    pub weight: u32,
+    /// Whether naga says that it cannot read what this makes.
+    pub beyond_naga: bool,
+    number: u32,
+    pub(super) propose: fn(&mut Proposer<'_>) -> Result<(), Refusal>,
+    apply: Apply,
+    fresh_ids: fn(&Message) -> Vec<u32>,
+}
+
+impl Entry {
+    /// A row of the registry. Weights run from 1 to 10.
+    pub(super) const fn of<T: Transformation>(weight: u32) -> Entry {
+        Entry {
+            name: T::NAME,
+            family: Family::Declare,
+            weight,
+            beyond_naga: false,
+            number: T::NUMBER,
+            propose: T::propose,
+            apply: apply::<T>,
+            fresh_ids: |message| T::of(message).map(T::fresh_ids).unwrap_or_default(),
+        }
+    }
+
+    pub(super) const fn beyond_naga(self) -> Entry {
+        Entry { beyond_naga: true, ..self }
+    }
+
+    /// The entry with this name.
+    pub fn named(name: &str) -> Option<&'static Entry> {
+        entries().iter().find(|entry| entry.name == name)
+    }
+
+    /// The entry for a message.
+    pub fn for_message(message: &Message) -> Option<&'static Entry> {
+        static BY_NUMBER: LazyLock<FxHashMap<u32, &Entry>> =
+            LazyLock::new(|| entries().iter().map(|entry| (entry.number, entry)).collect());
+        BY_NUMBER.get(&message.number()).copied()
+    }
+}
+
+/// Every kind of transformation, by family.
+pub fn entries() -> &'static [Entry] {
+    static ALL: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+        let families = [
+            (Family::Declare, declare::ENTRIES),
+            (Family::Value, value::ENTRIES),
+            (Family::Memory, memory::ENTRIES),
+            (Family::Control, control::ENTRIES),
+            (Family::Function, function::ENTRIES),
+            (Family::Hint, hint::ENTRIES),
+        ];
+        let rows = families
+            .iter()
+            .flat_map(|&(family, rows)| rows.iter().map(move |&row| Entry { family, ..row }));
+        rows.collect()
+    });
+    &ALL
+}
+
+/// The ids that a message may define.
+pub(super) fn fresh_ids(message: &Message) -> Vec<u32> {
+    Entry::for_message(message).map(|entry| (entry.fresh_ids)(message)).unwrap_or_default()
+}
+
+impl Shader {
+    /// Applies a transformation, or changes nothing and says why not. Ids that its maps lack are
+    /// drawn from `ids` and written into the message.
+    pub fn apply(
+        &mut self,
+        message: &mut Message,
+        rules: Rules,
+        ids: &mut FreshIds,
+    ) -> Result<(), Refusal> {
+        let entry = Entry::for_message(message).or_refuse("this kind is not implemented")?;
+        let unspent = ids.clone();
+        (entry.apply)(message, self, rules, ids).inspect_err(|_| *ids = unspent)
+    }
+}
+
+fn apply<T: Transformation>(
+    message: &mut Message,
+    shader: &mut Shader,
+    rules: Rules,
+    ids: &mut FreshIds,
+) -> Result<(), Refusal> {
+    let transformation = T::of_mut(message).or_refuse("the message is of another kind")?;
+    let cx = shader.context(rules);
+    transformation.complete(cx, &mut || ids.draw(&cx));
+    require_fresh(cx, transformation.fresh_ids())?;
+    let site = transformation.check(cx)?;
+    transformation.apply(site, &mut shader.edit());
+    Ok(())
+}
+
+fn require_fresh(cx: Context<'_>, mut ids: Vec<u32>) -> Result<(), Refusal> {
+    ids.sort_unstable();
+    if ids.first() == Some(&0) {
+        return Err(Refusal::new("a fresh id is missing"));
+    }
+    if let Some(&id) = ids.iter().find(|&id| !cx.is_fresh(id.into())) {
+        return Err(Refusal::of(id, "is not fresh"));
+    }
+    match ids.windows(2).find(|pair| pair[0] == pair[1]) {
+        Some(pair) => Err(Refusal::of(pair[0], "is given as a fresh id twice")),
+        None => Ok(()),
+    }
+}

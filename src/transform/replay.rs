@@ -1,0 +1,69 @@
+//! Applies a stored sequence.
+
+use super::{FreshIds, Refusal, Rules, Shader};
+use crate::format::proto::Message;
+use std::fmt;
+
+/// A transformation whose precondition failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Skipped {
+    /// Its place in the sequence, counted from 1.
+    pub number: usize,
+    /// Its kind.
+    pub name: &'static str,
+    /// Why.
+    pub refusal: Refusal,
+}
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "transformation {} ({}): {}", self.number, self.name, self.refusal)
+    }
+}
+
+/// A replay in progress. The caller feeds it one message at a time, and may check in between.
+pub struct Replay {
+    /// The shader so far.
+    pub shader: Shader,
+    /// The transformations that applied, with any overflow ids that they drew.
+    pub applied: Vec<Message>,
+    /// The others.
+    pub skipped: Vec<Skipped>,
+    rules: Rules,
+    overflow: FreshIds,
+}
+
+impl Replay {
+    /// Prepares to replay `sequence` or a part of it. Overflow ids depend on all of it.
+    pub fn new<'a>(
+        shader: Shader,
+        sequence: impl IntoIterator<Item = &'a Message>,
+        rules: Rules,
+    ) -> Replay {
+        let overflow = FreshIds::overflow(shader.module(), sequence);
+        Replay { shader, applied: Vec::new(), skipped: Vec::new(), rules, overflow }
+    }
+
+    /// Replays a whole sequence.
+    pub fn all(shader: Shader, sequence: &[Message], rules: Rules) -> Replay {
+        let mut replay = Replay::new(shader, sequence, rules);
+        sequence.iter().for_each(|message| _ = replay.feed(message.clone()));
+        replay
+    }
+
+    /// Applies or skips the next transformation, and says whether it applied.
+    pub fn feed(&mut self, mut message: Message) -> bool {
+        let outcome = self.shader.apply(&mut message, self.rules, &mut self.overflow);
+        let number = self.applied.len() + self.skipped.len() + 1;
+        match outcome {
+            Ok(()) => self.applied.push(message),
+            Err(refusal) => self.skipped.push(Skipped { number, name: message.name(), refusal }),
+        }
+        outcome.is_ok()
+    }
+
+    /// Ids above everything in the sequence, for steps that are added after it.
+    pub fn fresh_ids(&self) -> FreshIds {
+        self.overflow.clone()
+    }
+}

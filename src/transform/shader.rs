@@ -1,0 +1,67 @@
+//! What transformations work on.
+
+use super::{Context, Edit, Rules};
+use crate::{
+    analysis::Analyses,
+    facts::Facts,
+    ir::Module,
+    verify::{self, Invalid},
+};
+
+/// A valid module with its facts and cached analyses. Only transformations change it.
+#[derive(Clone)]
+pub struct Shader {
+    module: Module,
+    analyses: Analyses,
+    facts: Facts,
+    options: verify::Options,
+}
+
+impl Shader {
+    /// A shader with no facts, if the module is valid.
+    pub fn new(module: Module, options: verify::Options) -> Result<Shader, Invalid> {
+        let analyses = Analyses::default();
+        verify::verify(&module, &analyses, options)?;
+        Ok(Shader { module, analyses, facts: Facts::default(), options })
+    }
+
+    /// The same module with these facts about it.
+    #[must_use]
+    pub fn with_facts(self, facts: Facts) -> Shader {
+        Shader { facts, ..self }
+    }
+
+    /// The module.
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// The module's analyses.
+    pub fn analyses(&self) -> &Analyses {
+        &self.analyses
+    }
+
+    /// The facts.
+    pub fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    /// Checks the module and all that is cached about it. A failure is our bug.
+    pub fn verify(&self) -> Result<(), Invalid> {
+        verify::verify_edited(&self.module, &self.analyses, self.options)
+    }
+
+    pub(super) fn context(&self, rules: Rules) -> Context<'_> {
+        Context { module: &self.module, analyses: &self.analyses, facts: &self.facts, rules }
+    }
+
+    pub(super) fn edit(&mut self) -> Edit<'_> {
+        Edit::new(self.module.edit(), &mut self.facts)
+    }
+
+    /// Lets a test plant a fault that no transformation would make.
+    #[cfg(test)]
+    pub fn tamper(&mut self, fault: impl FnOnce(&mut Module, &mut Facts)) {
+        fault(&mut self.module, &mut self.facts);
+    }
+}

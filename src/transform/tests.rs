@@ -1,0 +1,248 @@
+//! Tests over all transformations. Two environment variables help while working on one:
+//! `SPIRV_MORPH_KINDS` (names or family names, separated by commas) narrows them, and
+//! `SPIRV_MORPH_ROUNDS` makes the seeded ones run longer.
+
+use super::{prelude::*, *};
+use crate::{
+    facts::Facts,
+    format,
+    ir::Module,
+    testing::{files, path, read_module, spirv_val},
+};
+use std::{env, fs, path::Path};
+
+fn selected() -> Vec<&'static Entry> {
+    let wanted = env::var("SPIRV_MORPH_KINDS").ok();
+    let is_wanted = |entry: &&Entry| {
+        let names = |name: &str| {
+            name == entry.name || name.eq_ignore_ascii_case(&format!("{:?}", entry.family))
+        };
+        wanted.as_ref().is_none_or(|wanted| wanted.split(',').any(names))
+    };
+    let selected: Vec<_> = entries().iter().filter(is_wanted).collect();
+    assert!(!selected.is_empty(), "SPIRV_MORPH_KINDS names nothing");
+    selected
+}
+
+fn rounds(default: u64) -> std::ops::Range<u64> {
+    0..env::var("SPIRV_MORPH_ROUNDS").map_or(default, |rounds| rounds.parse().unwrap())
+}
+
+fn load(file: &Path) -> Shader {
+    let shader = Shader::new(read_module(file), Default::default()).unwrap();
+    let messages =
+        format::read_facts(&fs::read(file.with_extension("facts")).unwrap_or_default()).unwrap();
+    let facts = Facts::from_messages(shader.module(), &messages).unwrap();
+    shader.with_facts(facts)
+}
+
+/// The seeds, and the awkward modules.
+fn subjects() -> Vec<(String, Shader)> {
+    let all = [files("corpus/seeds", "spv"), files("tests/data/ordinary", "spv")].concat();
+    let usable = all.iter().filter(|file| !file.ends_with("scalar_layout.spv"));
+    usable.map(|file| (file.display().to_string(), load(file))).collect()
+}
+
+fn donors() -> Vec<Module> {
+    files("corpus/seeds", "spv").iter().map(|file| read_module(file)).collect()
+}
+
+fn policy(donors: &[Module]) -> Policy<'_> {
+    Policy {
+        target: Target::Any,
+        donors,
+        excluded: &[],
+        max_words: 20_000,
+        max_transformations: 2000,
+    }
+}
+
+/// Runs passes, half of them from the selection, and verifies after each.
+fn mutate(
+    name: &str,
+    shader: &mut Shader,
+    donors: &[Module],
+    seed: u64,
+    passes: usize,
+) -> Vec<Message> {
+    let (choices, selected) = (Choices::new(seed), selected());
+    let mut ids = FreshIds::above(shader.module(), []);
+    let mut proposer = Proposer::new(shader, &mut ids, &choices, policy(donors));
+    for _ in 0..passes {
+        let entry = if choices.chance(50) {
+            choices.pick(&selected).copied()
+        } else {
+            choices.pick(entries())
+        }
+        .unwrap();
+        proposer.run(entry);
+        if let Err(invalid) = proposer.shader().verify() {
+            panic!(
+                "{name}, seed {seed}, after {}: {invalid}\n{:?}",
+                entry.name,
+                proposer.shader().module()
+            );
+        }
+    }
+    proposer.finish()
+}
+
+/// Replays a sequence whose every transformation must apply, and compares with spirv-fuzz's result.
+fn conforms(file: &Path) -> Result<(), String> {
+    let sequence = format::read_sequence(&fs::read(file).unwrap()).unwrap();
+    let name = file.with_extension("").extension().unwrap().display().to_string();
+    let replay = Replay::all(
+        load(&path(&format!("tests/data/conformance/shaders/{name}.spv"))),
+        &sequence,
+        Rules::Lenient,
+    );
+    if let Some(skipped) = replay.skipped.first() {
+        return Err(format!("{skipped}\n    {}", format::describe(&sequence[skipped.number - 1])));
+    }
+    let (actual, expected) = (replay.shader.module(), read_module(&file.with_extension("spv")));
+    if actual.to_words()[5..] != expected.to_words()[5..] {
+        let differing =
+            actual.insts().zip(expected.insts()).find(|(a, e)| a.to_string() != e.to_string());
+        return Err(format!("(ours, expected) differ at {differing:?}"));
+    }
+    replay.shader.verify().map_err(|invalid| invalid.to_string())
+}
+
+fn assert_all_conform(files: impl IntoIterator<Item = std::path::PathBuf>) {
+    let failure = |file: std::path::PathBuf| {
+        Some(format!("{}: {}", file.file_name()?.display(), conforms(&file).err()?))
+    };
+    let failures: Vec<_> = files.into_iter().filter_map(failure).collect();
+    assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
+}
+
+#[test]
+fn every_kind_in_the_format_is_registered_once() {
+    let mut registered: Vec<_> = entries().iter().map(|entry| entry.name).collect();
+    let mut expected = Message::NAMES.to_vec();
+    registered.sort_unstable();
+    expected.sort_unstable();
+    assert_eq!(registered, expected);
+}
+
+#[test]
+fn each_kind_replays_word_for_word() {
+    let selected = selected();
+    let is_selected = |file: &std::path::PathBuf| {
+        let name = file.file_name().unwrap().display().to_string();
+        selected.iter().any(|entry| name.starts_with(&format!("{}-", entry.name)))
+    };
+    assert_all_conform(
+        files("tests/data/conformance/kinds", "transformations").into_iter().filter(is_selected),
+    );
+}
+
+#[test]
+fn long_runs_replay_word_for_word() {
+    assert_all_conform(files("tests/data/conformance/long", "transformations"));
+}
+
+#[test]
+fn every_proposer_fires_on_the_seeds() {
+    let (donors, seeds) =
+        (donors(), files("corpus/seeds", "spv").iter().map(|file| load(file)).collect::<Vec<_>>());
+    let fires = |entry: &Entry, seed: &Shader| {
+        let (mut shader, choices) = (seed.clone(), Choices::new(1));
+        let mut ids = FreshIds::above(shader.module(), []);
+        let fired = Proposer::new(&mut shader, &mut ids, &choices, policy(&donors)).run(entry);
+        assert_eq!(shader.verify(), Ok(()), "after {}", entry.name);
+        fired
+    };
+    let mut silent = Vec::new();
+    for entry in selected() {
+        let count = seeds.iter().filter(|seed| fires(entry, seed)).count();
+        println!("{}: {count} of {} seeds", entry.name, seeds.len());
+        silent.extend((count == 0).then_some(entry.name));
+    }
+    assert_eq!(silent, [""; 0]);
+}
+
+#[test]
+fn variants_are_valid_and_replay_to_the_same_words() {
+    let (donors, subjects) = (donors(), subjects());
+    for seed in rounds(subjects.len() as u64) {
+        let (name, original) = &subjects[seed as usize % subjects.len()];
+        let mut variant = original.clone();
+        let sequence = mutate(name, &mut variant, &donors, seed, 40);
+        assert_eq!(spirv_val(variant.module()), Ok(()), "{name}, seed {seed}");
+        let replay = Replay::all(original.clone(), &sequence, Rules::Strict);
+        assert_eq!(replay.skipped, [], "{name}, seed {seed}");
+        assert!(
+            replay.shader.module().to_words() == variant.module().to_words(),
+            "{name}, seed {seed}"
+        );
+    }
+}
+
+#[test]
+fn any_subsequence_gives_a_valid_module_on_any_shader() {
+    let (donors, subjects) = (donors(), subjects());
+    for seed in rounds(subjects.len() as u64) {
+        let choices = Choices::new(seed);
+        let (name, original) = &subjects[seed as usize % subjects.len()];
+        let mut sequence = mutate(name, &mut original.clone(), &donors, !seed, 30);
+        let kept = choices.one_of([70, 90, 97]);
+        sequence.retain(|_| choices.chance(kept));
+        let (other_name, other) = choices.pick(&subjects).unwrap();
+        for (name, shader, rules) in
+            [(name, original, Rules::Strict), (other_name, other, Rules::Lenient)]
+        {
+            let replay = Replay::all(shader.clone(), &sequence, rules);
+            assert_eq!(replay.shader.verify(), Ok(()), "{name}, seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn edits_of_straight_line_code_rebuild_no_analysis() {
+    let kinds = "access_chain add_copy_memory add_synonym composite_extract composite_insert \
+                 equation_instruction load store mutate_pointer push_id_through_variable \
+                 replace_constant_with_uniform replace_copy_object_with_store_load \
+                 replace_irrelevant_id vector_shuffle";
+    let kinds: Vec<_> = kinds.split_whitespace().collect();
+    let builds = |shader: &Shader| {
+        shader.module().functions().for_each(|function| _ = shader.analyses().flow(function));
+        shader.analyses().calls(shader.module());
+        shader.analyses().builds()
+    };
+    let mut seen = Vec::new();
+    for file in files("corpus/seeds", "spv").iter().step_by(4) {
+        let (mut variant, choices) = (load(file), Choices::new(2));
+        let mut ids = FreshIds::above(variant.module(), []);
+        let mut proposer = Proposer::new(&mut variant, &mut ids, &choices, policy(&[]));
+        kinds.iter().for_each(|name| _ = proposer.run(Entry::named(name).unwrap()));
+        let sequence = proposer.finish();
+
+        let mut replay = Replay::new(load(file), &sequence, Rules::Strict);
+        for message in sequence {
+            let (name, before) = (message.name(), builds(&replay.shader));
+            assert!(replay.feed(message));
+            assert!(
+                !kinds.contains(&name) || builds(&replay.shader) == before,
+                "{name} rebuilt an analysis"
+            );
+            seen.push(name);
+        }
+    }
+    assert!(kinds.iter().all(|kind| seen.contains(kind)));
+}
+
+#[test]
+fn fresh_ids_must_be_new_distinct_and_below_the_limit() {
+    let t = fixture::Fixture::new("", "OpReturn");
+    let undef = |fresh_id| AddGlobalUndef { fresh_id, type_id: t.id("int") };
+    t.refuses(undef(t.id("bool")), "%bool is not fresh");
+    t.refuses(undef(0), "a fresh id is missing");
+    t.refuses(undef(Id::MAX_BOUND), "is not fresh");
+    let twice = PushIdThroughVariable {
+        value_synonym_id: t.id("new"),
+        variable_id: t.id("new"),
+        ..Default::default()
+    };
+    t.refuses(twice, "%new is given as a fresh id twice");
+}
