@@ -12,6 +12,7 @@ mod fresh;
 mod pairs;
 mod propose;
 mod refusal;
+mod region;
 mod registry;
 mod replay;
 mod shader;

@@ -3,6 +3,8 @@
 mod add_dead_block;
 mod split_block;
 
+pub(super) use split_block::splittable;
+
 use super::Entry;
 use crate::format::proto::*;
 
