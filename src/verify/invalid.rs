@@ -29,7 +29,7 @@ rules! {
     Variable Initializer MemoryAccess MemoryOperands ReadOnly AccessChain
     Atomic Scope Semantics Image SampledImage Subgroup
     Branch BlockOrder Dominance Phi Hint
-    Merge BackEdge ConstructEntry ConstructExit Switch UnmergedBranch
+    Merge BackEdge ConstructExit Switch UnmergedBranch
     Signature Call Return Recursion EntryPoint Interface Stage
     LogicalPointer StorageOnlyType ExplicitLayout Decoration Resource
 }

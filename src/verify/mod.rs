@@ -1,13 +1,50 @@
 //! The validity check that runs on every input and after every transformation.
+//!
+//! It agrees with spirv-val's Vulkan environments on what our edits can break and on what the
+//! transformations and the interpreter rely on. It accepts whatever spirv-val accepts, our own
+//! limits aside, so opcodes, operands and types that it does not know get the benefit of the doubt.
+//! `docs/verify.md` lists the rules, and what is left to spirv-val.
+//!
+//! There are three stages, and each relies on those before it: the declarations; each function on
+//! its own, which gives a [`Footprint`](stages::Footprint); and the entry points against those.
 
+mod access;
+mod arithmetic;
+mod atomics;
+mod branches;
+mod composites;
+mod constants;
+mod context;
+mod decorations;
+mod entry_points;
+mod functions;
+mod glsl;
+mod ids;
+mod images;
 mod invalid;
+mod layout;
+mod limits;
+mod operation;
+mod pointers;
+mod shape;
+mod stages;
+mod structure;
+#[cfg(test)]
+mod tests;
+mod types;
+mod variables;
 
 pub use invalid::{Invalid, Rule};
 
 use crate::{
     analysis::Analyses,
-    ir::{Id, Module, OpClass},
+    ir::{Function, Id, IdMap, Module, Section},
 };
+use context::Context;
+use invalid::Verdict;
+use operation::Operation;
+use spirv::Op;
+use stages::Footprint;
 
 /// Relaxations, with the meanings of spirv-val's flags of the same names.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,22 +58,15 @@ pub struct Options {
 }
 
 /// Checks a module, and names the first rule that it breaks.
-pub fn verify(module: &Module, analyses: &Analyses, _options: Options) -> Result<(), Invalid> {
-    for inst in module.insts() {
-        let defined =
-            inst.operand_ids().chain(inst.type_id().some()).all(|id| module.def(id).is_some());
-        Rule::UndefinedId.on(inst).require(defined, "an id is not defined")?;
-    }
+pub fn verify(module: &Module, analyses: &Analyses, options: Options) -> Result<(), Invalid> {
+    limits::check(module, analyses)?;
+    let mut cx = Context::new(module, options);
+    check_declarations(&mut cx)?;
+    let mut footprints = IdMap::default();
     for function in module.functions() {
-        for last in function.blocks().map(|block| block.terminator()) {
-            let ends = last.op().is_terminator() || last.is_unknown();
-            Rule::Terminator.on(last).require(ends, "the block has no terminator")?;
-        }
-        if let Some(operand) = analyses.flow(function).undominated_use() {
-            return Rule::Dominance.on(operand.user).fail("an operand does not dominate its use");
-        }
+        footprints.insert(function.id(), check_function(&cx, analyses, function)?);
     }
-    Ok(())
+    entry_points::check(&cx, analyses, &footprints)
 }
 
 /// [`verify`], after checking what only an edit can break: the indexes, the cached analyses, and
@@ -57,4 +87,66 @@ pub fn verify_edited(
         return Err(Rule::IdBound.broken(format_args!("the id bound is over {}", Id::MAX_BOUND)));
     }
     verify(module, analyses, options)
+}
+
+fn check_declarations(cx: &mut Context<'_>) -> Verdict {
+    layout::check_preamble(cx)?;
+    decorations::check(cx)?;
+    for inst in cx.module.section(Section::ExecutionModes).chain(cx.module.section(Section::Debug))
+    {
+        ids::check_defined(inst)?;
+    }
+    for inst in cx.module.globals() {
+        layout::check_global(inst)?;
+        let operation = ids::resolve(cx, inst)?;
+        check_operation(&operation)?;
+        drop(operation);
+        if let Some(ty) = inst.as_type() {
+            cx.declare(ty);
+        }
+    }
+    Ok(())
+}
+
+fn check_function<'m>(
+    cx: &Context<'m>,
+    analyses: &Analyses,
+    function: Function<'m>,
+) -> Result<Footprint<'m>, Invalid> {
+    layout::check_function(function)?;
+    functions::check_signature(function)?;
+    let flow = analyses.flow(function);
+    let mut footprint = Footprint::default();
+    for inst in function.all_insts().filter(|inst| inst.op() != Op::Label) {
+        let operation = ids::resolve(cx, inst)?;
+        check_operation(&operation)?;
+        ids::check_dominance(&operation, &flow)?;
+        footprint.add(&operation);
+    }
+    branches::check_flow(&flow)?;
+    structure::check(&flow)?;
+    Ok(footprint)
+}
+
+/// The rules that one instruction can break alone. Each family passes over others' opcodes.
+fn check_operation(o: &Operation<'_, '_>) -> Verdict {
+    layout::check_enabled(o)?;
+    if o.inst.section().is_some() {
+        types::check(o)?;
+        constants::check(o)?;
+    }
+    pointers::check(o)?;
+    types::check_storage_only(o)?;
+    variables::check(o)?;
+    access::check(o)?;
+    branches::check(o)?;
+    functions::check(o)?;
+    if o.has_foreign_type() {
+        return Ok(());
+    }
+    arithmetic::check(o)?;
+    composites::check(o)?;
+    glsl::check(o)?;
+    atomics::check(o)?;
+    images::check(o)
 }

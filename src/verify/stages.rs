@@ -1,0 +1,138 @@
+//! What a function demands of the entry points that reach it.
+
+use super::{Rule, invalid::Verdict, operation::Operation};
+use crate::ir::{EntryPoint, Id, IdSet, Inst, OpClass, Version};
+use smallvec::SmallVec;
+use spirv::{ExecutionMode, ExecutionModel, GlslStd450Op as Glsl, Op, Scope, StorageClass};
+
+/// Something that only some stages have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Need {
+    Fragment,
+    Derivatives,
+    ImplicitLod,
+    WorkgroupMemory,
+    WorkgroupScope,
+    /// A control barrier before SPIR-V 1.3.
+    EarlyBarrier,
+    Output,
+}
+
+/// All that the entry points' rules need to know of a function.
+#[derive(Default)]
+pub(super) struct Footprint<'m> {
+    /// Each with the first instruction that has it.
+    needs: SmallVec<[(Need, Inst<'m>); 2]>,
+    /// The global variables that it names, each once.
+    pub globals: Vec<Inst<'m>>,
+    known_globals: IdSet,
+    pub calls: Vec<Inst<'m>>,
+}
+
+impl<'m> Footprint<'m> {
+    pub fn add(&mut self, o: &Operation<'_, 'm>) {
+        if o.inst.function().is_none() {
+            return;
+        }
+        self.add_class(o, o.result.class);
+        for def in o.arguments.iter().filter_map(|argument| argument.def) {
+            let is_global = matches!(def.op(), Op::Variable | Op::UntypedVariableKHR)
+                && def.section().is_some();
+            if is_global && self.known_globals.insert(Id::from(def)) {
+                self.globals.push(def);
+                self.add_class(o, o.cx.shape(def.type_id()).class);
+            }
+        }
+        let is_workgroup =
+            |slot| o.def(slot).and_then(Inst::constant_u32) == Some(Scope::Workgroup as u32);
+        let interpolates = |op| {
+            matches!(
+                op,
+                Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset
+            )
+        };
+        let need = match o.op {
+            Op::FunctionCall => return self.calls.push(o.inst),
+            Op::Kill
+            | Op::TerminateInvocation
+            | Op::DemoteToHelperInvocation
+            | Op::IsHelperInvocationEXT => Need::Fragment,
+            Op::ExtInst if o.inst.glsl_op().is_some_and(interpolates) => Need::Fragment,
+            op if op.between(Op::DPdx, Op::FwidthCoarse) => Need::Derivatives,
+            op if op.takes_derivatives() => Need::ImplicitLod,
+            Op::ControlBarrier if !o.cx.is_at_least(Version::V1_3) => Need::EarlyBarrier,
+            Op::ControlBarrier if is_workgroup(0) || is_workgroup(1) => Need::WorkgroupScope,
+            Op::MemoryBarrier if is_workgroup(0) => Need::WorkgroupScope,
+            op if op.is_atomic() && is_workgroup(1) => Need::WorkgroupScope,
+            _ => return,
+        };
+        self.add_need(need, o.inst);
+    }
+
+    fn add_class(&mut self, o: &Operation<'_, 'm>, class: Option<StorageClass>) {
+        match class {
+            Some(StorageClass::Workgroup) => self.add_need(Need::WorkgroupMemory, o.inst),
+            Some(StorageClass::Output) => self.add_need(Need::Output, o.inst),
+            _ => {}
+        }
+    }
+
+    fn add_need(&mut self, need: Need, inst: Inst<'m>) {
+        if self.needs.iter().all(|&(known, _)| known != need) {
+            self.needs.push((need, inst));
+        }
+    }
+
+    pub fn check_stage(&self, entry: EntryPoint<'_>) -> Verdict {
+        use ExecutionModel::*;
+        let Some(model) = entry.model() else { return Ok(()) };
+        let is_compute = matches!(model, GLCompute | TaskEXT | MeshEXT);
+        let has_workgroups = is_compute || matches!(model, TaskNV | MeshNV);
+        let has_quads = || {
+            let modes =
+                [ExecutionMode::DerivativeGroupQuadsKHR, ExecutionMode::DerivativeGroupLinearKHR];
+            modes.into_iter().any(|mode| entry.mode(mode).is_some())
+        };
+        for &(need, inst) in &self.needs {
+            let (has, what) = match need {
+                Need::Fragment => (model == Fragment, "fragment operations"),
+                Need::Derivatives => (model == Fragment || is_compute, "derivatives"),
+                Need::ImplicitLod => {
+                    (model == Fragment || (is_compute && has_quads()), "implicit levels of detail")
+                }
+                Need::WorkgroupMemory => (has_workgroups, "Workgroup memory"),
+                Need::WorkgroupScope => {
+                    (has_workgroups || model == TessellationControl, "Workgroup scope")
+                }
+                Need::EarlyBarrier => (
+                    matches!(model, GLCompute | TessellationControl | TaskNV | MeshNV),
+                    "control barriers",
+                ),
+                Need::Output => {
+                    let traces_rays =
+                        (RayGenerationKHR as u32..=CallableKHR as u32).contains(&(model as u32));
+                    (model != GLCompute && !traces_rays, "outputs")
+                }
+            };
+            let cause = format_args!("a {model:?} entry point reaches this, and has no {what}");
+            Rule::Stage.on(inst).require(has, cause)?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+#[rustfmt::skip]
+pub(super) const CASES: &[super::tests::Case] = {
+    use Rule::Stage;
+    const VERTEX: &str = "OpEntryPoint Vertex %main \"main\" | %p = OpTypePointer Workgroup %int | %v = OpVariable %p Workgroup";
+    &[
+    (Some(Stage), "", "%x = OpFunctionCall %void %f | OpReturn | OpFunctionEnd
+        %f = OpFunction %void None %fn | %b = OpLabel | OpKill | %c = OpLabel"),
+    (None, "", "OpReturn | OpFunctionEnd | %f = OpFunction %void None %fn | %b = OpLabel | OpKill | %c = OpLabel"),
+    (Some(Stage), VERTEX, "%x = OpDPdx %float %float_1"),
+    (Some(Stage), VERTEX, "OpStore %v %int_1"),
+    (Some(Stage), VERTEX, "OpControlBarrier %int_2 %int_1 %int_0"),
+    (None, VERTEX, "OpControlBarrier %int_3 %int_1 %int_0"),
+    (Some(Stage), "%p = OpTypePointer Output %int | %v = OpVariable %p Output", "OpStore %v %int_1"),
+]};
