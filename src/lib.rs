@@ -3,6 +3,7 @@
 mod analysis;
 mod facts;
 mod format;
+mod interp;
 mod ir;
 #[cfg(test)]
 mod testing;

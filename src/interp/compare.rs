@@ -1,0 +1,115 @@
+//! Judges whether two runs agree.
+
+use super::{
+    cell::Taint,
+    outputs::{Outputs, Region, Stage, Word},
+};
+use std::{collections::BTreeSet, fmt};
+
+/// How two runs' outputs relate.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    /// Every word that the expected run defines has the same bits in the actual one.
+    Equal,
+    /// They differ only where Vulkan allows it or the interpreter cannot tell; this says where.
+    Unsure(String),
+    /// They differ where they must not.
+    Different(Difference),
+}
+
+/// The first place where two runs disagree.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Difference {
+    place: String,
+    expected: String,
+    actual: String,
+}
+
+impl Difference {
+    fn new(place: String, expected: impl ToString, actual: impl ToString) -> Difference {
+        Difference { place, expected: expected.to_string(), actual: actual.to_string() }
+    }
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: expected {}, actual {}", self.place, self.expected, self.actual)
+    }
+}
+
+/// Compares by binding, location and built-in. A word that `expected` leaves undefined or
+/// unwritten may be anything, and a buffer that one side lacks is unchanged there.
+pub fn compare(expected: &Outputs, actual: &Outputs) -> Comparison {
+    let counts = (expected.stages.len(), actual.stages.len());
+    if counts.0 != counts.1 {
+        let place = "the number of entry points".into();
+        return Comparison::Different(Difference::new(place, counts.0, counts.1));
+    }
+    let mut verdict = Comparison::Equal;
+    for (index, (expected, actual)) in expected.stages.iter().zip(&actual.stages).enumerate() {
+        let Some((mut difference, is_certain)) = worst_difference(expected, actual) else {
+            continue;
+        };
+        if counts.0 > 1 {
+            difference.place = format!("entry point {index}, {}", difference.place);
+        }
+        if is_certain && !expected.is_unsure && !actual.is_unsure {
+            return Comparison::Different(difference);
+        } else if verdict == Comparison::Equal {
+            verdict = Comparison::Unsure(format!("{difference}, which hinges on an inexact value"));
+        }
+    }
+    verdict
+}
+
+/// The first certain difference, or else the first that is not, and which of the two it is.
+fn worst_difference(expected: &Stage, actual: &Stage) -> Option<(Difference, bool)> {
+    if expected.discarded != actual.discarded {
+        let fate = |stage: &Stage| match stage.discarded {
+            Some(true) => "a discarded fragment",
+            Some(false) => "a kept fragment",
+            None => "no fragment",
+        };
+        return Some((Difference::new("the stage".into(), fate(expected), fate(actual)), true));
+    }
+    let mut doubtful = None;
+    for place in expected.regions.keys().chain(actual.regions.keys()).collect::<BTreeSet<_>>() {
+        let (left, right) = (expected.regions.get(place), actual.regions.get(place));
+        let len = left.or(right).map_or(0, |region| region.words.len());
+        for index in 0..len {
+            let (wanted, found) = (word(left, right, index), word(right, left, index));
+            let Some(is_certain) = differs(wanted, found) else { continue };
+            let difference = || Difference::new(format!("word {index} of {place}"), wanted, found);
+            if is_certain {
+                return Some((difference(), true));
+            }
+            doubtful.get_or_insert_with(|| (difference(), false));
+        }
+    }
+    doubtful
+}
+
+/// A word of one side's region, which that side may lack.
+fn word(own: Option<&Region>, other: Option<&Region>, index: usize) -> Word {
+    let found = match own {
+        Some(own) => own.words.get(index).copied(),
+        None => other.and_then(|other| other.before.get(index)).copied().map(Word::exact),
+    };
+    found.unwrap_or(Word::UNWRITTEN)
+}
+
+/// Whether a difference is certain, if there is one.
+fn differs(expected: Word, actual: Word) -> Option<bool> {
+    /// The sign bits of one float, or of two halves.
+    const SIGNS: u32 = 0x8000_8000;
+    let taint = expected.taint | actual.taint;
+    match (expected.defined(), actual.defined()) {
+        (None, _) => expected.taint.is_inexact().then_some(false),
+        (Some(_), None) => Some(!actual.taint.is_inexact()),
+        (Some(a), Some(b)) if a == b => None,
+        (Some(a), Some(b)) if taint.contains(Taint::ZERO_SIGN) && (a ^ b) & !SIGNS == 0 => {
+            Some(false)
+        }
+        _ => Some(!taint.is_inexact()),
+    }
+}

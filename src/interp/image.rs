@@ -1,0 +1,159 @@
+//! What every image holds: a fixed function of its binding and the texel's coordinates.
+
+use super::{
+    cell::{Class, Number},
+    interface::{Binding, Place},
+    shape::Shapes,
+    verdict::Fault,
+};
+use crate::ir::Type;
+use spirv::{Dim, ImageFormat, Op};
+
+/// An image variable, or one element of an array of them.
+#[derive(Clone, Copy)]
+pub struct Image {
+    /// Where it is bound.
+    pub binding: Binding,
+    /// Its index in the binding's array.
+    pub element: u32,
+    /// Its dimensions.
+    pub dim: Dim,
+    /// The declared format.
+    pub format: ImageFormat,
+    /// The type of a texel's channels, which have 32 bits.
+    pub number: Number,
+    /// Whether it is declared to hold depths.
+    pub is_depth: bool,
+    /// Whether it has layers.
+    pub is_arrayed: bool,
+    /// Whether it has several samples in a texel.
+    pub is_multisampled: bool,
+    /// Whether it is read and written without a sampler.
+    pub is_storage: bool,
+    /// Whether its variable holds a sampler too.
+    pub is_combined: bool,
+}
+
+impl Image {
+    /// The width, height and depth of level 0.
+    const SIDE: u32 = 16;
+    const LAYERS: u32 = 4;
+    pub(super) const SAMPLES: u32 = 4;
+
+    pub(super) fn new(
+        ty: Type<'_>,
+        shapes: &Shapes,
+        binding: Binding,
+        element: u32,
+    ) -> Result<Image, Fault> {
+        const UNKNOWN: Fault = Fault::Unsupported("a kind of image that is not modelled");
+        let is_combined = ty.def().op() == Op::TypeSampledImage;
+        let def = if is_combined { ty.def().def_at(0) } else { Some(ty.def()) };
+        let def = def.filter(|def| def.op() == Op::TypeImage).ok_or(UNKNOWN)?;
+        let dim = Dim::from_u32(def.word(1)).ok_or(UNKNOWN)?;
+        let image = Image {
+            binding,
+            element,
+            dim,
+            format: ImageFormat::from_u32(def.word(6)).ok_or(UNKNOWN)?,
+            number: shapes[shapes.of(def.id_at(0))?].number,
+            is_depth: def.word(2) == 1,
+            is_arrayed: def.word(3) == 1,
+            is_multisampled: def.word(4) == 1,
+            is_storage: def.word(5) == 2 && dim != Dim::DimSubpassData,
+            is_combined,
+        };
+        match image.number.width == 32 && !(image.is_storage && image.is_multisampled) {
+            true => Ok(image),
+            false => Err(UNKNOWN),
+        }
+    }
+
+    /// Its name in the outputs.
+    pub fn place(&self) -> Place {
+        Place::Image(self.binding, self.element)
+    }
+
+    /// How many coordinates locate a texel within a layer or face.
+    pub(super) fn axes(&self) -> usize {
+        match self.dim {
+            Dim::Dim1D | Dim::DimBuffer => 1,
+            Dim::Dim3D => 3,
+            _ => 2,
+        }
+    }
+
+    /// How many levels of detail it has.
+    pub fn levels(&self) -> u32 {
+        let is_flat = self.is_storage || self.is_multisampled || self.dim == Dim::DimBuffer;
+        if is_flat { 1 } else { Self::SIDE.ilog2() + 1 }
+    }
+
+    /// How many layers it has; a cube counts as one.
+    pub(super) fn layers(&self) -> u32 {
+        if self.is_arrayed { Self::LAYERS } else { 1 }
+    }
+
+    /// A level's width, height, and depth or number of layers and faces.
+    pub fn extent(&self, level: u32) -> [u32; 3] {
+        let (side, faces) = (Self::SIDE >> level, if self.dim == Dim::DimCube { 6 } else { 1 });
+        match self.axes() {
+            1 => [side, 1, self.layers()],
+            2 => [side, side, self.layers() * faces],
+            _ => [side; 3],
+        }
+    }
+
+    /// How many channels its format has. The others read as 0, and alpha as 1.
+    pub(super) fn channels(&self) -> u32 {
+        use ImageFormat::*;
+        match self.format {
+            R32f | R16f | R16 | R8 | R16Snorm | R8Snorm | R32i | R16i | R8i | R32ui | R16ui
+            | R8ui => 1,
+            Rg32f | Rg16f | Rg16 | Rg8 | Rg16Snorm | Rg8Snorm | Rg32i | Rg16i | Rg8i | Rg32ui
+            | Rg16ui | Rg8ui => 2,
+            R11fG11fB10f => 3,
+            _ => 4,
+        }
+    }
+
+    /// Whether its format keeps every value as it is.
+    pub(super) fn is_lossless(&self) -> bool {
+        use ImageFormat::*;
+        matches!(
+            self.format,
+            Unknown | Rgba32f | Rg32f | R32f | Rgba32i | Rg32i | R32i | Rgba32ui | Rg32ui | R32ui
+        )
+    }
+
+    /// One channel of a texel: an integer below 16, or so many sixteenths.
+    pub(super) fn texel(&self, level: u32, [x, y, z]: [u32; 3], channel: u32) -> u32 {
+        let key = [self.binding.set, self.binding.binding, self.element, level, x, y, z, channel];
+        let is_float = self.number.class == Class::Float;
+        let whole = match channel {
+            _ if channel < self.channels() => scramble(key) % 16,
+            3 if is_float => 16,
+            3 => 1,
+            _ => 0,
+        };
+        if is_float { (whole as f32 / 16.0).to_bits() } else { whole }
+    }
+
+    /// Four words for each texel of a level, with x running fastest.
+    pub fn level(&self, level: u32) -> impl Iterator<Item = u32> {
+        let [width, height, depth] = self.extent(level);
+        (0..4 * width * height * depth).map(move |word| {
+            let texel = word / 4;
+            let at = [texel % width, texel / width % height, texel / width / height];
+            self.texel(level, at, word % 4)
+        })
+    }
+}
+
+/// A number that looks unrelated to the key, and is the same everywhere.
+pub(super) fn scramble(key: impl IntoIterator<Item = u32>) -> u32 {
+    key.into_iter().fold(0x9e37_79b9, |state: u32, word| {
+        let mixed = (state ^ word).wrapping_add(1).wrapping_mul(0x85eb_ca6b);
+        mixed ^ mixed >> 15
+    })
+}

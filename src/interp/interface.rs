@@ -1,0 +1,179 @@
+//! What a module exchanges with the outside, named by binding, location and built-in.
+
+use super::{
+    cell::Number,
+    image::Image,
+    shape::{ShapeId, Shapes},
+    verdict::Fault,
+};
+use crate::ir::{EntryPoint, Id, IdSet, Inst, Type};
+use spirv::{BuiltIn, Decoration};
+use std::fmt;
+
+/// A descriptor's address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[allow(missing_docs)]
+pub struct Binding {
+    pub set: u32,
+    pub binding: u32,
+}
+
+impl Binding {
+    pub(super) fn of(variable: Inst<'_>) -> Result<Binding, Fault> {
+        let number = |decoration| {
+            let found = variable.module().decoration(variable, decoration);
+            found.ok_or(Fault::Unsupported("a resource without a set and binding"))
+        };
+        Ok(Binding {
+            set: number(Decoration::DescriptorSet)?,
+            binding: number(Decoration::Binding)?,
+        })
+    }
+}
+
+/// A row of words that goes into a run or comes out of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Place {
+    /// A uniform or storage buffer.
+    Buffer(Binding),
+    /// The push constants.
+    PushConstants,
+    /// A storage image, by its index in the binding's array.
+    Image(Binding, u32),
+    /// A stage input or output.
+    Location(u32),
+    /// A fragment output that is the second source for blending.
+    SecondSource(u32),
+    /// A built-in input or output.
+    BuiltIn(BuiltIn),
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Place::Buffer(at) => write!(f, "the buffer at set {}, binding {}", at.set, at.binding),
+            Place::PushConstants => write!(f, "the push constants"),
+            Place::Image(at, element) => {
+                write!(f, "image {element} at set {}, binding {}", at.set, at.binding)
+            }
+            Place::Location(location) => write!(f, "location {location}"),
+            Place::SecondSource(location) => write!(f, "location {location}, index 1"),
+            Place::BuiltIn(builtin) => write!(f, "built-in {builtin:?}"),
+        }
+    }
+}
+
+/// A uniform, storage or push-constant variable.
+pub struct Buffer {
+    /// Where its words come from.
+    pub place: Place,
+    /// Whether it is a storage buffer.
+    pub is_storage: bool,
+    pub(super) is_writable: bool,
+    pub(super) variable: Id,
+    pub(super) shape: ShapeId,
+}
+
+/// One scalar of a stage's input or output.
+#[derive(Clone, Copy)]
+pub struct Port {
+    /// The location or built-in.
+    pub place: Place,
+    /// Its first word there.
+    pub word: u32,
+    /// Its type.
+    pub number: Number,
+    /// Whether the stage writes it.
+    pub is_output: bool,
+    pub(super) variable: Id,
+    pub(super) cell: u32,
+}
+
+/// The resources and stage variables of a module, as declared.
+#[derive(Default)]
+pub struct Interface {
+    /// Several may share a place.
+    pub buffers: Vec<Buffer>,
+    /// One for each element of an array.
+    pub images: Vec<Image>,
+    /// One for each element of an array.
+    pub samplers: Vec<Binding>,
+    pub(super) ports: Vec<Port>,
+}
+
+impl Interface {
+    /// The inputs and outputs of one entry point.
+    pub fn ports(&self, entry: EntryPoint<'_>) -> Vec<Port> {
+        let listed: IdSet = entry.interface().collect();
+        self.ports.iter().filter(|port| listed.contains(&port.variable)).copied().collect()
+    }
+}
+
+/// Gives each scalar of a stage variable its place.
+pub(super) struct PortWalk<'a> {
+    pub shapes: &'a Shapes,
+    pub ports: &'a mut Vec<Port>,
+    /// The next port, once its type is known.
+    pub next: Port,
+}
+
+impl PortWalk<'_> {
+    pub fn variable(&mut self, variable: Inst<'_>, ty: Type<'_>) -> Result<(), Fault> {
+        let module = variable.module();
+        let placed = self.move_to(|decoration| module.decoration(variable, decoration))?;
+        if !ty.is_struct() {
+            return if placed { self.value(ty) } else { Err(Fault::MALFORMED) };
+        }
+        ty.parts().zip(0..).try_for_each(|(member, index)| {
+            let own = self.move_to(|decoration| module.member_decoration(ty, index, decoration))?;
+            if placed || own { self.value(member) } else { Err(Fault::MALFORMED) }
+        })
+    }
+
+    /// Follows a variable's or member's decorations, and says whether they give a place.
+    fn move_to(&mut self, decoration: impl Fn(Decoration) -> Option<u32>) -> Result<bool, Fault> {
+        self.next.word = decoration(Decoration::Component).unwrap_or(0).min(3);
+        self.next.place = match (decoration(Decoration::BuiltIn), decoration(Decoration::Location))
+        {
+            (Some(builtin), _) => Place::BuiltIn(BuiltIn::from_u32(builtin).ok_or(Fault::UNKNOWN)?),
+            (_, Some(at)) if decoration(Decoration::Index) == Some(1) => Place::SecondSource(at),
+            (_, Some(at)) => Place::Location(at),
+            (None, None) => return Ok(false),
+        };
+        Ok(true)
+    }
+
+    /// Recurses no deeper than a type that has a shape.
+    fn value(&mut self, ty: Type<'_>) -> Result<(), Fault> {
+        let shape = self.shapes.of(ty)?;
+        if self.shapes[shape].cells == 0 {
+            return Ok(());
+        }
+        if !ty.scalar().is_scalar() {
+            let count = self.shapes.count(shape).filter(|&count| count > 0);
+            return (0..count.ok_or(Fault::MALFORMED)?).try_for_each(|index| {
+                self.value(ty.element().or_else(|| ty.part(index)).ok_or(Fault::MALFORMED)?)
+            });
+        }
+        let component = self.next.word;
+        self.next.number = self.shapes[shape].number;
+        for _ in 0..ty.lanes() {
+            if self.next.word >= 4 {
+                self.next_location(0);
+            }
+            self.ports.push(self.next);
+            self.next.word += self.next.number.words() as u32;
+            self.next.cell += 1;
+        }
+        self.next_location(component);
+        Ok(())
+    }
+
+    /// A built-in's words just run on.
+    fn next_location(&mut self, component: u32) {
+        if let Place::Location(location) | Place::SecondSource(location) = &mut self.next.place {
+            *location = location.wrapping_add(1);
+            self.next.word = component;
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! The bounds on a run's time and memory.
+
+use super::verdict::Fault;
+
+/// The cells of one invocation, or of one buffer. A cell takes 16 bytes.
+pub const MAX_CELLS: u32 = 1 << 20;
+/// The cells of one value or variable.
+pub const MAX_VALUE_CELLS: u32 = 1 << 16;
+/// The cells of all the invocations that wait at a barrier, and those of all shared memory.
+pub const MAX_TOTAL_CELLS: usize = 1 << 22;
+/// The accesses to shared memory that are kept to find races.
+pub const MAX_ACCESSES: usize = 1 << 18;
+pub const MAX_INVOCATIONS: u64 = 1 << 16;
+pub const MAX_CALL_DEPTH: usize = 256;
+pub const MAX_TYPE_DEPTH: u32 = 64;
+pub const MAX_IMAGES: usize = 256;
+
+/// How much work is left. An instruction costs one unit, and so do eight cells moved.
+#[derive(Clone, Copy)]
+pub struct Fuel(usize);
+
+impl Fuel {
+    pub const FULL: Fuel = Fuel(2_000_000 * 8);
+
+    /// Pays for one instruction that touches so many cells.
+    pub fn step(&mut self, cells: usize) -> Result<(), Fault> {
+        self.cells(8 + cells)
+    }
+
+    pub fn cells(&mut self, cells: usize) -> Result<(), Fault> {
+        self.0 = self.0.checked_sub(cells).ok_or(Fault::OutOfFuel)?;
+        Ok(())
+    }
+}
