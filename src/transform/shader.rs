@@ -52,7 +52,13 @@ impl Shader {
     }
 
     pub(super) fn context(&self, rules: Rules) -> Context<'_> {
-        Context { module: &self.module, analyses: &self.analyses, facts: &self.facts, rules }
+        Context {
+            module: &self.module,
+            analyses: &self.analyses,
+            facts: &self.facts,
+            rules,
+            options: self.options,
+        }
     }
 
     pub(super) fn edit(&mut self) -> Edit<'_> {

@@ -117,7 +117,7 @@ impl<'m> Proof<'m> {
 }
 
 /// Whether an instruction gives a defined result for any defined operands.
-fn is_total(inst: Inst<'_>) -> bool {
+pub fn is_total(inst: Inst<'_>) -> bool {
     use Op::*;
     let is_below = |slot, limit: Option<u32>| {
         inst.def_at(slot)
