@@ -1,7 +1,7 @@
 //! Decorations: their targets, their parameters and their repeats.
 
 use super::{Rule, context::Context, ids, invalid::Verdict};
-use crate::ir::{Inst, Section};
+use crate::ir::{Inst, Section, Use};
 use rustc_hash::FxHashSet;
 use spirv::{Decoration, Op, StorageClass};
 
@@ -18,6 +18,16 @@ pub(super) fn check(cx: &Context<'_>) -> Verdict {
             Op::MemberDecorate => (Some(inst.word(1)), 2),
             Op::GroupDecorate | Op::GroupMemberDecorate => {
                 check.require(target.op() == Op::DecorationGroup, "this is no decoration group")?;
+                let fits = |operand: Use<'_>| {
+                    operand.def().is_some_and(|def| match inst.op() {
+                        Op::GroupDecorate => def.op() != Op::DecorationGroup,
+                        _ => has_member(def, inst.word(operand.slot + 1)),
+                    })
+                };
+                check.require(
+                    inst.id_operands().skip(1).all(fits),
+                    "a group cannot be on this target",
+                )?;
                 continue;
             }
             _ => continue,
@@ -28,7 +38,7 @@ pub(super) fn check(cx: &Context<'_>) -> Verdict {
         let Some(decoration) = Decoration::from_u32(inst.word(slot)) else { continue };
         let fits = match member {
             Some(_) => suits_member(decoration),
-            None => target.op() == Op::DecorationGroup || suits(decoration, target),
+            None => target.op() == Op::DecorationGroup || suits(decoration, inst.word(2), target),
         };
         check.require(fits, format_args!("{decoration:?} cannot be on this target"))?;
         let has_parameters =
@@ -56,7 +66,7 @@ fn has_member(target: Inst<'_>, index: u32) -> bool {
     target.op() == Op::TypeStruct && (index as usize) < target.operands.len()
 }
 
-fn suits(decoration: Decoration, target: Inst<'_>) -> bool {
+fn suits(decoration: Decoration, parameter: u32, target: Inst<'_>) -> bool {
     use Decoration::*;
     use StorageClass as Class;
     let op = target.op();
@@ -76,7 +86,7 @@ fn suits(decoration: Decoration, target: Inst<'_>) -> bool {
             )
         }
         RowMajor | ColMajor | MatrixStride | GLSLShared | GLSLPacked => false,
-        BuiltIn if op.is_constant() => true,
+        BuiltIn if parameter == spirv::BuiltIn::WorkgroupSize as u32 => op.is_constant(),
         BuiltIn | Invariant | Index | InputAttachmentIndex => is_variable,
         Binding | DescriptorSet => matches!(
             class(),
@@ -161,6 +171,8 @@ pub(super) const CASES: &[super::tests::Case] = { use Rule::*; &[
     (Some(Decoration), "OpDecorate %data Location 0", ""),
     (Some(Decoration), "OpDecorate %x Restrict", "%x = OpCopyObject %ptr_Data %data"),
     (Some(Decoration), "OpMemberDecorate %Data 1 Offset 32", ""),
+    (Some(Decoration), "OpDecorate %data BuiltIn WorkgroupSize", ""),
+    (Some(Decoration), "%g = OpDecorationGroup | OpGroupDecorate %g %g", ""),
     (Some(Decoration), "OpMemberName %int 0 \"n\"", ""),
     (None, "OpDecorate %x NoContraction | OpDecorate %x RelaxedPrecision", "%x = OpFAdd %float %float_1 %float_1"),
 ]};

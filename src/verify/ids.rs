@@ -41,6 +41,8 @@ fn role(o: &Operation<'_, '_>, slot: usize) -> Role {
         (ExtInst, _) if o.inst.is_non_semantic() => Role::Earlier,
         (ExtInstWithForwardRefsKHR | TypeForwardPointer, _) => Role::Anything,
         (TypeArray, 1) => Role::Value,
+        // A memory operand may name a list of aliases.
+        (Load, 1..) | (Store | CopyMemory, 2..) => Role::Earlier,
         (Function | SizeOf, _) => Role::Type,
         _ if !o.is_core() => Role::Earlier,
         (op, _) if op.is_type() => Role::Type,

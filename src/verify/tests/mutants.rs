@@ -8,7 +8,14 @@ use rand_pcg::{
 };
 
 /// Parts of spirv-val's messages for what `docs/verify.md` leaves to it.
-const LEFT_TO_SPIRV_VAL: &[&str] = &[];
+const LEFT_TO_SPIRV_VAL: &[&str] = &[
+    "with a location",
+    "BuiltIn",
+    "fp8",
+    "NonSemantic.Shader.DebugInfo",
+    // It crashes on some debug instructions whose operands are of the wrong kind.
+    "std::out_of_range",
+];
 
 struct Dice(Pcg64);
 
