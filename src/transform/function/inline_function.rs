@@ -1,0 +1,178 @@
+//! Replaces a call with the body of its callee, which has one return and no other exit.
+//!
+//! The copies get no facts and no decorations, and the callee's variables become the caller's.
+
+use super::{debug_info, has_binding_decoration, is_in_loop, is_scratch, size};
+use crate::transform::prelude::*;
+
+/// The proposer leaves larger callees alone, so that repeated inlining cannot double a module.
+const MAX_WORDS: usize = 1500;
+
+pub struct Site {
+    call: InstRef,
+    block: BlockRef,
+    successor: BlockRef,
+    /// The copied blocks with their labels. The first goes on in the call's block.
+    body: Vec<(Id, Vec<Instruction>)>,
+    returning_block: Id,
+}
+
+impl Transformation for InlineFunction {
+    type Site = Site;
+
+    fn fresh_ids(&self) -> Vec<u32> {
+        self.result_id_map.values().collect()
+    }
+
+    fn complete(&mut self, cx: Context<'_>, fresh: &mut dyn FnMut() -> u32) {
+        if let Some(callee) = cx.module.def(self.function_call_id).and_then(Inst::callee) {
+            self.result_id_map.complete(results(callee), fresh);
+        }
+    }
+
+    fn check(&self, cx: Context<'_>) -> Result<Site, Refusal> {
+        let (call, block) = cx.local(self.function_call_id)?;
+        let (callee, returning) = inlinable(cx, call)?;
+        let branch = call.next().filter(|next| next.op() == Op::Branch);
+        let successor = cx.block(branch.or_refuse("no plain branch follows the call")?.id_at(0))?;
+        require(
+            callee.blocks().len() == 1 || successor.position() > block.position(),
+            "the new blocks would be listed before the call",
+        )?;
+
+        let given = self.result_id_map.to_map();
+        let maps_parameter = callee.parameters().any(|p| given.contains_key(&p.id()));
+        require(!maps_parameter, "the map renames a parameter")?;
+        let mut map: IdMap<Id> =
+            results(callee).filter_map(|id| Some((id, *given.get(&id)?))).collect();
+        map.extend(callee.parameters().map(|p| (p.id(), call.id_at(p.position()))));
+        map.extend(callee.entry().map(|entry| (entry.id(), block.id())));
+        let rename = |id: Id| map.get(&id).copied().unwrap_or(id);
+
+        let copy = |original: Block<'_>| {
+            let mut copies = Vec::new();
+            for inst in original.insts().filter(|&inst| !stays_behind(inst)) {
+                let mut copy = inst.get().clone();
+                copy.set_id(rename(inst.id()));
+                copy.map_ids(rename);
+                if inst.op() == Op::ReturnValue {
+                    let result = Instruction::value(Op::CopyObject, call.type_id(), call);
+                    copies.push(result.ids([copy.id_at(0)]));
+                }
+                copies.push(if inst.op().is_return() {
+                    Instruction::branch(successor)
+                } else {
+                    copy
+                });
+            }
+            (rename(original.id()), copies)
+        };
+        Ok(Site {
+            call: call.handle(),
+            block: block.handle(),
+            successor: successor.handle(),
+            body: callee.blocks().map(copy).collect(),
+            returning_block: rename(returning.id()),
+        })
+    }
+
+    fn apply(&self, site: Site, edit: &mut Edit<'_>) {
+        let first = edit.block(site.block);
+        let (label, branch) = (first.id(), first.terminator().handle());
+        let entry = first.function().entry().unwrap_or(first).handle();
+        edit.erase(site.call);
+        edit.remove(branch);
+        for (id, insts) in site.body {
+            let block =
+                if id == label { site.block } else { edit.add_block_before(site.successor, id) };
+            for inst in insts {
+                match inst.op() {
+                    Op::Variable => edit.prepend(entry, inst),
+                    _ => edit.append(block, inst),
+                };
+            }
+        }
+        edit.rename_predecessor(site.successor, label, site.returning_block);
+    }
+
+    fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
+        let find = |p: &Proposer<'_>| {
+            p.find_inst(|call| {
+                require(size(inlinable(p.cx(), call)?.0) <= MAX_WORDS, "the callee is large")?;
+                Ok((call.id(), call.next().or_refuse("the call ends its block")?.handle()))
+            })
+        };
+        let (call, next) = find(p)?;
+        // The split keeps the successor right after the call, where the new blocks go.
+        p.split_before(next)?;
+        p.apply(InlineFunction { function_call_id: call.get(), result_id_map: Vec::new() })
+    }
+}
+
+/// The ids that need a fresh one, in the order in which they draw it.
+fn results(callee: Function<'_>) -> impl Iterator<Item = Id> {
+    let insts = callee.blocks().flat_map(|block| [block.label()].into_iter().chain(block.insts()));
+    insts.skip(1).filter_map(|inst| inst.id().some())
+}
+
+fn stays_behind(inst: Inst<'_>) -> bool {
+    debug_info::names_its_function(inst) || debug_info::declares_parameter(inst)
+}
+
+/// The callee and its returning block, if a call may be inlined once it is last in its block.
+fn inlinable<'m>(cx: Context<'m>, call: Inst<'m>) -> Result<(Function<'m>, Block<'m>), Refusal> {
+    let callee = cx.function(call.callee().ok_or(Refusal::of(call, "is no call"))?)?;
+    if call.ty().is_some_and(Type::is_void) {
+        require(call.uses().len() == 0, "the result of a void call is used")?;
+    }
+    let ends = || callee.blocks().map(|block| (block, block.terminator().op()));
+    require(!ends().any(|(_, op)| op.is_abort()), "the callee kills or has an OpUnreachable")?;
+    let returns: Vec<_> = ends().filter(|(_, op)| op.is_return()).collect();
+    let flow = cx.flow(callee);
+    let returning = match returns[..] {
+        [(block, _)] if flow.is_reachable(block) && flow.depth(block) == 0 => block,
+        _ => return Err(Refusal::of(callee, "does not return once, outside its constructs")),
+    };
+    if let Some(result) = returning.terminator().def_at(0) {
+        cx.value(result)?.copyable()?;
+    }
+    let arguments = || callee.parameters().filter_map(|p| Some((p, call.def_at(p.position())?)));
+    require(
+        !arguments().any(|(_, argument)| argument.op() == Op::SampledImage),
+        "an OpSampledImage would leave its user's block",
+    )?;
+
+    if cx.is_strict() && !cx.facts.is_in_dead_block(call) {
+        // Each use would become free to change on its own, even a guard apart from what it guards.
+        let loosens = |(parameter, argument)| {
+            cx.facts.is_irrelevant(argument) && !cx.facts.is_irrelevant(parameter)
+        };
+        require(
+            !arguments().any(loosens),
+            "an irrelevant argument would replace a relevant value",
+        )?;
+        let mut replaced = callee.parameters().chain(callee.insts()).chain([call]);
+        require(
+            !replaced.any(|def| has_binding_decoration(cx, def)),
+            "a decoration would be lost",
+        )?;
+        if call.block().is_some_and(|block| is_in_loop(cx, block)) {
+            let mut locals = callee.insts().filter(|inst| inst.op() == Op::Variable);
+            require(
+                locals.all(|local| is_scratch(cx, local) || is_written_first(cx, local)),
+                "a local would keep its value from one trip of the loop to the next",
+            )?;
+        }
+    }
+    Ok((callee, returning))
+}
+
+/// Whether a store of the whole variable comes before everything else that may touch it.
+fn is_written_first<'m>(cx: Context<'m>, variable: Inst<'m>) -> bool {
+    let runs = |user: Inst<'_>| {
+        user.block().is_some() && !user.is_non_semantic() && !cx.facts.is_in_dead_block(user)
+    };
+    let (stores, others): (Vec<_>, Vec<_>) = (variable.uses().filter(|operand| runs(operand.user)))
+        .partition(|operand| operand.user.op() == Op::Store && operand.slot == 0);
+    others.iter().all(|other| stores.iter().any(|store| cx.is_available(store.user, other.user)))
+}
