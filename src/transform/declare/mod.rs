@@ -65,7 +65,7 @@ fn declare_constant(edit: &mut Edit<'_>, constant: Instruction, is_irrelevant: b
 }
 
 /// Checks the type of a new variable, and its initialiser unless that is 0.
-fn variable_of(
+pub(super) fn variable_of(
     cx: Context<'_>,
     pointer: u32,
     class: StorageClass,
