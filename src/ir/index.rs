@@ -27,6 +27,12 @@ impl Index {
         self.defs.contains_key(&id) || self.retired.contains(&id)
     }
 
+    /// Keeps an id that no stored instruction defines from being taken for fresh.
+    pub fn retire(&mut self, id: Id) {
+        self.retired.insert(id);
+        self.largest_id = self.largest_id.max(id);
+    }
+
     pub fn globals_hashed_like(&self, inst: &Instruction) -> &[InstRef] {
         self.globals.get(&content_hash(inst)).map_or(&[], |handles| handles)
     }

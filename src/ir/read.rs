@@ -1,7 +1,7 @@
 //! Reads a binary module. It checks only what the structure in memory needs; `verify` does the rest.
 
 use super::{
-    BlockRef, FuncRef, Id, IdSet, Instruction, Module, Operand, Section, Version,
+    BlockRef, FuncRef, Id, IdSet, Instruction, Module, OpClass, Operand, Section, Version,
     grammar::{self, Malformed},
     module::Parent,
 };
@@ -181,12 +181,44 @@ impl Reader<'_> {
             return Err(ReadError::AboveBound { id, offset });
         } else if self.module.def(id).is_some() {
             return Err(ReadError::Redefined { id, offset });
+        } else if let Some(function) = self.between_blocks(&inst) {
+            self.carry_debug_info(function, &inst, raw);
+            return Ok(());
         }
         if !self.module.last_lines.is_empty() {
             inst.lines = Some(Arc::new(std::mem::take(&mut self.module.last_lines)));
         }
         self.place = self.put(inst).ok_or(ReadError::Misplaced { op, offset })?;
         Ok(())
+    }
+
+    /// The function, for debug information that is in one but in none of its blocks. spirv-opt,
+    /// and so DXC, ends a scope after the terminator.
+    fn between_blocks(&self, inst: &Instruction) -> Option<FuncRef> {
+        let set = self.module.def(inst.id_at(0)).filter(|_| inst.op() == Op::ExtInst)?;
+        let function = match self.place {
+            Place::Head(function) => function,
+            Place::Block(function, block)
+                if self.module.block(block).terminator().op().is_terminator() =>
+            {
+                function
+            }
+            _ => return None,
+        };
+        let name = set.string_at(0);
+        let sets = [&b"DebugInfo"[..], b"OpenCL.DebugInfo.", b"NonSemantic.Shader.DebugInfo."];
+        sets.iter().any(|prefix| name.starts_with(prefix)).then_some(function)
+    }
+
+    /// Lets such an instruction ride along with the next, as an `OpLine` does.
+    fn carry_debug_info(&mut self, function: FuncRef, inst: &Instruction, raw: Raw<'_>) {
+        // DebugScope, DebugNoScope, DebugLine and DebugNoLine name only globals.
+        const MARKERS: [u32; 4] = [23, 24, 103, 104];
+        self.module.last_lines.extend(raw.words);
+        self.module.index.retire(inst.id());
+        if !MARKERS.contains(&inst.word(1)) {
+            self.module.functions[function.index()].opaque_insts += 1;
+        }
     }
 
     /// Adds an instruction where the layout has it, and returns where the reader then is.

@@ -251,3 +251,16 @@ fn an_error_names_the_cause_and_the_place() {
         "%int is no value: `%x = OpIAdd %int %int_1 %int` in block %entry of function %main"
     );
 }
+
+#[test]
+fn debug_information_may_stand_between_blocks() {
+    let names = Names::default();
+    let bytes = names.assemble_bytes(&text(
+        "OpExtension \"SPV_KHR_non_semantic_info\" | %debug = OpExtInstImport \"NonSemantic.Shader.DebugInfo.100\"",
+        "OpBranch %a | %end = OpExtInst %void %debug DebugNoScope | %a = OpLabel",
+    ));
+    let module = Module::from_bytes(&bytes).unwrap();
+    assert_eq!((verdict(&module), spirv_val(&module)), (Ok(()), Ok(())));
+    assert_eq!(module.to_bytes(), bytes);
+    assert!(!module.is_fresh(names.id("end")));
+}
