@@ -112,7 +112,8 @@ fn check_operands(
         atomics::check_memory_scope(o, next)?;
         next += 1;
     }
-    Ok(next)
+    let aliases = MemoryAccess::ALIAS_SCOPE_INTEL_MASK | MemoryAccess::NO_ALIAS_INTEL_MASK;
+    Ok(next + (mask & aliases).iter().count())
 }
 
 fn check_chain(o: &Operation<'_, '_>, first_index: usize) -> Verdict {
