@@ -1,5 +1,59 @@
 //! Transformations of hints and decorations, which a compiler may ignore.
 
-use super::Entry;
+mod add_no_contraction_decoration;
+mod add_relaxed_decoration;
+mod adjust_branch_weights;
+mod set_function_control;
+mod set_loop_control;
+mod set_memory_operands_mask;
+mod set_selection_control;
 
-pub(super) const ENTRIES: &[Entry] = &[];
+use super::{Entry, prelude::*};
+use crate::ir::Section;
+
+pub(super) const ENTRIES: &[Entry] = &[
+    Entry::of::<AddNoContractionDecoration>(1),
+    Entry::of::<AddRelaxedDecoration>(1),
+    Entry::of::<AdjustBranchWeights>(1),
+    Entry::of::<SetFunctionControl>(1),
+    Entry::of::<SetLoopControl>(2),
+    Entry::of::<SetMemoryOperandsMask>(2),
+    Entry::of::<SetSelectionControl>(2),
+];
+
+/// The merge instruction of the block that defines an id, if it has this opcode.
+fn merge_inst(cx: Context<'_>, id: u32, op: Op) -> Result<Inst<'_>, Refusal> {
+    let merge = cx.def(id)?.block().and_then(Block::merge_inst);
+    merge.filter(|merge| merge.op() == op).ok_or(Refusal::of(id, "heads no such construct"))
+}
+
+/// Refuses to give a result a decoration twice.
+fn lacks(result: Inst<'_>, decoration: Decoration) -> Result<(), Refusal> {
+    require(!result.module().has_decoration(result, decoration), "it has that decoration already")
+}
+
+fn decorate(edit: &mut Edit<'_>, id: u32, decoration: Decoration) {
+    let annotation = Instruction::new(Op::Decorate).ids([id]).literals([decoration as u32]);
+    edit.append_to(Section::Annotations, annotation);
+}
+
+/// Puts literals in the place of an instruction's operands from a slot on.
+fn set_literals_from(
+    edit: &mut Edit<'_>,
+    inst: InstRef,
+    slot: usize,
+    words: impl IntoIterator<Item = u32>,
+) {
+    edit.update(inst, |inst| {
+        inst.operands.truncate(slot);
+        inst.operands.extend(words.into_iter().map(Operand::Literal));
+    });
+}
+
+/// A block that `fits`, which a new selection header must. One is added if there is none.
+fn branching_block(p: &mut Proposer<'_>, fits: fn(Block<'_>) -> bool) -> Result<BlockRef, Refusal> {
+    let find = |p: &Proposer<'_>| {
+        p.find_block(|block| fits(block).then(|| block.handle()).or_refuse("it does not fit"))
+    };
+    find(p).or_else(|_| AddDeadBlock::propose(p).and_then(|()| find(p)))
+}
