@@ -1,5 +1,36 @@
 //! Transformations that load, store and route values through memory.
 
-use super::Entry;
+mod access_chain;
+mod add_copy_memory;
+mod load;
+mod mutate_pointer;
+mod push_id_through_variable;
+mod replace_copy_memory_with_load_store;
+mod replace_copy_object_with_store_load;
+mod replace_load_store_with_copy_memory;
+mod store;
+mod swap_function_variables;
+mod toggle_access_chain_instruction;
 
-pub(super) const ENTRIES: &[Entry] = &[];
+mod atomic;
+mod interface;
+mod place;
+mod pointer;
+mod variable;
+
+use super::Entry;
+use crate::format::proto::*;
+
+pub(super) const ENTRIES: &[Entry] = &[
+    Entry::of::<AccessChain>(4),
+    Entry::of::<AddCopyMemory>(3),
+    Entry::of::<Load>(3),
+    Entry::of::<MutatePointer>(6),
+    Entry::of::<PushIdThroughVariable>(7),
+    Entry::of::<ReplaceCopyMemoryWithLoadStore>(3),
+    Entry::of::<ReplaceCopyObjectWithStoreLoad>(5),
+    Entry::of::<ReplaceLoadStoreWithCopyMemory>(6),
+    Entry::of::<Store>(4),
+    Entry::of::<SwapFunctionVariables>(2),
+    Entry::of::<ToggleAccessChainInstruction>(2),
+];

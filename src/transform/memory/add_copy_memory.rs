@@ -1,0 +1,54 @@
+//! Copies memory into a new variable with an irrelevant pointee.
+
+use super::{
+    place::Place,
+    variable::{NewVariable, suits_variable},
+};
+use crate::transform::prelude::*;
+
+impl Transformation for AddCopyMemory {
+    type Site = (InstRef, NewVariable);
+
+    fn fresh_ids(&self) -> Vec<u32> {
+        vec![self.fresh_id]
+    }
+
+    fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {
+        let point = cx.point(self.instruction_descriptor)?;
+        let place = source(cx, Place::at(cx, self.source_id, point)?)?;
+        let declared = (self.storage_class, self.initializer_id);
+        Ok((point.handle(), NewVariable::check(cx, place.pointee, declared, point)?))
+    }
+
+    fn apply(&self, (point, variable): Self::Site, edit: &mut Edit<'_>) {
+        variable.declare(self.fresh_id, edit);
+        let copy = Instruction::new(Op::CopyMemory).ids([self.fresh_id, self.source_id]);
+        edit.insert_before(point, copy);
+        edit.facts.add_irrelevant_pointee(self.fresh_id);
+    }
+
+    fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
+        let (ty, source_id, point) = p.find_place(|place| {
+            let ty = suits_variable(place.pointee)?;
+            source(p.cx(), p.worth_moving(place)?)?;
+            Ok((ty, place.pointer.id().get(), place.point.handle()))
+        })?;
+        let (storage_class, initializer_id) = p.prepare_variable(ty, point)?;
+        p.apply(AddCopyMemory {
+            instruction_descriptor: p.cx().module.inst(point).describe(),
+            fresh_id: p.fresh(),
+            source_id,
+            storage_class,
+            initializer_id,
+        })
+    }
+}
+
+fn source<'m>(cx: Context<'m>, place: Place<'m>) -> Result<Place<'m>, Refusal> {
+    place.readable()?.in_bounds()?;
+    cx.strictly(
+        || cx.facts.is_in_dead_block(place.point) || cx.holds_defined(place.pointer, place.point),
+        "irrelevant data must stay defined",
+    )?;
+    Ok(place)
+}

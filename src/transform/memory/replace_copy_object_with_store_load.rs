@@ -1,0 +1,58 @@
+//! Routes an `OpCopyObject` through a new variable, and records the synonym.
+
+use super::variable::{NewVariable, suits_variable};
+use crate::{format::proto::transformation_add_synonym::SynonymType, transform::prelude::*};
+
+impl Transformation for ReplaceCopyObjectWithStoreLoad {
+    type Site = (InstRef, NewVariable);
+
+    fn fresh_ids(&self) -> Vec<u32> {
+        vec![self.fresh_variable_id]
+    }
+
+    fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {
+        let (copy, _) = cx.local(self.copy_object_result_id)?;
+        let declared = (self.variable_storage_class, self.variable_initializer_id);
+        Ok((copy.handle(), NewVariable::carrying(cx, copied_by(cx, copy)?, declared, copy)?))
+    }
+
+    fn apply(&self, (copy, variable): Self::Site, edit: &mut Edit<'_>) {
+        let (ty, source) = (edit.inst(copy).type_id(), edit.inst(copy).id_at(0));
+        let (result, pointer) = (self.copy_object_result_id, self.fresh_variable_id);
+        variable.declare(pointer, edit);
+        edit.insert_before(copy, Instruction::store(pointer, source));
+        edit.replace(copy, Instruction::load(ty, result, pointer));
+        edit.erase_annotations(result.into());
+        edit.record_synonym(Datum::whole(result), Datum::whole(source));
+    }
+
+    fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
+        let existing =
+            p.find_inst(|inst| suits_variable(copied_by(p.cx(), inst)?.ty).map(|_| inst.id()));
+        let result = existing.or_else(|_| {
+            let (value, point) = p.find_live_data()?;
+            let copy = p.synonym_of(value, SynonymType::CopyObject, point)?;
+            p.put_to_use(copy).map(|()| copy)
+        })?;
+        let copy = p.cx().def(result)?;
+        let (variable_storage_class, variable_initializer_id) =
+            p.prepare_variable(copy.type_id(), copy.handle())?;
+        p.apply(ReplaceCopyObjectWithStoreLoad {
+            copy_object_result_id: result.get(),
+            fresh_variable_id: p.fresh(),
+            variable_storage_class,
+            variable_initializer_id,
+        })
+    }
+}
+
+fn copied_by<'m>(cx: Context<'m>, copy: Inst<'m>) -> Result<Value<'m>, Refusal> {
+    require(copy.op() == Op::CopyObject, "it is no OpCopyObject")?;
+    let source = cx.value(copy.id_at(0))?;
+    // The copy loses its decorations, and the two become synonyms whatever the source has.
+    cx.strictly(
+        || cx.decorations(copy).is_empty() && cx.decorations(source).is_empty(),
+        "the copy or its source has a decoration",
+    )?;
+    Ok(source)
+}

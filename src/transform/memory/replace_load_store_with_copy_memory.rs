@@ -1,0 +1,84 @@
+//! Turns the store of a loaded value into an `OpCopyMemory`. The load stays for its other users.
+
+use super::pointer::{is_decorated, lineage, may_drop_memory_operands};
+use crate::transform::prelude::*;
+
+impl Transformation for ReplaceLoadStoreWithCopyMemory {
+    type Site = (InstRef, Instruction);
+
+    fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {
+        let load = cx.inst(self.load_instruction_descriptor)?;
+        let store = cx.inst(self.store_instruction_descriptor)?;
+        may_fuse(cx, load, store)?;
+        Ok((store.handle(), Instruction::new(Op::CopyMemory).ids([store.id_at(0), load.id_at(0)])))
+    }
+
+    fn apply(&self, (store, copy): Self::Site, edit: &mut Edit<'_>) {
+        edit.replace(store, copy);
+    }
+
+    fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
+        let find = |p: &Proposer<'_>| {
+            p.find_inst(|store| {
+                let load = store.def_at(1).or_refuse("it is no store")?;
+                may_fuse(p.cx(), load, store)?;
+                Ok(ReplaceLoadStoreWithCopyMemory {
+                    load_instruction_descriptor: load.describe(),
+                    store_instruction_descriptor: store.describe(),
+                })
+            })
+        };
+        let fusion = find(p).or_else(|_| {
+            // A second variable right after the first gives a load and its store.
+            let first = p.push_live_value()?;
+            let point = p.cx().def(first)?.next().or_refuse("the block has no end")?.handle();
+            let second = p.push_through_variable(first, point)?;
+            p.put_to_use(second)?;
+            find(p)
+        })?;
+        p.apply(fusion)
+    }
+}
+
+fn may_fuse<'m>(cx: Context<'m>, load: Inst<'m>, store: Inst<'m>) -> Result<(), Refusal> {
+    use StorageClass::{Function, Input, Private, Uniform, UniformConstant};
+    let is_pair = load.op() == Op::Load && store.op() == Op::Store && store.id_at(1) == load.id();
+    require(is_pair, "they are no load and the store of its result")?;
+    let is_in_order = load.block() == store.block() && load.position() < store.position();
+    require(is_in_order, "they are in different blocks")?;
+    let (source, ty) = cx.value(load.id_at(0))?.pointer()?;
+    let (target, stored) = cx.value(store.id_at(0))?.pointer()?;
+    // A copy is judged by what lies behind a pointer that it moves.
+    let is_copyable = ty == stored && !ty.holds(Holds::STORAGE_ONLY) && !ty.is_pointer();
+    require(is_copyable, "OpCopyMemory cannot move that type")?;
+    may_drop_memory_operands(cx, load)?;
+    may_drop_memory_operands(cx, store)?;
+
+    let class = source.ty.storage_class();
+    let ignores_barriers =
+        matches!(class, Some(Function | Private | Input | Uniform | UniformConstant));
+    for inst in std::iter::successors(load.next(), |i| i.next()).take_while(|&i| i != store) {
+        let interferes = match inst.op() {
+            Op::Store | Op::CopyMemory | Op::CopyMemorySized => true,
+            Op::MemoryBarrier | Op::MemoryNamedBarrier => !ignores_barriers,
+            op => op.is_atomic() && op != Op::AtomicLoad,
+        };
+        require(!interferes, "memory changes between them")?;
+        cx.strictly(|| !inst.may_write(), "memory may change between them")?;
+    }
+
+    let is_steady = || {
+        let unsteady = [Decoration::Volatile, Decoration::Coherent];
+        cx.decorations(load).is_empty() && !unsteady.iter().any(|&d| is_decorated(source.def, d))
+    };
+    cx.strictly(is_steady, "a second read may give another value")?;
+    // A later step may store to an irrelevant pointee between the two reads, while a synonym
+    // expects the target to hold the first. A Private parameter may be such a pointee unawares.
+    let is_irrelevant =
+        |pointer| lineage(pointer).any(|link| cx.facts.has_irrelevant_pointee(link));
+    let may_alias = class == Some(Private) && source.def.root_pointer().op() != Op::Variable;
+    cx.strictly(
+        || is_irrelevant(target.def) || !(is_irrelevant(source.def) || may_alias),
+        "a later step may overwrite the source",
+    )
+}

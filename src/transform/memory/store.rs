@@ -1,0 +1,86 @@
+//! Adds a store that changes no result: in a dead block, or to an irrelevant pointee.
+
+use super::{
+    place::Place,
+    variable::{storable, suits_variable},
+};
+use crate::transform::prelude::*;
+
+impl Transformation for Store {
+    type Site = InstRef;
+
+    fn check(&self, cx: Context<'_>) -> Result<InstRef, Refusal> {
+        let point = cx.point(self.instruction_to_insert_before)?;
+        let place = target(cx, Place::at(cx, self.pointer_id, point)?)?;
+        fits(cx.value(self.value_id)?, place)?;
+        require(!self.is_atomic, "Vulkan allows no atomic store that this message can hold")?;
+        Ok(point.handle())
+    }
+
+    fn apply(&self, point: InstRef, edit: &mut Edit<'_>) {
+        edit.insert_before(point, Instruction::store(self.pointer_id, self.value_id));
+    }
+
+    fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
+        // Results depend on a store to live memory not happening, so dead blocks are best.
+        let point =
+            if p.chance(60) { p.point_in_dead_block()? } else { p.find_point(Ok)?.handle() };
+        let existing = p.find_place_at(p.cx().module.inst(point), |place| {
+            suits_variable(target(p.cx(), p.worth_moving(place)?)?.pointee)?;
+            Ok(place.pointer.id())
+        });
+        let pointer = existing.or_else(|_| {
+            let ty = p.any_data_type()?;
+            p.scratch_variable(ty, point)
+        })?;
+        p.store_through(pointer, point)
+    }
+}
+
+fn target<'m>(cx: Context<'m>, place: Place<'m>) -> Result<Place<'m>, Refusal> {
+    let is_harmless =
+        cx.facts.is_in_dead_block(place.point) || cx.facts.has_irrelevant_pointee(place.pointer);
+    require(is_harmless, "the block is not dead, nor the pointee irrelevant")?;
+    place.writable()?.in_bounds()
+}
+
+fn fits<'m>(value: Value<'m>, place: Place<'m>) -> Result<Value<'m>, Refusal> {
+    storable(value.of_type(place.pointee)?)?.available_at(place.point)?.defined_at(place.point)
+}
+
+impl Proposer<'_> {
+    /// A place for code that never runs. A dead block is added if there is none.
+    pub(in crate::transform) fn point_in_dead_block(&mut self) -> Result<InstRef, Refusal> {
+        let existing = self.find_point(|point| {
+            require(self.cx().facts.is_in_dead_block(point), "it may run")?;
+            Ok(point.handle())
+        });
+        existing.or_else(|_| {
+            let block = self.new_dead_block()?;
+            Ok(self.cx().block(block)?.end().handle())
+        })
+    }
+
+    /// Stores some value through a pointer just before `point`.
+    pub(super) fn store_through(&mut self, pointer: Id, point: InstRef) -> Result<(), Refusal> {
+        let cx = self.cx();
+        let place = target(cx, self.worth_moving(Place::at(cx, pointer, cx.module.inst(point))?)?)?;
+        let value = match self.find_value(place.point, |value| fits(value, place)) {
+            Ok(value) => value.id(),
+            Err(_) => {
+                self.number(place.pointee.id(), self.below(3) as i32, Relevance::Irrelevant)?
+            }
+        };
+        self.store(pointer, value, point)
+    }
+
+    /// Stores a value just before `point`.
+    pub(super) fn store(&mut self, pointer: Id, value: Id, point: InstRef) -> Result<(), Refusal> {
+        self.apply(Store {
+            pointer_id: pointer.get(),
+            value_id: value.get(),
+            instruction_to_insert_before: self.cx().module.inst(point).describe(),
+            ..Store::default()
+        })
+    }
+}

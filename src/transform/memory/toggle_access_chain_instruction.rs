@@ -1,0 +1,45 @@
+//! Switches between `OpAccessChain` and `OpInBoundsAccessChain`. The latter is a promise.
+
+use super::pointer::{has_bounded_indices, is_accessed_anyway};
+use crate::transform::prelude::*;
+
+impl Transformation for ToggleAccessChainInstruction {
+    type Site = (InstRef, Op);
+
+    fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {
+        let chain = cx.inst(self.instruction_descriptor)?;
+        Ok((chain.handle(), toggled(cx, chain)?))
+    }
+
+    fn apply(&self, (chain, op): Self::Site, edit: &mut Edit<'_>) {
+        edit.update(chain, |chain| chain.set_op(op));
+    }
+
+    fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
+        let find =
+            |p: &Proposer<'_>| p.find_inst(|inst| toggled(p.cx(), inst).map(|_| inst.describe()));
+        let instruction_descriptor = find(p).or_else(|_| {
+            _ = AccessChain::propose(p);
+            find(p)
+        })?;
+        p.apply(ToggleAccessChainInstruction { instruction_descriptor })
+    }
+}
+
+fn toggled<'m>(cx: Context<'m>, chain: Inst<'m>) -> Result<Op, Refusal> {
+    use StorageClass::{Function, Private, Workgroup};
+    require(chain.op().is_access_chain(), "it is no access chain")?;
+    if chain.op() == Op::InBoundsAccessChain {
+        return Ok(Op::AccessChain);
+    }
+    // An access proves nothing in a buffer, where robust access gives a stray one a meaning.
+    let is_unchecked =
+        matches!(chain.ty().and_then(Type::storage_class), Some(Function | Private | Workgroup));
+    let is_in_bounds = || {
+        cx.facts.is_in_dead_block(chain)
+            || has_bounded_indices(chain)
+            || (is_unchecked && is_accessed_anyway(cx, chain, chain))
+    };
+    cx.strictly(is_in_bounds, "the chain may be out of bounds")?;
+    Ok(Op::InBoundsAccessChain)
+}
