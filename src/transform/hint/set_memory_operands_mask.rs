@@ -44,8 +44,9 @@ impl Transformation for SetMemoryOperandsMask {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         // naga reads one mask at most.
-        let index = u32::from(p.target() != Target::Naga && p.chance(30));
+        let wants_second = p.target() != Target::Naga && p.chance(50);
         let change = p.find_inst(|inst| {
+            let index = u32::from(wants_second && mask_slot(inst, 1).is_ok());
             let old = inst.word(mask_slot(inst, index)?);
             let flipped = p.one_of([Access::VOLATILE, Access::NONTEMPORAL, HINTS]).bits();
             let memory_operands_mask = (old ^ flipped) | (old & Access::VOLATILE.bits());

@@ -196,3 +196,77 @@ impl Proposer<'_> {
         self.store_through(pointer, point).or_else(|_| self.load_through(pointer, point))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::{fixture::Fixture, memory::fixture::*};
+
+    fn chain(t: &Fixture, base: &str, indices: &str) -> AccessChain {
+        AccessChain {
+            fresh_id: t.id("new"),
+            pointer_id: t.id(base),
+            index_id: t.ids(indices),
+            instruction_to_insert_before: t.after("merge", Op::Return),
+            fresh_ids_for_clamping: t.pairs("fits:clamped"),
+        }
+    }
+
+    #[test]
+    fn an_array_index_is_clamped_and_a_struct_index_is_not() {
+        let mut t = memories().knowing("pointee data");
+        t.apply(chain(&t, "data", "uint_0 n"));
+        t.assert_has(
+            "%fits = OpULessThanEqual %bool %n %int_7
+             %clamped = OpSelect %int %fits %n %int_7
+             %new = OpAccessChain %ptr_word %data %uint_0 %clamped",
+        );
+        assert!(t.facts().has_irrelevant_pointee(t.id("new")));
+    }
+
+    #[test]
+    fn a_clamped_pointer_is_known_to_be_in_bounds() {
+        let mut t = memories();
+        t.apply(chain(&t, "array", "n"));
+        let insert_before = t.after("merge", Op::Return);
+        t.apply(MutatePointer { pointer_id: t.id("new"), fresh_id: t.id("saved"), insert_before });
+        t.assert_has("%saved = OpLoad %int %new");
+    }
+
+    #[test]
+    fn a_clamp_needs_operands_that_are_defined_and_stay() {
+        for (facts, index, reason) in [
+            ("dead dead", "undefined", "may be undefined"),
+            ("irrelevant n", "n", "may change"),
+            ("irrelevant int_7", "n", "may change"),
+        ] {
+            let mut t = memories().knowing(facts);
+            t.apply_leniently(chain(&t, "array", index), reason);
+        }
+    }
+
+    #[test]
+    fn a_built_in_is_not_brought_into_use() {
+        let mut t = stages();
+        let instruction_to_insert_before = t.at("first");
+        let size = AccessChain { instruction_to_insert_before, ..chain(&t, "vertex", "int_1") };
+        t.apply_leniently(size, "built-in");
+    }
+
+    #[test]
+    fn refusals() {
+        let t = memories();
+        t.refuses(chain(&t, "data", "n"), "index is no constant");
+        t.refuses(chain(&t, "data", "int_1"), "no such member");
+        t.refuses(chain(&t, "data", "int_0"), "pointer type is missing");
+        t.refuses(chain(&t, "old", "int_2 n"), "no known range");
+        t.refuses(chain(&t, "local", "n"), "no known range");
+        t.refuses(chain(&t, "array", "float_0"), "no 32-bit integer");
+        t.refuses(chain(&t, "array", "uint_0"), "last index is missing");
+        let bare = AccessChain { fresh_ids_for_clamping: vec![], ..chain(&t, "array", "n") };
+        t.refuses(bare, "lacks the ids");
+        let early =
+            AccessChain { instruction_to_insert_before: t.at("n"), ..chain(&t, "array", "n") };
+        t.refuses(early, "%n is not available");
+    }
+}

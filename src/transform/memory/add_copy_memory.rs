@@ -52,3 +52,41 @@ fn source<'m>(cx: Context<'m>, place: Place<'m>) -> Result<Place<'m>, Refusal> {
     )?;
     Ok(place)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::{fixture::Fixture, memory::fixture::*};
+
+    fn copy(t: &Fixture, source: &str, class: StorageClass, initializer: &str) -> AddCopyMemory {
+        AddCopyMemory {
+            instruction_descriptor: t.after("merge", Op::Return),
+            fresh_id: t.id(&format!("{source}_copy")),
+            source_id: t.id(source),
+            storage_class: class as u32,
+            initializer_id: t.id(initializer),
+        }
+    }
+
+    #[test]
+    fn the_new_variable_has_an_irrelevant_pointee() {
+        let mut t = memories();
+        t.apply(copy(&t, "fixed_word", StorageClass::Private, "int_3"));
+        t.assert_has("%fixed_word_copy = OpVariable %ptr_private Private %int_3");
+        t.assert_has("OpCopyMemory %fixed_word_copy %fixed_word\nOpReturn");
+        assert!(t.facts().has_irrelevant_pointee(t.id("fixed_word_copy")));
+    }
+
+    #[test]
+    fn refusals() {
+        use StorageClass::{Function, Private, Workgroup};
+        let mut t = memories();
+        t.refuses(copy(&t, "local", Workgroup, "int_0"), "neither Function nor Private");
+        t.refuses(copy(&t, "local", Function, "n"), "is no constant");
+        t.refuses(copy(&t, "local", Function, "uint_0"), "wrong type");
+        t.refuses(copy(&t, "array", Private, "null_row"), "pointer type is missing");
+        t.apply_leniently(copy(&t, "unset", Function, "int_0"), "must stay defined");
+        t.apply_leniently(copy(&t, "word", Function, "int_0"), "another invocation");
+        t.apply_leniently(copy(&t, "stray", Function, "int_0"), "out of bounds");
+    }
+}

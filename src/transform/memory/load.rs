@@ -69,3 +69,84 @@ impl Proposer<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::{fixture::Fixture, memory::fixture::*};
+
+    fn load(t: &Fixture, pointer: &str, block: &str) -> Load {
+        let end = if block == "dead" { Op::Branch } else { Op::Return };
+        Load {
+            fresh_id: t.id(&format!("{pointer}_in_{block}")),
+            pointer_id: t.id(pointer),
+            instruction_to_insert_before: t.after(block, end),
+            ..Load::default()
+        }
+    }
+
+    #[test]
+    fn live_code_reads_only_what_no_other_invocation_writes() {
+        let mut t = memories();
+        for pointer in ["local", "private", "fixed_word", "old_word"] {
+            t.apply(load(&t, pointer, "merge"));
+        }
+        t.assert_has("%old_word_in_merge = OpLoad %int %old_word\nOpReturn");
+        for pointer in ["word", "shared"] {
+            t.apply(load(&t, pointer, "dead"));
+            t.apply_leniently(load(&t, pointer, "merge"), "written by another invocation");
+        }
+    }
+
+    #[test]
+    fn a_pointer_must_be_known_to_be_in_bounds() {
+        let mut t = memories();
+        t.apply(load(&t, "third", "merge"));
+        t.apply(load(&t, "used", "merge"));
+        t.apply(load(&t, "stray", "dead"));
+        t.apply_leniently(load(&t, "stray", "merge"), "out of bounds");
+    }
+
+    #[test]
+    fn an_atomic_follows_vulkan() {
+        let mut t = memories();
+        let atomic = |t: &Fixture, pointer, scope, semantics| Load {
+            is_atomic: true,
+            memory_scope_id: t.id(scope),
+            memory_semantics_id: t.id(semantics),
+            ..load(t, pointer, "dead")
+        };
+        t.refuses(atomic(&t, "local", "uint_4", "uint_0"), "no such atomic");
+        t.refuses(atomic(&t, "old_word", "uint_1", "uint_0"), "%uint_1 is not the scope");
+        t.refuses(atomic(&t, "old_word", "uint_4", "uint_8"), "%uint_8 is not the scope");
+        t.apply(atomic(&t, "old_word", "uint_4", "uint_0"));
+        t.assert_has("%old_word_in_dead = OpAtomicLoad %int %old_word %uint_4 %uint_0");
+    }
+
+    #[test]
+    fn a_global_must_suit_every_entry_point_that_gets_there() {
+        let mut t = stages();
+        t.apply(load(&t, "attribute", "entry"));
+        t.apply(load(&t, "private", "both_body"));
+        t.refuses(load(&t, "attribute", "both_body"), "cannot use the variable");
+        t.refuses(load(&t, "shared", "entry"), "cannot use the variable");
+        t.apply_leniently(load(&t, "attribute", "none_body"), "cannot use the variable");
+        t.apply_leniently(load(&t, "private", "pure_body"), "Pure or Const");
+        t.apply_leniently(load(&t, "vertex", "entry"), "stage variables");
+    }
+
+    #[test]
+    fn refusals() {
+        let mut t = memories();
+        t.refuses(load(&t, "n", "merge"), "is no pointer");
+        t.refuses(load(&t, "old", "dead"), "runtime array");
+        let early = Load { instruction_to_insert_before: t.at("n"), ..load(&t, "third", "merge") };
+        t.refuses(early, "not available");
+        t.apply_leniently(load(&t, "hidden_word", "dead"), "write-only");
+        t.apply_leniently(load(&t, "unused", "dead"), "interface would grow");
+        let mut t = t.knowing("livesafe main");
+        t.apply_leniently(load(&t, "shared", "dead"), "not for livesafe code");
+        let t = physical("");
+        t.refuses(load(&t, "far", "entry"), "needs an alignment");
+    }
+}

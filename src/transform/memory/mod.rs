@@ -13,6 +13,8 @@ mod swap_function_variables;
 mod toggle_access_chain_instruction;
 
 mod atomic;
+#[cfg(test)]
+mod fixture;
 mod interface;
 mod place;
 mod pointer;

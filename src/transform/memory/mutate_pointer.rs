@@ -68,3 +68,37 @@ impl Proposer<'_> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::{fixture::Fixture, memory::fixture::*};
+
+    fn mutate(t: &Fixture, pointer: &str) -> MutatePointer {
+        MutatePointer {
+            pointer_id: t.id(pointer),
+            fresh_id: t.id(&format!("saved_{pointer}")),
+            insert_before: t.after("merge", Op::Return),
+        }
+    }
+
+    #[test]
+    fn the_pointee_is_saved_overwritten_and_restored() {
+        let mut t = memories();
+        t.apply(mutate(&t, "private"));
+        t.assert_has(
+            "%saved_private = OpLoad %int %private
+             OpStore %private %any_zero
+             OpStore %private %saved_private",
+        );
+    }
+
+    #[test]
+    fn refusals() {
+        let mut t = memories();
+        t.refuses(mutate(&t, "word"), "the host's");
+        t.refuses(mutate(&t, "array"), "constant that it needs is missing");
+        t.apply_leniently(mutate(&t, "shared"), "seen by others");
+        t.apply_leniently(mutate(&t, "stray"), "out of bounds");
+    }
+}

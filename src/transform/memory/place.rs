@@ -30,7 +30,12 @@ impl<'m> Place<'m> {
             interface::may_have_effects(cx, function)?;
         }
         let place = Place { cx, function, pointer, pointee, class, point };
-        place.strictly(|| !is_decorated(pointer, Decoration::NonUniform), "is not uniform")
+        place
+            .strictly(|| !is_decorated(pointer, Decoration::NonUniform), "is not uniform")?
+            .strictly(
+                || class != Workgroup || !cx.facts.is_livesafe(function),
+                "is not for livesafe code",
+            )
     }
 
     fn such_that(self, holds: bool, otherwise: &'static str) -> Result<Self, Refusal> {
@@ -130,7 +135,7 @@ impl<'m> Place<'m> {
                 Op::Variable | Op::CopyObject => false,
                 // In these classes an argument is a whole variable.
                 Op::FunctionParameter => !matches!(self.class, Function | Private),
-                op => !(op.is_access_chain() && has_bounded_indices(link)),
+                op => !(op.is_access_chain() && has_bounded_indices(self.cx, link)),
             });
             unproven.is_none_or(|link| {
                 [self.pointer, link].iter().any(|&p| is_accessed_anyway(self.cx, p, self.point))

@@ -35,13 +35,15 @@ pub fn is_decorated(pointer: Inst<'_>, decoration: Decoration) -> bool {
 }
 
 /// Whether each index of a chain is a constant in range, or clamped as `access_chain` does it.
-pub fn has_bounded_indices(chain: Inst<'_>) -> bool {
-    let largest = |index: Inst<'_>| {
+pub fn has_bounded_indices<'m>(cx: Context<'m>, chain: Inst<'m>) -> bool {
+    let is_steady = |def: Inst<'m>| !cx.facts.is_irrelevant(def) && cx.is_defined(def);
+    let largest = |index: Inst<'m>| {
         let Some(test) = index.def_at(0).filter(|_| index.op() == Op::Select) else {
             return index.constant_u32();
         };
         let clamps = test.op() == Op::ULessThanEqual && test.words_from(0).eq(index.words_from(1));
-        index.def_at(2).filter(|_| clamps)?.constant_u32()
+        let (unclamped, limit) = index.def_at(1).zip(index.def_at(2)).filter(|_| clamps)?;
+        limit.constant_u32().filter(|_| is_steady(unclamped) && is_steady(limit))
     };
     steps(chain).all(|(composite, index)| {
         largest(index).zip(composite.part_count()).is_some_and(|(index, count)| index < count)

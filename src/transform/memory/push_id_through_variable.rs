@@ -81,3 +81,56 @@ impl Proposer<'_> {
         self.put_to_use(loaded).map(|()| loaded)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::{fixture::Fixture, memory::fixture::*};
+
+    fn push(t: &Fixture, value: &str, class: StorageClass, block: &str) -> PushIdThroughVariable {
+        PushIdThroughVariable {
+            value_id: t.id(value),
+            value_synonym_id: t.id("loaded"),
+            variable_id: t.id("variable"),
+            initializer_id: t.id("int_3"),
+            variable_storage_class: class as u32,
+            instruction_descriptor: t.after(block, Op::Return),
+        }
+    }
+
+    #[test]
+    fn the_load_is_a_synonym_unless_the_value_is_irrelevant() {
+        for (value, is_synonym) in [("n", true), ("any_zero", false)] {
+            let mut t = memories();
+            t.apply(push(&t, value, StorageClass::Function, "merge"));
+            t.assert_has("%entry = OpLabel\n%variable = OpVariable %ptr_int Function %int_3");
+            t.assert_has(&format!("OpStore %variable %{value}\n%loaded = OpLoad %int %variable"));
+            assert_eq!(t.are_synonyms("loaded", value), is_synonym);
+        }
+    }
+
+    #[test]
+    fn a_private_variable_suits_neither_a_livesafe_nor_a_pure_function() {
+        for (block, reason) in [("none_body", "could overwrite"), ("pure_body", "Pure or Const")] {
+            let mut t = stages().knowing("livesafe none");
+            t.apply_leniently(push(&t, "int_1", StorageClass::Private, block), reason);
+        }
+    }
+
+    #[test]
+    fn refusals() {
+        let t =
+            Fixture::new("", "%x = OpCopyObject %int %int_1\nOpReturn\n%lost = OpLabel\nOpReturn");
+        let local = |value, block| push(&t, value, StorageClass::Function, block);
+        t.refuses(local("int_1", "lost"), "unreachable");
+        t.refuses(local("float_1", "entry"), "pointer type is missing");
+        t.refuses(
+            PushIdThroughVariable { initializer_id: 0, ..local("x", "entry") },
+            "initialiser is missing",
+        );
+        t.refuses(
+            PushIdThroughVariable { instruction_descriptor: t.at("x"), ..local("x", "entry") },
+            "not available",
+        );
+    }
+}

@@ -46,3 +46,37 @@ fn moved_by<'m>(cx: Context<'m>, copy: Inst<'m>) -> Result<Type<'m>, Refusal> {
     ty.filter(|ty| !ty.holds(Holds::RUNTIME_ARRAY | Holds::OPAQUE))
         .or_refuse("no value can hold what it copies")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::{fixture::Fixture, memory::fixture::*};
+
+    fn fixture(masks: &str) -> Fixture {
+        let variables = "%a = OpVariable %ptr_int Function\n%b = OpVariable %ptr_int Function";
+        Fixture::new("; spv1.4", &format!("{variables}\nOpCopyMemory %a %b {masks}\nOpReturn"))
+    }
+
+    fn spell_out(t: &Fixture, op: Op) -> ReplaceCopyMemoryWithLoadStore {
+        ReplaceCopyMemoryWithLoadStore {
+            fresh_id: t.id("x"),
+            copy_memory_instruction_descriptor: t.after("entry", op),
+        }
+    }
+
+    #[test]
+    fn a_copy_becomes_a_load_and_a_store() {
+        let mut t = fixture("Aligned 1 Nontemporal");
+        t.refuses(spell_out(&t, Op::Return), "no OpCopyMemory");
+        t.apply(spell_out(&t, Op::CopyMemory));
+        t.assert_has("%x = OpLoad %int %b\nOpStore %a %x\nOpReturn");
+    }
+
+    #[test]
+    fn memory_operands_that_matter_are_not_dropped() {
+        let mut t = fixture("Aligned 4 Volatile");
+        t.apply_leniently(spell_out(&t, Op::CopyMemory), "would be lost");
+        let t = physical("OpCopyMemory %near %far Aligned 4");
+        t.refuses(spell_out(&t, Op::CopyMemory), "needs its alignment");
+    }
+}

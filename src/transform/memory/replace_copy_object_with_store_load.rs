@@ -56,3 +56,37 @@ fn copied_by<'m>(cx: Context<'m>, copy: Inst<'m>) -> Result<Value<'m>, Refusal> 
     )?;
     Ok(source)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    #[test]
+    fn the_result_keeps_its_id_and_loses_its_annotations() {
+        let body = "
+            %copy = OpCopyObject %int %int_1
+            %rough = OpCopyObject %int %int_2
+            %word = OpAccessChain %ptr_word %data %int_0 %int_0
+            %alias = OpCopyObject %ptr_word %word
+            OpReturn";
+        let mut t = Fixture::new("OpDecorate %rough RelaxedPrecision", body);
+        let route = |t: &Fixture, copy| ReplaceCopyObjectWithStoreLoad {
+            copy_object_result_id: t.id(copy),
+            fresh_variable_id: t.id(&format!("for_{copy}")),
+            variable_storage_class: StorageClass::Function as u32,
+            variable_initializer_id: t.id("int_0"),
+        };
+        t.apply(route(&t, "copy"));
+        t.assert_has(
+            "%for_copy = OpVariable %ptr_int Function %int_0
+             OpStore %for_copy %int_1
+             %copy = OpLoad %int %for_copy",
+        );
+        assert!(t.are_synonyms("copy", "int_1"));
+        t.refuses(route(&t, "for_copy"), "no OpCopyObject");
+        t.refuses(route(&t, "alias"), "pointer type is missing");
+        t.apply_leniently(route(&t, "rough"), "has a decoration");
+        assert!(t.shader.module().decorations(t.id("rough")).is_empty());
+    }
+}

@@ -82,3 +82,86 @@ fn may_fuse<'m>(cx: Context<'m>, load: Inst<'m>, store: Inst<'m>) -> Result<(), 
         "a later step may overwrite the source",
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::{fixture::Fixture, memory::fixture::*};
+
+    fn fixture(globals: &str, source: &str, between: &str) -> Fixture {
+        let body = format!(
+            "%a = OpVariable %ptr_int Function %int_1
+             %b = OpVariable %ptr_int Function
+             %word = OpAccessChain %ptr_word %data %int_0 %int_0
+             %x = OpLoad %int {source}
+         {between}
+             %last = OpIAdd %int %x %x
+             OpStore %b %x
+             OpReturn
+             OpFunctionEnd
+             %f = OpFunction %void None %fn
+             %f_body = OpLabel
+             OpReturn"
+        );
+        Fixture::new(&format!("%release = OpConstant %uint 68\n{globals}"), &body)
+    }
+
+    fn fuse(t: &Fixture) -> ReplaceLoadStoreWithCopyMemory {
+        ReplaceLoadStoreWithCopyMemory {
+            load_instruction_descriptor: t.at("x"),
+            store_instruction_descriptor: t.after("last", Op::Store),
+        }
+    }
+
+    #[test]
+    fn the_store_becomes_a_copy_and_the_load_stays() {
+        let mut t = fixture("", "%a", "");
+        t.apply(fuse(&t));
+        t.assert_has("%x = OpLoad %int %a\n%last = OpIAdd %int %x %x\nOpCopyMemory %b %a");
+    }
+
+    #[test]
+    fn the_second_read_must_give_the_same() {
+        for (globals, source, between, reason) in [
+            ("", "%a", "%call = OpFunctionCall %void %f", "may change"),
+            ("", "%word", "OpControlBarrier %int_2 %int_1 %release", "may change"),
+            ("", "%word", "%y = OpAtomicLoad %int %word %int_1 %int_0", "may change"),
+            ("", "%a Volatile", "", "would be lost"),
+            ("OpMemberDecorate %Data 0 Coherent", "%word", "", "another value"),
+        ] {
+            let mut t = fixture(globals, source, between);
+            t.apply_leniently(fuse(&t), reason);
+        }
+    }
+
+    #[test]
+    fn an_irrelevant_pointee_is_copied_only_into_another() {
+        let mut t = fixture("", "%a", "").knowing("pointee a");
+        t.apply_leniently(fuse(&t), "may overwrite the source");
+        let mut t = fixture("", "%a", "").knowing("pointee a b");
+        t.apply(fuse(&t));
+        t.assert_has("OpCopyMemory %b %a");
+    }
+
+    #[test]
+    fn refusals() {
+        for (between, reason) in [
+            ("OpStore %a %int_0", "memory changes"),
+            ("%y = OpAtomicIAdd %int %word %int_1 %int_0 %int_1", "memory changes"),
+            ("OpMemoryBarrier %int_1 %release", "memory changes"),
+            ("OpBranch %next\n%next = OpLabel", "different blocks"),
+        ] {
+            let t = fixture("", "%word", between);
+            t.refuses(fuse(&t), reason);
+        }
+        let t = fixture("", "%a", "%y = OpLoad %int %a");
+        t.refuses(
+            ReplaceLoadStoreWithCopyMemory { load_instruction_descriptor: t.at("y"), ..fuse(&t) },
+            "store of its result",
+        );
+        let t = physical(
+            "%x = OpLoad %int %far Aligned 4\n%last = OpIAdd %int %x %x\nOpStore %near %x",
+        );
+        t.refuses(fuse(&t), "needs its alignment");
+    }
+}

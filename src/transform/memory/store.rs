@@ -84,3 +84,43 @@ impl Proposer<'_> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::{fixture::Fixture, memory::fixture::*};
+
+    fn store(t: &Fixture, pointer: &str, value: &str, block: &str) -> Store {
+        let end = if block == "dead" { Op::Branch } else { Op::Return };
+        Store {
+            pointer_id: t.id(pointer),
+            value_id: t.id(value),
+            instruction_to_insert_before: t.after(block, end),
+            ..Store::default()
+        }
+    }
+
+    #[test]
+    fn a_dead_block_may_store_anything_to_writable_memory() {
+        let mut t = memories();
+        t.apply(store(&t, "word", "undefined", "dead"));
+        t.assert_has("%dead = OpLabel\nOpStore %word %undefined");
+        t.refuses(store(&t, "word", "uint_0", "dead"), "wrong type");
+        t.refuses(store(&t, "old_word", "n", "dead"), "read-only");
+        t.refuses(Store { is_atomic: true, ..store(&t, "word", "n", "dead") }, "no atomic store");
+        t.apply_leniently(store(&t, "fixed_word", "n", "dead"), "read-only");
+        let t = stages().knowing("dead entry");
+        t.refuses(store(&t, "attribute", "x", "entry"), "read-only");
+    }
+
+    #[test]
+    fn live_code_stores_defined_values_to_its_own_irrelevant_pointees() {
+        let mut t = memories().knowing("pointee local shared stray");
+        t.apply(store(&t, "local", "n", "merge"));
+        t.assert_has("OpStore %local %n\nOpReturn");
+        t.refuses(store(&t, "private", "n", "merge"), "nor the pointee irrelevant");
+        t.apply_leniently(store(&t, "local", "undefined", "merge"), "may be undefined");
+        t.apply_leniently(store(&t, "shared", "n", "merge"), "seen by others");
+        t.apply_leniently(store(&t, "stray", "n", "merge"), "out of bounds");
+    }
+}

@@ -34,3 +34,26 @@ impl Transformation for SwapFunctionVariables {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::{fixture::Fixture, memory::fixture::*};
+
+    #[test]
+    fn neighbours_and_distant_variables_swap() {
+        let mut t = memories();
+        let swap =
+            |t: &Fixture, a, b| SwapFunctionVariables { result_id1: t.id(a), result_id2: t.id(b) };
+        t.apply(swap(&t, "array", "local"));
+        t.apply(swap(&t, "array", "unset"));
+        t.assert_has(
+            "%unset = OpVariable %ptr_int Function
+             %array = OpVariable %ptr_row Function %null_row
+             %local = OpVariable %ptr_int Function %int_2",
+        );
+        t.refuses(swap(&t, "local", "local"), "not two variables");
+        t.refuses(swap(&t, "local", "n"), "not both variables");
+        t.refuses(swap(&t, "local", "private"), "not defined in a block");
+    }
+}

@@ -37,9 +37,30 @@ fn toggled<'m>(cx: Context<'m>, chain: Inst<'m>) -> Result<Op, Refusal> {
         matches!(chain.ty().and_then(Type::storage_class), Some(Function | Private | Workgroup));
     let is_in_bounds = || {
         cx.facts.is_in_dead_block(chain)
-            || has_bounded_indices(chain)
+            || has_bounded_indices(cx, chain)
             || (is_unchecked && is_accessed_anyway(cx, chain, chain))
     };
     cx.strictly(is_in_bounds, "the chain may be out of bounds")?;
     Ok(Op::InBoundsAccessChain)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::{fixture::Fixture, memory::fixture::*};
+
+    #[test]
+    fn the_promise_is_made_only_where_it_is_known_to_hold() {
+        let mut t = memories();
+        let toggle =
+            |t: &Fixture, name| ToggleAccessChainInstruction { instruction_descriptor: t.at(name) };
+        t.apply(toggle(&t, "third"));
+        t.apply(toggle(&t, "used"));
+        t.assert_has("%third = OpInBoundsAccessChain %ptr_int %array %int_2");
+        t.apply_leniently(toggle(&t, "stray_word"), "out of bounds");
+        t.apply_leniently(toggle(&t, "stray"), "out of bounds");
+        t.apply(toggle(&t, "stray"));
+        t.assert_has("%stray = OpAccessChain %ptr_int %array %n");
+        t.refuses(toggle(&t, "n"), "no access chain");
+    }
 }
