@@ -70,6 +70,11 @@ impl Proposer<'_> {
                 header
             }
         };
+        self.dead_block_after(header)
+    }
+
+    /// Adds a dead block between a block and its only successor, and returns its label.
+    pub(in crate::transform) fn dead_block_after(&mut self, header: Id) -> Result<Id, Refusal> {
         let condition_value = self.chance(50);
         self.boolean(condition_value, Relevance::Relevant)?;
         self.define(|fresh_id| AddDeadBlock {
