@@ -88,19 +88,27 @@ impl Graph {
         let mut rank = vec![0; self.len()];
         order.iter().enumerate().for_each(|(n, &node)| rank[node] = n);
         let mut parent = vec![NONE; self.len()];
+        let predecessors = self.reversed();
+        // Marks the nodes known to be below the current candidate, so that many edges from one
+        // long chain (the breaks of a loop) do not each walk all of it.
+        let (mut below, mut mark) = (vec![0_u64; self.len()], 0);
         let mut changed = !order.is_empty();
         while std::mem::take(&mut changed) {
             parent[root] = root as u32;
-            for &from in order.iter().rev() {
-                for to in self.successors(from).filter(|&to| to != root) {
-                    let mut a = from;
-                    let mut b = if parent[to] == NONE { from } else { parent[to] as usize };
-                    while a != b {
-                        let lower = if rank[a] < rank[b] { &mut a } else { &mut b };
+            for &to in order.iter().rev().skip(1) {
+                mark += 1;
+                let known = predecessors.successors(to).filter(|&from| parent[from] != NONE);
+                let common = known.reduce(|mut candidate, mut from| {
+                    while from != candidate && below[from] != mark {
+                        let lower =
+                            if rank[from] < rank[candidate] { &mut from } else { &mut candidate };
+                        below[*lower] = mark;
                         *lower = parent[*lower] as usize;
                     }
-                    changed |= std::mem::replace(&mut parent[to], a as u32) != a as u32;
-                }
+                    candidate
+                });
+                let common = common.map_or(NONE, |node| node as u32);
+                changed |= std::mem::replace(&mut parent[to], common) != common;
             }
         }
 
