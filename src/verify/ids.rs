@@ -32,7 +32,7 @@ enum Role {
 fn role(o: &Operation<'_, '_>, slot: usize) -> Role {
     use Op::*;
     match (o.op, slot) {
-        (Phi, _) if slot % 2 == 0 => Role::Incoming,
+        (Phi, _) if slot.is_multiple_of(2) => Role::Incoming,
         (Phi | Branch | SelectionMerge | LoopMerge, _) | (BranchConditional | Switch, 1..) => {
             Role::Label
         }
