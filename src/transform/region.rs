@@ -122,7 +122,7 @@ impl Proposer<'_> {
     /// phi or variable and heads no loop, and the exit ends in a plain branch.
     pub(super) fn new_region(
         &mut self,
-        fits: impl Fn(Context<'_>, Inst<'_>) -> bool,
+        fits: impl for<'m> Fn(Context<'m>, Inst<'m>) -> bool,
     ) -> Result<(Id, Id), Refusal> {
         let cx = self.cx();
         let (first, after) = self.find_point(|first| {

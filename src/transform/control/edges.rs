@@ -1,0 +1,51 @@
+//! What every change of an edge has to ask.
+
+use crate::{analysis::Flow, transform::prelude::*};
+
+/// Whether the module may promise maximal reconvergence, which restricts where paths join.
+pub fn reconverges_maximally(cx: Context<'_>) -> bool {
+    cx.has_extension("SPV_KHR_maximal_reconvergence")
+}
+
+/// Refuses a conditional branch that names one block twice, where that is invalid.
+pub fn may_name_one_block_twice(cx: Context<'_>) -> Result<(), Refusal> {
+    let allowed = cx.version() < Version::V1_6 && !reconverges_maximally(cx);
+    require(allowed, "the two targets of a conditional branch must differ")
+}
+
+/// Where a block goes, if it ends in an `OpBranch`.
+pub fn plain_successor<'m>(cx: Context<'m>, block: Block<'m>) -> Result<Block<'m>, Refusal> {
+    require(block.terminator().op() == Op::Branch, "the block does not end in a plain branch")?;
+    cx.block(block.terminator().id_at(0))
+}
+
+/// The one block that branches to a block.
+pub fn only_predecessor(block: Block<'_>) -> Result<Block<'_>, Refusal> {
+    match block.predecessors()[..] {
+        [only] if only != block => Ok(only),
+        _ => Err(Refusal::of(block, "does not have exactly one predecessor")),
+    }
+}
+
+/// The flow if `block` branched to `successors`, unless that breaks a rule of dominance.
+pub fn rewired<'m>(block: Block<'m>, successors: &[Block<'m>]) -> Result<Flow<'m>, Refusal> {
+    let flow = Flow::if_branching(block, successors);
+    if let Some(misplaced) = flow.misplaced_block() {
+        return Err(Refusal::of(misplaced, "would be listed before its dominator"));
+    }
+    match flow.undominated_use() {
+        Some(operand) => Err(Refusal::of(operand.id(), "would no longer dominate a use")),
+        None => Ok(flow),
+    }
+}
+
+/// Any value of a type for the end of a block, for an edge or an exit that is never taken.
+pub fn unused_value(p: &mut Proposer<'_>, ty: Id, block: Id) -> Result<u32, Refusal> {
+    let point = p.cx().block(block)?.terminator();
+    let found = p.find_value(point, |value| Ok(value.of_type(ty)?.available_at(point)?.id()));
+    match found {
+        Ok(value) if p.chance(85) => Ok(value),
+        _ => p.any_constant(ty, Relevance::Irrelevant).or(found),
+    }
+    .map(Id::get)
+}

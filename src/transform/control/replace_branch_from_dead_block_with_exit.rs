@@ -1,0 +1,139 @@
+//! Ends a dead block with a return, `OpKill` or `OpUnreachable` instead of its branch.
+
+use super::edges::{plain_successor, rewired, unused_value};
+use crate::transform::prelude::*;
+use spirv::ExecutionModel;
+
+pub struct Site {
+    block: BlockRef,
+    successor: BlockRef,
+    exit: Instruction,
+}
+
+impl Transformation for ReplaceBranchFromDeadBlockWithExit {
+    type Site = Site;
+
+    fn check(&self, cx: Context<'_>) -> Result<Site, Refusal> {
+        let block = cx.dead_block(self.block_id)?;
+        let successor = dispensable_successor(cx, block)?;
+        let returns = cx.ty(block.function().def().type_id())?;
+        let op = Op::from_u32(self.opcode).or_refuse("the opcode is no exit")?;
+        let mut exit = Instruction::new(op);
+        match op {
+            Op::Unreachable => {}
+            Op::Kill => require(may_kill(cx), "only fragment shaders may kill")?,
+            Op::Return => require(returns.is_void(), "the function returns a value")?,
+            Op::ReturnValue => {
+                let value = cx.value(self.return_value_id)?.of_type(returns)?.copyable()?;
+                exit = exit.ids([value.available_at(block.terminator())?]);
+            }
+            _ => return Err(Refusal::new("the opcode is no exit")),
+        }
+        Ok(Site { block: block.handle(), successor: successor.handle(), exit })
+    }
+
+    fn apply(&self, site: Site, edit: &mut Edit<'_>) {
+        edit.remove_incoming(site.successor, self.block_id.into());
+        edit.set_terminator(site.block, site.exit);
+    }
+
+    fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
+        let cx = p.cx();
+        let found = p.find_block(|b| dispensable_successor(cx, cx.dead_block(b)?).map(|_| b.id()));
+        let block = found.or_else(|_| p.new_dead_block())?;
+        let cx = p.cx();
+        let returns = cx.ty(cx.block(block)?.function().def().type_id())?;
+        let (op, value) = match p.below(5) {
+            0 => (Op::Unreachable, 0),
+            1 | 2 if may_kill(cx) => (Op::Kill, 0),
+            _ if returns.is_void() => (Op::Return, 0),
+            _ => (Op::ReturnValue, unused_value(p, returns.id(), block)?),
+        };
+        p.apply(Self { block_id: block.get(), opcode: op as u32, return_value_id: value })
+    }
+}
+
+/// Every entry point counts, since a later step may let any of them call the function.
+fn may_kill(cx: Context<'_>) -> bool {
+    cx.entry_points().all(|entry_point| entry_point.model() == Some(ExecutionModel::Fragment))
+}
+
+/// The successor of a block, if the edge to it may go.
+fn dispensable_successor<'m>(cx: Context<'m>, block: Block<'m>) -> Result<Block<'m>, Refusal> {
+    let successor = plain_successor(cx, block)?;
+    require(block.merge_inst().is_none(), "a loop header must branch")?;
+    let before = cx.flow(block.function());
+    require(!before.is_in_any_continue_construct(block), "a continue construct may not exit")?;
+    require(successor.predecessors().len() > 1, "the successor has no other predecessor")?;
+    let after = rewired(block, &[])?;
+    // What a loop that nothing enters must look like is left to each validator.
+    let is_stranded =
+        before.is_structurally_reachable(successor) && !after.is_structurally_reachable(successor);
+    require(!is_stranded, "nothing would lead to the successor")?;
+    Ok(successor)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::dead_edge::LOOP, *};
+    use crate::transform::fixture::Fixture;
+
+    const BODY: &str = "
+        OpReturn
+        OpFunctionEnd
+        %f = OpFunction %int None %gives_int
+        %top = OpLabel
+        OpSelectionMerge %join None
+        OpBranchConditional %false %dead %live
+        %dead = OpLabel
+        OpBranch %join
+        %live = OpLabel
+        OpBranch %join
+        %join = OpLabel
+        %phi = OpPhi %int %int_0 %dead %int_1 %live
+        OpReturnValue %phi";
+    const TYPE: &str = "%gives_int = OpTypeFunction %int";
+
+    fn exit(t: &Fixture, block: &str, op: Op, value: &str) -> ReplaceBranchFromDeadBlockWithExit {
+        let (block_id, return_value_id) = (t.id(block), t.id(value));
+        ReplaceBranchFromDeadBlockWithExit { block_id, opcode: op as u32, return_value_id }
+    }
+
+    #[test]
+    fn the_phis_forget_the_edge() {
+        let mut t = Fixture::new(TYPE, BODY).knowing("dead dead");
+        t.apply(exit(&t, "dead", Op::ReturnValue, "int_2"));
+        t.assert_has("%dead = OpLabel\nOpReturnValue %int_2");
+        t.assert_has("%phi = OpPhi %int %int_1 %live");
+    }
+
+    #[test]
+    fn only_a_module_of_fragment_shaders_kills() {
+        let fragment = format!(
+            "OpEntryPoint Fragment %main \"main\"\nOpExecutionMode %main OriginUpperLeft\n{TYPE}"
+        );
+        let mut t = Fixture::new(&fragment, BODY).knowing("dead dead");
+        t.apply(exit(&t, "dead", Op::Kill, "none"));
+        t.assert_has("%dead = OpLabel\nOpKill");
+        let mixed = format!("OpEntryPoint Vertex %main \"other\"\n{fragment}");
+        let t = Fixture::new(&mixed, BODY).knowing("dead dead");
+        t.refuses(exit(&t, "dead", Op::Kill, "none"), "only fragment shaders");
+    }
+
+    #[test]
+    fn refusals() {
+        let mut t = Fixture::new(TYPE, BODY).knowing("dead dead");
+        t.refuses(exit(&t, "live", Op::Unreachable, "none"), "not known to be dead");
+        t.refuses(exit(&t, "dead", Op::Return, "none"), "returns a value");
+        t.refuses(exit(&t, "dead", Op::ReturnValue, "phi"), "not available");
+        t.refuses(exit(&t, "dead", Op::IAdd, "none"), "no exit");
+        t.apply(MoveBlockDown { block_id: t.id("live") });
+        t.refuses(exit(&t, "dead", Op::Unreachable, "none"), "%join would be listed before");
+
+        let t = Fixture::new("", LOOP).knowing("dead entry loop then back");
+        t.refuses(exit(&t, "entry", Op::Return, "none"), "nothing would lead");
+        t.refuses(exit(&t, "loop", Op::Return, "none"), "loop header");
+        t.refuses(exit(&t, "then", Op::Return, "none"), "no other predecessor");
+        t.refuses(exit(&t, "back", Op::Return, "none"), "continue construct");
+    }
+}
