@@ -1,11 +1,38 @@
 //! A metamorphic fuzzer for SPIR-V shader compilers.
+//!
+//! It rewrites a valid shader into one that must compute the same thing, and watches whether a
+//! compiler agrees. Most people use it through `cargo fuzz run` and the `spirv-morph` binary; the
+//! library's public part is what the fuzz targets call, starting at [`Harness`].
+
+// Each module imports only from those above it.
+mod corpus;
+mod ir;
 
 mod analysis;
-mod facts;
+
 mod format;
+
+mod verify;
+
+mod facts;
+
+mod transform;
+
+mod generate;
+
 mod interp;
-mod ir;
+
+mod oracle;
+
+mod harness;
+
+#[cfg(feature = "cli")]
+mod cli;
+
 #[cfg(test)]
 mod testing;
-mod transform;
-mod verify;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use cli::main;
+pub use harness::{Harness, Input, parse_anything};

@@ -1,1 +1,5 @@
-fn main() {}
+//! The `spirv-morph` binary.
+
+fn main() -> std::process::ExitCode {
+    spirv_morph::main()
+}

@@ -1,6 +1,11 @@
 //! What tests share: assembly text with named ids, spirv-val, and the test data.
 
-use crate::ir::{Id, Module, Version};
+use crate::{
+    facts::Facts,
+    format,
+    ir::{Id, Module, Version},
+    transform::Shader,
+};
 use std::{
     cell::RefCell,
     fs,
@@ -30,7 +35,11 @@ pub fn spirv_val_with(module: &Module, options: &[&str]) -> Result<(), String> {
     // Vulkan 1.0 lacks the relaxed block layout that compilers assume.
     let env = module.version().max(Version::V1_1).vulkan_env();
     let bytes: Vec<u8> = module.to_words().into_iter().flat_map(u32::to_le_bytes).collect();
-    let output = tool("spirv-val", &[options, &["--target-env", env, "-"]].concat(), &bytes);
+    let output = tool(
+        "spirv-val",
+        &[options, &["--allow-localsizeid", "--target-env", env, "-"]].concat(),
+        &bytes,
+    );
     let said = [output.stdout, output.stderr].concat();
     if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&said).into_owned()) }
 }
@@ -191,4 +200,14 @@ pub fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
 pub fn read_module(file: &Path) -> Module {
     Module::from_bytes(&fs::read(file).unwrap())
         .unwrap_or_else(|e| panic!("{}: {e}", file.display()))
+}
+
+/// Reads a valid module from a file, with the facts beside it.
+pub fn read_shader(file: &Path) -> Shader {
+    let shader = Shader::new(read_module(file), Default::default())
+        .unwrap_or_else(|e| panic!("{}: {e}", file.display()));
+    let messages =
+        format::read_facts(&fs::read(file.with_extension("facts")).unwrap_or_default()).unwrap();
+    let facts = Facts::from_messages(shader.module(), &messages).unwrap();
+    shader.with_facts(facts)
 }

@@ -124,6 +124,12 @@ impl<'m> Inst<'m> {
         self.is_from_set(b"NonSemantic.")
     }
 
+    /// Whether this is a `DebugFunctionDefinition`, which belongs in its function's first block.
+    pub fn defines_debug_function(self) -> bool {
+        let number = spirv::NonsemanticShaderDebuginfo100Op::DebugFunctionDefinition as u32;
+        self.word(1) == number && self.is_from_set(b"NonSemantic.Shader.DebugInfo.")
+    }
+
     fn is_from_set(self, prefix: &[u8]) -> bool {
         matches!(self.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
             && self.def_at(0).is_some_and(|set| {

@@ -63,6 +63,17 @@ impl Entry {
         entries().iter().find(|entry| entry.name == name)
     }
 
+    /// The entry that a number picks, where each gets its weight's share of all numbers.
+    pub fn by_weight(
+        among: impl Iterator<Item = &'static Entry> + Clone,
+        number: u32,
+    ) -> Option<&'static Entry> {
+        let mut left = number.checked_rem(among.clone().map(|entry| entry.weight).sum())?;
+        among
+            .into_iter()
+            .find(|entry| left.checked_sub(entry.weight).map(|rest| left = rest).is_none())
+    }
+
     /// The entry for a message.
     pub fn for_message(message: &Message) -> Option<&'static Entry> {
         static BY_NUMBER: LazyLock<FxHashMap<u32, &Entry>> =

@@ -29,8 +29,10 @@ pub struct Replay {
     pub applied: Vec<Message>,
     /// The others.
     pub skipped: Vec<Skipped>,
+    /// Ids above everything in the sequence: for overflow, and for steps that are added to it.
+    pub ids: FreshIds,
     rules: Rules,
-    overflow: FreshIds,
+    fed: usize,
 }
 
 impl Replay {
@@ -40,8 +42,8 @@ impl Replay {
         sequence: impl IntoIterator<Item = &'a Message>,
         rules: Rules,
     ) -> Replay {
-        let overflow = FreshIds::overflow(shader.module(), sequence);
-        Replay { shader, applied: Vec::new(), skipped: Vec::new(), rules, overflow }
+        let ids = FreshIds::overflow(shader.module(), sequence);
+        Replay { shader, applied: Vec::new(), skipped: Vec::new(), ids, rules, fed: 0 }
     }
 
     /// Replays a whole sequence.
@@ -53,17 +55,13 @@ impl Replay {
 
     /// Applies or skips the next transformation, and says whether it applied.
     pub fn feed(&mut self, mut message: Message) -> bool {
-        let outcome = self.shader.apply(&mut message, self.rules, &mut self.overflow);
-        let number = self.applied.len() + self.skipped.len() + 1;
+        let outcome = self.shader.apply(&mut message, self.rules, &mut self.ids);
+        self.fed += 1;
+        let number = self.fed;
         match outcome {
             Ok(()) => self.applied.push(message),
             Err(refusal) => self.skipped.push(Skipped { number, name: message.name(), refusal }),
         }
         outcome.is_ok()
-    }
-
-    /// Ids above everything in the sequence, for steps that are added after it.
-    pub fn fresh_ids(&self) -> FreshIds {
-        self.overflow.clone()
     }
 }

@@ -36,6 +36,11 @@ impl Shader {
         &self.module
     }
 
+    /// The module alone.
+    pub fn into_module(self) -> Module {
+        self.module
+    }
+
     /// The module's analyses.
     pub fn analyses(&self) -> &Analyses {
         &self.analyses

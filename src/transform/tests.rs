@@ -4,10 +4,10 @@
 
 use super::{prelude::*, *};
 use crate::{
-    facts::Facts,
     format,
+    generate::embedded_donors,
     ir::Module,
-    testing::{files, path, read_module, spirv_val},
+    testing::{files, path, read_module, read_shader, spirv_val},
 };
 use std::{env, fs, path::Path};
 
@@ -28,23 +28,11 @@ fn rounds(default: u64) -> std::ops::Range<u64> {
     0..env::var("SPIRV_MORPH_ROUNDS").map_or(default, |rounds| rounds.parse().unwrap())
 }
 
-fn load(file: &Path) -> Shader {
-    let shader = Shader::new(read_module(file), Default::default()).unwrap();
-    let messages =
-        format::read_facts(&fs::read(file.with_extension("facts")).unwrap_or_default()).unwrap();
-    let facts = Facts::from_messages(shader.module(), &messages).unwrap();
-    shader.with_facts(facts)
-}
-
 /// The seeds, and the awkward modules.
 fn subjects() -> Vec<(String, Shader)> {
     let all = [files("corpus/seeds", "spv"), files("tests/data/ordinary", "spv")].concat();
     let usable = all.iter().filter(|file| !file.ends_with("scalar_layout.spv"));
-    usable.map(|file| (file.display().to_string(), load(file))).collect()
-}
-
-fn donors() -> Vec<Module> {
-    files("corpus/seeds", "spv").iter().map(|file| read_module(file)).collect()
+    usable.map(|file| (file.display().to_string(), read_shader(file))).collect()
 }
 
 fn policy(donors: &[Module]) -> Policy<'_> {
@@ -92,7 +80,7 @@ fn conforms(file: &Path) -> Result<(), String> {
     let sequence = format::read_sequence(&fs::read(file).unwrap()).unwrap();
     let name = file.with_extension("").extension().unwrap().display().to_string();
     let replay = Replay::all(
-        load(&path(&format!("tests/data/conformance/shaders/{name}.spv"))),
+        read_shader(&path(&format!("tests/data/conformance/shaders/{name}.spv"))),
         &sequence,
         Rules::Lenient,
     );
@@ -144,8 +132,10 @@ fn long_runs_replay_word_for_word() {
 
 #[test]
 fn every_proposer_fires_on_the_seeds() {
-    let (donors, seeds) =
-        (donors(), files("corpus/seeds", "spv").iter().map(|file| load(file)).collect::<Vec<_>>());
+    let (donors, seeds) = (
+        embedded_donors(),
+        files("corpus/seeds", "spv").iter().map(|file| read_shader(file)).collect::<Vec<_>>(),
+    );
     let fires = |entry: &Entry, seed: &Shader| {
         let (mut shader, choices) = (seed.clone(), Choices::new(1));
         let mut ids = FreshIds::above(shader.module(), []);
@@ -164,7 +154,7 @@ fn every_proposer_fires_on_the_seeds() {
 
 #[test]
 fn variants_are_valid_and_replay_to_the_same_words() {
-    let (donors, subjects) = (donors(), subjects());
+    let (donors, subjects) = (embedded_donors(), subjects());
     for seed in rounds(subjects.len() as u64) {
         let (name, original) = &subjects[seed as usize % subjects.len()];
         let mut variant = original.clone();
@@ -181,7 +171,7 @@ fn variants_are_valid_and_replay_to_the_same_words() {
 
 #[test]
 fn any_subsequence_gives_a_valid_module_on_any_shader() {
-    let (donors, subjects) = (donors(), subjects());
+    let (donors, subjects) = (embedded_donors(), subjects());
     for seed in rounds(subjects.len() as u64) {
         let choices = Choices::new(seed);
         let (name, original) = &subjects[seed as usize % subjects.len()];
@@ -212,13 +202,13 @@ fn edits_of_straight_line_code_rebuild_no_analysis() {
     };
     let mut seen = Vec::new();
     for file in files("corpus/seeds", "spv").iter().step_by(4) {
-        let (mut variant, choices) = (load(file), Choices::new(2));
+        let (mut variant, choices) = (read_shader(file), Choices::new(2));
         let mut ids = FreshIds::above(variant.module(), []);
         let mut proposer = Proposer::new(&mut variant, &mut ids, &choices, policy(&[]));
         kinds.iter().for_each(|name| _ = proposer.run(Entry::named(name).unwrap()));
         let sequence = proposer.finish();
 
-        let mut replay = Replay::new(load(file), &sequence, Rules::Strict);
+        let mut replay = Replay::new(read_shader(file), &sequence, Rules::Strict);
         for message in sequence {
             let (name, before) = (message.name(), builds(&replay.shader));
             assert!(replay.feed(message));

@@ -161,7 +161,6 @@ impl<'m> Context<'m> {
     /// Refuses to put what comes before `first` and what comes from it on in different blocks, if
     /// something there is tied to its block.
     pub fn may_cut_before(self, first: Inst<'m>) -> Result<(), Refusal> {
-        const DEBUG_FUNCTION_DEFINITION: u32 = 101;
         for inst in std::iter::successors(Some(first), |inst| inst.next()) {
             let is_earlier_image =
                 |def: Inst<'_>| def.op() == Op::SampledImage && def.position() < first.position();
@@ -171,7 +170,7 @@ impl<'m> Context<'m> {
                 "an OpSampledImage would leave its user's block",
             )?;
             require(
-                !(inst.is_non_semantic() && inst.word(1) == DEBUG_FUNCTION_DEFINITION),
+                !inst.defines_debug_function(),
                 "debug information would leave the entry block",
             )?;
         }

@@ -18,6 +18,7 @@ const ATTEMPTS: usize = 6;
 
 /// The compiler that variants are meant for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Target {
     /// Any that takes Vulkan's SPIR-V.
     #[default]
@@ -91,6 +92,11 @@ impl<'a> Proposer<'a> {
     /// The shader so far.
     pub fn shader(&self) -> &Shader {
         self.shader
+    }
+
+    /// The transformations that have applied so far.
+    pub fn applied(&self) -> &[Message] {
+        &self.applied
     }
 
     /// Whether a limit of the policy is reached.

@@ -1,0 +1,49 @@
+//! `spirv-morph check`.
+
+use super::{
+    Status,
+    failure::{Failure, say},
+    load::Sources,
+};
+use crate::oracle::{Judge, KnownList, Naga, Outcome, Traits};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The module. NAME.facts is read if it lies beside it
+    #[arg(value_name = "IN.spv")]
+    input: PathBuf,
+    /// What it runs on [default: NAME.inputs.json beside it, or made up]
+    #[arg(long, value_name = "FILE")]
+    inputs: Option<PathBuf>,
+    /// Also list the module's traits, which a known entry can name
+    #[arg(long)]
+    traits: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Status {
+        let mut sources = Sources::default();
+        let shader = sources.shader(&self.input)?.shader;
+        let inputs = sources.inputs(&shader, &self.input, self.inputs.as_deref())?;
+        let (_, verdict) = Judge::start(&shader, inputs, Some(&Naga), &KnownList::embedded());
+
+        if self.traits {
+            Traits::of(shader.module(), shader.analyses())
+                .since(&Traits::default())
+                .for_each(|name| say(format_args!("trait: {name}")));
+        }
+        say(format_args!("{:<22} pass", "morph/verify"));
+        for (check, outcome) in &verdict.0 {
+            match outcome {
+                Outcome::Pass => say(format_args!("{check:<22} pass")),
+                Outcome::NoVerdict(reason) => {
+                    say(format_args!("{check:<22} no verdict ({reason})"))
+                }
+                Outcome::Failed(_) => say(format_args!("{check:<22} FAILED")),
+            }
+        }
+        let reports: String = verdict.findings().map(|finding| format!("\n{finding}")).collect();
+        if reports.is_empty() { Ok(()) } else { Err(Failure::Finding(reports)) }
+    }
+}

@@ -1,0 +1,150 @@
+//! `spirv-morph generate`.
+
+use super::{
+    Status,
+    failure::{Failure, note, say},
+    load::{Sources, ValidatorArgs, stem},
+    output::{Output, make_folder},
+    replay::{Checking, replay},
+};
+use crate::{
+    format::{self, proto::Message},
+    generate::{DEFAULT_MAX_TRANSFORMATIONS, Generator, Strategy, embedded_donors},
+    oracle::Finding,
+    transform::{Entry, Rules, Shader, Target},
+};
+use std::{
+    hash::{BuildHasher, RandomState},
+    path::{Path, PathBuf},
+};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("destination").required(true))]
+pub struct Args {
+    /// The shader. NAME.facts is read if it lies beside it
+    #[arg(value_name = "IN.spv")]
+    input: PathBuf,
+    /// The variant. Its sequence goes to OUT.transformations
+    #[arg(short, long, value_name = "OUT.spv", group = "destination", conflicts_with = "count")]
+    output: Option<PathBuf>,
+    /// A folder for variants, each named NAME-SEED.spv
+    #[arg(long, value_name = "DIR", group = "destination")]
+    out_dir: Option<PathBuf>,
+    /// How many variants to make, from consecutive seeds
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    count: Option<u64>,
+    /// The first seed [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// A folder of modules to take functions from, or a list of them [default: the embedded seeds]
+    #[arg(long, value_name = "PATH")]
+    donors: Option<PathBuf>,
+    /// Use only these transformations, and the declarations that they need
+    #[arg(long, value_name = "NAME,…", value_delimiter = ',', value_parser = kind)]
+    only: Vec<&'static Entry>,
+    /// Never use these transformations
+    #[arg(long, value_name = "NAME,…", value_delimiter = ',', value_parser = kind)]
+    exclude: Vec<&'static Entry>,
+    /// The longest sequence. Most are far shorter
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_TRANSFORMATIONS, value_parser = length)]
+    max_transformations: usize,
+    /// The compiler that the variants are for
+    #[arg(long, value_enum, default_value_t)]
+    target: Target,
+    /// How passes follow each other [default: any, by the seed]
+    #[arg(long, value_enum)]
+    strategy: Option<Strategy>,
+    /// Use every pass in each variant, and not a random half of them
+    #[arg(long)]
+    enable_all_passes: bool,
+    #[command(flatten)]
+    validator: ValidatorArgs,
+}
+
+fn kind(name: &str) -> Result<&'static Entry, &'static str> {
+    Entry::named(&name.trim().replace('-', "_"))
+        .ok_or("no transformation has this name; see `spirv-morph list`")
+}
+
+fn length(text: &str) -> Result<usize, String> {
+    let limit = format::MAX_SEQUENCE_LENGTH;
+    text.parse()
+        .ok()
+        .filter(|&length| length <= limit)
+        .ok_or_else(|| format!("it must be a number up to {limit}"))
+}
+
+impl Args {
+    pub fn run(self) -> Status {
+        let mut sources = Sources::validating(self.validator);
+        let original = sources.shader(&self.input)?.shader;
+        let donors = self
+            .donors
+            .as_ref()
+            .map_or_else(|| Ok(embedded_donors()), |path| sources.donors(path))?;
+        let generator = Generator {
+            target: self.target,
+            only: self.only,
+            exclude: self.exclude,
+            all_passes: self.enable_all_passes,
+            strategy: self.strategy,
+            max_transformations: self.max_transformations,
+            ..Generator::new(&donors)
+        };
+        self.out_dir.as_deref().map_or(Ok(()), make_folder)?;
+        let first = self.seed.unwrap_or_else(any_seed);
+        for seed in (0..self.count.unwrap_or(1)).map(|n| first.wrapping_add(n)) {
+            let in_folder = self
+                .out_dir
+                .as_ref()
+                .map(|folder| folder.join(format!("{}-{seed}.spv", stem(&self.input))));
+            let path = in_folder.or(self.output.clone()).unwrap_or_default();
+            let (output, sequence) = variant(&generator, &original, seed, &path)?;
+            output.write(&sources)?;
+            announce(&path, seed, &sequence);
+        }
+        Ok(())
+    }
+}
+
+/// A seed that spirv-fuzz's `--seed=` would take too.
+pub fn any_seed() -> u64 {
+    RandomState::new().hash_one(()) >> 32
+}
+
+/// A verified variant and its sequence, as files. An invalid one is a finding that names the
+/// transformation that broke it.
+pub fn variant(
+    generator: &Generator<'_>,
+    original: &Shader,
+    seed: u64,
+    path: &Path,
+) -> Result<(Output, Vec<Message>), Failure> {
+    let mut variant = original.clone();
+    let sequence = generator.generate(&mut variant, seed);
+    if let Err(invalid) = variant.verify() {
+        note(format_args!("seed: {seed}"));
+        replay(
+            original.clone(),
+            &sequence,
+            sequence.len(),
+            Rules::Strict,
+            Checking::EachTransformation,
+        )?;
+        return Err(Finding::invalid_variant(&invalid).into());
+    }
+    let output = Output::default().with(path, variant.module().to_bytes());
+    Ok((output.beside("transformations", format::sequence_to_bytes(&sequence)), sequence))
+}
+
+pub fn announce(path: &Path, seed: u64, sequence: &[Message]) {
+    let line = format!("{}: seed {seed}, {} transformations", path.display(), sequence.len());
+    if path.is_file() {
+        say(line)
+    } else {
+        note(line)
+    }
+    if sequence.is_empty() {
+        note("warning: no transformation applied, so the variant is the original");
+    }
+}

@@ -1,0 +1,78 @@
+//! The command line, with a file for each subcommand.
+
+mod check;
+mod compat;
+mod failure;
+mod generate;
+mod list;
+mod load;
+mod output;
+mod replay;
+mod repro;
+mod run;
+mod seed;
+
+use crate::oracle::{Finding, catch_panic};
+use clap::{Parser, Subcommand};
+use failure::Failure;
+use std::process::ExitCode;
+
+/// A metamorphic fuzzer for SPIR-V shader compilers.
+///
+/// Without a subcommand, it takes the command line of Khronos' spirv-fuzz.
+#[derive(Parser)]
+#[command(
+    name = "spirv-morph",
+    version,
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    arg_required_else_help = true,
+    args_override_self = true,
+    after_help = "Exit status: 0 clean, 1 bad input, 2 bad usage, 3 a finding, 4 no verdict (run)."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    compat: compat::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Make variants of a shader that compute what it does
+    Generate(generate::Args),
+    /// Apply a stored sequence of transformations to a shader
+    Replay(replay::Args),
+    /// Run every oracle on one module, and report known findings too
+    Check(check::Args),
+    /// Interpret a shader, and print its outputs as JSON
+    Run(run::Args),
+    /// Run a fuzzer artifact again, and name the guilty step
+    Repro(repro::Args),
+    /// Write corpus files for the fuzz targets
+    Seed(seed::Args),
+    /// List the transformations
+    List,
+}
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let outcome = catch_panic(|| match cli.command {
+        Some(Command::Generate(args)) => args.run(),
+        Some(Command::Replay(args)) => args.run(),
+        Some(Command::Check(args)) => args.run(),
+        Some(Command::Run(args)) => args.run(),
+        Some(Command::Repro(args)) => args.run(),
+        Some(Command::Seed(args)) => args.run(),
+        Some(Command::List) => list::run(),
+        None => cli.compat.run(),
+    });
+    match outcome.unwrap_or_else(|panic| Err(Finding::our_panic("cli", &panic).into())) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.exit(),
+    }
+}
+
+/// The result of a command.
+type Status = Result<(), Failure>;

@@ -1,0 +1,85 @@
+//! Writes files so that a failure leaves none of them, and no input is overwritten.
+
+use super::{
+    Status,
+    failure::{Failure, InFile},
+    load::Sources,
+};
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+/// Files that belong together.
+#[derive(Default)]
+pub struct Output(Vec<(PathBuf, Vec<u8>)>);
+
+impl Output {
+    #[must_use]
+    pub fn with(mut self, path: impl Into<PathBuf>, contents: impl Into<Vec<u8>>) -> Output {
+        self.0.push((path.into(), contents.into()));
+        self
+    }
+
+    /// Adds a file beside the first, with another extension. Nothing goes beside a device.
+    #[must_use]
+    pub fn beside(self, extension: &str, contents: impl Into<Vec<u8>>) -> Output {
+        match self.0.first().map(|(first, _)| first).filter(|first| !is_device(first)) {
+            Some(first) => {
+                let path = first.with_extension(extension);
+                self.with(path, contents)
+            }
+            None => self,
+        }
+    }
+
+    /// Writes each to a temporary file, and renames them once all are whole.
+    pub fn write(self, sources: &Sources) -> Status {
+        let mut staged = Vec::new();
+        for (n, (path, contents)) in self.0.iter().enumerate() {
+            if self.0[..n].iter().any(|(earlier, _)| earlier == path) {
+                return Err(Failure::in_file(
+                    path,
+                    "two outputs would have this name; end the module's name in .spv",
+                ));
+            } else if path.is_dir() {
+                return Err(Failure::in_file(path, "this is a folder, not a file"));
+            } else if is_device(path) {
+                fs::write(path, contents).in_file(path)?;
+            } else if !sources.contains(path) {
+                staged.push((stage(path, contents).in_file(path)?, path));
+            } else if n == 0 || fs::read(path).ok().as_ref() != Some(contents) {
+                return Err(Failure::in_file(
+                    path,
+                    "this is an input, and is not overwritten; choose another output",
+                ));
+            }
+        }
+        staged.into_iter().try_for_each(|(file, path)| {
+            file.persist(path).map(drop).map_err(|e| e.error).in_file(path)
+        })
+    }
+}
+
+/// Makes a folder for outputs.
+pub fn make_folder(folder: &Path) -> Status {
+    fs::create_dir_all(folder).in_file(folder)
+}
+
+/// Renaming over a pipe, or over a link such as `/dev/stdout`, would replace it.
+fn is_device(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+        || (path.starts_with("/dev") && path.is_symlink())
+}
+
+fn stage(path: &Path, contents: &[u8]) -> std::io::Result<tempfile::NamedTempFile> {
+    let folder =
+        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    // `make_in` leaves the permissions to the umask, and its errors do not name the temporary file.
+    let mut file = tempfile::Builder::new()
+        .prefix(".spirv-morph")
+        .make_in(folder, |path| fs::File::create_new(path))?;
+    file.write_all(contents)?;
+    Ok(file)
+}

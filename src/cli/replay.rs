@@ -1,0 +1,108 @@
+//! `spirv-morph replay`.
+
+use super::{
+    Status,
+    failure::{Failure, note},
+    load::{Sources, ValidatorArgs},
+    output::Output,
+};
+use crate::{
+    format::{self, proto::Message},
+    oracle::Finding,
+    transform::{Replay, Rules, Shader},
+};
+use std::path::PathBuf;
+
+/// Beyond this many, skipped transformations are only counted.
+const SKIPS_SHOWN: usize = 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The shader. NAME.facts is read if it lies beside it
+    #[arg(value_name = "IN.spv")]
+    input: PathBuf,
+    /// The sequence, in binary or JSON
+    #[arg(value_name = "SEQ.transformations")]
+    sequence: PathBuf,
+    /// The result
+    #[arg(short, long, value_name = "OUT.spv")]
+    output: PathBuf,
+    /// Fail if a transformation does not apply
+    #[arg(long)]
+    no_skip: bool,
+    /// Also skip what spirv-fuzz allows but might change the shader's results
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    validator: ValidatorArgs,
+}
+
+impl Args {
+    pub fn run(self) -> Status {
+        let mut sources = Sources::validating(self.validator);
+        let (shader, sequence) =
+            (sources.shader(&self.input)?.shader, sources.sequence(&self.sequence)?);
+        let rules = if self.strict { Rules::Strict } else { Rules::Lenient };
+        let replay = replay(shader, &sequence, sequence.len(), rules, Checking::AtTheEnd)?;
+        if let Some(skipped) = replay.skipped.first().filter(|_| self.no_skip) {
+            let count = replay.skipped.len();
+            return Err(Failure::in_file(
+                &self.sequence,
+                format_args!("{count} skipped; the first is {skipped}"),
+            ));
+        }
+        Output::default().with(&self.output, replay.shader.module().to_bytes()).write(&sources)?;
+        summarise(&replay);
+        Ok(())
+    }
+}
+
+/// When a replay verifies the module.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Checking {
+    AtTheEnd,
+    EachTransformation,
+}
+
+/// Replays the first `count` transformations. An invalid result is a finding that names its cause.
+pub fn replay(
+    shader: Shader,
+    sequence: &[Message],
+    count: usize,
+    rules: Rules,
+    checking: Checking,
+) -> Result<Replay, Failure> {
+    let mut run = Replay::new(shader.clone(), sequence, rules);
+    for (message, number) in sequence.iter().take(count).zip(1..) {
+        if run.feed(message.clone())
+            && checking == Checking::EachTransformation
+            && let Err(invalid) = run.shader.verify()
+        {
+            let finding = Finding::invalid_variant(&invalid);
+            return Err(Failure::Finding(format!(
+                "{finding}guilty transformation: {number} ({})",
+                format::describe(message)
+            )));
+        }
+    }
+    match checking == Checking::AtTheEnd && run.shader.verify().is_err() {
+        true => replay(shader, sequence, count, rules, Checking::EachTransformation),
+        false => Ok(run),
+    }
+}
+
+pub fn summarise(replay: &Replay) {
+    let (applied, skipped) = (replay.applied.len(), replay.skipped.len());
+    note(format_args!("{applied} applied, {skipped} skipped"));
+    replay
+        .skipped
+        .iter()
+        .take(SKIPS_SHOWN)
+        .for_each(|skipped| note(format_args!("  skipped {skipped}")));
+    if skipped > SKIPS_SHOWN {
+        note(format_args!(
+            "  and {} more; is this the shader, with the facts, that the sequence was made for?",
+            skipped - SKIPS_SHOWN
+        ));
+    }
+}

@@ -1,0 +1,52 @@
+//! `spirv-morph run`.
+
+use super::{
+    Status,
+    failure::{Failure, say},
+    load::{Sources, ValidatorArgs},
+};
+use crate::{
+    interp::{self, Inputs, Outputs},
+    ir::Module,
+};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The shader. NAME.facts is read if it lies beside it
+    #[arg(value_name = "IN.spv")]
+    input: PathBuf,
+    /// What it runs on [default: NAME.inputs.json beside it, or made up]
+    #[arg(long, value_name = "FILE")]
+    inputs: Option<PathBuf>,
+    /// Run it on a Vulkan driver instead (needs the cargo feature `vulkan`)
+    #[arg(long)]
+    vulkan: bool,
+    #[command(flatten)]
+    validator: ValidatorArgs,
+}
+
+impl Args {
+    pub fn run(self) -> Status {
+        let mut sources = Sources::validating(self.validator);
+        let shader = sources.shader(&self.input)?.shader;
+        let inputs = sources.inputs(&shader, &self.input, self.inputs.as_deref())?;
+        let outputs = if self.vulkan {
+            on_driver(shader.module(), &inputs)
+        } else {
+            interpreted(shader.module(), &inputs)
+        }?;
+        say(outputs.to_json().trim_end());
+        Ok(())
+    }
+}
+
+fn interpreted(module: &Module, inputs: &Inputs) -> Result<Outputs, Failure> {
+    let defined = interp::run(module, inputs)
+        .and_then(|outputs| outputs.undefined().map_or(Ok(outputs), Err));
+    defined.map_err(|stop| Failure::NoVerdict(stop.to_string()))
+}
+
+fn on_driver(_: &Module, _: &Inputs) -> Result<Outputs, Failure> {
+    Err(Failure::Input("this build has no Vulkan runner; build it with `--features vulkan`".into()))
+}

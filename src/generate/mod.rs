@@ -1,0 +1,141 @@
+//! Makes a variant from a number: which pass runs next, and for how long.
+
+mod passes;
+mod render_red;
+mod strategy;
+#[cfg(test)]
+mod tests;
+
+pub use render_red::render_red;
+pub use strategy::Strategy;
+
+use crate::{
+    corpus,
+    format::proto::Message,
+    ir::Module,
+    transform::{Choices, Entry, Family, FreshIds, Policy, Proposer, Shader, Target, entries},
+};
+use strategy::Schedule;
+
+/// Where a run stops unless told otherwise.
+pub const DEFAULT_MAX_TRANSFORMATIONS: usize = 2000;
+
+/// A variant grows by at most this many words for each transformation that it may have.
+const WORDS_PER_TRANSFORMATION: usize = 50;
+
+/// A run ends after this many passes in a row that found no site.
+const MAX_IDLE_PASSES: usize = 200;
+
+/// How to generate.
+#[derive(Clone)]
+pub struct Generator<'a> {
+    /// The compiler that variants are meant for.
+    pub target: Target,
+    /// Valid modules to take functions from.
+    pub donors: &'a [Module],
+    /// If not empty, the only kinds to use, besides the declarations that they need.
+    pub only: Vec<&'static Entry>,
+    /// Kinds never to use.
+    pub exclude: Vec<&'static Entry>,
+    /// Uses every kind in each run, and not a random half of them.
+    pub all_passes: bool,
+    /// How passes follow each other; by default each run picks one.
+    pub strategy: Option<Strategy>,
+    /// The longest sequence. Most are far shorter.
+    pub max_transformations: usize,
+    /// Verifies after each pass, and stops at the first that leaves an invalid module.
+    pub verify_passes: bool,
+}
+
+impl<'a> Generator<'a> {
+    /// The defaults.
+    pub fn new(donors: &'a [Module]) -> Self {
+        Generator {
+            target: Target::Any,
+            donors,
+            only: Vec::new(),
+            exclude: Vec::new(),
+            all_passes: false,
+            strategy: None,
+            max_transformations: DEFAULT_MAX_TRANSFORMATIONS,
+            verify_passes: false,
+        }
+    }
+
+    /// Turns a shader into a variant, and returns the sequence that did it. The same seed gives the
+    /// same variant on every platform.
+    pub fn generate(&self, shader: &mut Shader, seed: u64) -> Vec<Message> {
+        let is_in =
+            |list: &[&Entry], entry: &Entry| list.iter().any(|listed| listed.name == entry.name);
+        let is_asked_for = |entry: &Entry| self.only.is_empty() || is_in(&self.only, entry);
+        let is_barred = |entry: &&Entry| {
+            is_in(&self.exclude, entry) || !(is_asked_for(entry) || entry.family == Family::Declare)
+        };
+        let excluded: Vec<_> = entries().iter().filter(is_barred).map(|entry| entry.name).collect();
+        let policy = Policy {
+            target: self.target,
+            donors: self.donors,
+            excluded: &excluded,
+            max_words: shader.module().size().saturating_add(
+                self.max_transformations
+                    .max(DEFAULT_MAX_TRANSFORMATIONS)
+                    .saturating_mul(WORDS_PER_TRANSFORMATION),
+            ),
+            max_transformations: self.max_transformations,
+        };
+
+        let choices = Choices::new(seed);
+        let mut enabled: Vec<_> =
+            entries().iter().filter(|entry| is_asked_for(entry) && policy.allows(entry)).collect();
+        if !self.all_passes && self.only.is_empty() {
+            passes::thin_out(&mut enabled, &choices);
+        }
+        let (last, repeated): (Vec<_>, Vec<_>) =
+            enabled.iter().partition(|entry| passes::is_final(entry));
+        let strategy = self.strategy.unwrap_or_else(|| {
+            choices.one_of([Strategy::Looped, Strategy::Random, Strategy::Simple])
+        });
+        let mut schedule =
+            Schedule::new(strategy, if repeated.is_empty() { enabled } else { repeated }, &choices);
+        let length = self.length(&choices);
+
+        let mut ids = FreshIds::above(shader.module(), []);
+        let mut proposer = Proposer::new(shader, &mut ids, &choices, policy);
+        let is_broken =
+            |proposer: &Proposer<'_>| self.verify_passes && proposer.shader().verify().is_err();
+        let run = |proposer: &mut Proposer<'_>, entry| {
+            (0..choices.between(1, 3)).take_while(|_| proposer.run(entry)).count() > 0
+        };
+        let mut idle = 0;
+        while proposer.applied().len() < length
+            && idle < MAX_IDLE_PASSES
+            && !proposer.is_exhausted()
+            && !is_broken(&proposer)
+        {
+            let Some(entry) = schedule.next() else { break };
+            idle = if run(&mut proposer, entry) { 0 } else { idle + 1 };
+        }
+        for entry in last {
+            if !is_broken(&proposer) {
+                run(&mut proposer, entry);
+            }
+        }
+        proposer.finish()
+    }
+
+    /// A geometric length with a median near 270, stretched if the limit is above the default.
+    fn length(&self, choices: &Choices) -> usize {
+        let stride = 20 * self.max_transformations.div_ceil(DEFAULT_MAX_TRANSFORMATIONS);
+        let strides = 1 + std::iter::from_fn(|| choices.chance(95).then_some(())).count();
+        stride.saturating_mul(strides).min(self.max_transformations)
+    }
+}
+
+/// The embedded seeds, as donors.
+pub fn embedded_donors() -> Vec<Module> {
+    let names = corpus::SEEDS.names();
+    names
+        .iter()
+        .filter_map(|name| Module::from_bytes(corpus::SEEDS.read(name, "spv")).ok())
+        .collect()
+}

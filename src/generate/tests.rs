@@ -1,0 +1,77 @@
+use super::*;
+use crate::{
+    interp,
+    testing::{path, read_shader, spirv_val},
+};
+
+fn gcd() -> Shader {
+    read_shader(&path("tests/data/conformance/shaders/gcd.spv"))
+}
+
+fn names(generator: &Generator<'_>, seed: u64) -> Vec<&'static str> {
+    generator.generate(&mut gcd(), seed).iter().map(Message::name).collect()
+}
+
+#[test]
+fn a_seed_gives_one_variant_under_each_strategy() {
+    let donors = embedded_donors();
+    for strategy in [Strategy::Looped, Strategy::Random, Strategy::Simple] {
+        let generator = Generator {
+            strategy: Some(strategy),
+            max_transformations: 80,
+            ..Generator::new(&donors)
+        };
+        let [first, again, other] = [1, 1, 2].map(|seed| generator.generate(&mut gcd(), seed));
+        assert!(first == again && first != other);
+        assert!((20..=80).contains(&first.len()), "{}", first.len());
+    }
+}
+
+#[test]
+fn lengths_are_about_those_of_spirv_fuzz() {
+    let (generator, choices) = (Generator::new(&[]), Choices::new(0));
+    let mut lengths: Vec<_> = (0..1001).map(|_| generator.length(&choices)).collect();
+    lengths.sort_unstable();
+    assert!((200..=400).contains(&lengths[500]) && lengths[1000] == DEFAULT_MAX_TRANSFORMATIONS);
+}
+
+#[test]
+fn only_and_exclude_also_bind_what_a_pass_needs() {
+    let kinds = |names: &[&str]| names.iter().map(|name| Entry::named(name).unwrap()).collect();
+    let base = Generator { max_transformations: 150, all_passes: true, ..Generator::new(&[]) };
+
+    let used = names(&Generator { only: kinds(&["add_synonym"]), ..base.clone() }, 3);
+    let is_fine = |name: &&str| {
+        *name == "add_synonym" || Entry::named(name).unwrap().family == Family::Declare
+    };
+    assert!(used.contains(&"add_synonym") && used.iter().all(is_fine), "{used:?}");
+
+    assert!(names(&base, 3).contains(&"replace_id_with_synonym"));
+    let used =
+        names(&Generator { exclude: kinds(&["replace_id_with_synonym"]), ..base.clone() }, 3);
+    assert!(!used.is_empty() && !used.contains(&"replace_id_with_synonym"));
+
+    let beyond = Generator { only: kinds(&["replace_add_sub_mul_with_carrying_extended"]), ..base };
+    assert!(!names(&beyond, 3).is_empty());
+    assert!(names(&Generator { target: Target::Naga, ..beyond }, 3).is_empty());
+}
+
+#[test]
+fn a_shader_forced_red_is_valid_and_renders_red() {
+    let shader = read_shader(&path("tests/data/conformance/shaders/stencil.spv"));
+    let inputs = interp::Inputs::default().complete(shader.module(), shader.facts()).unwrap();
+    for (facts, guard) in
+        [(shader.facts(), spirv::Op::SGreaterThan), (&Default::default(), spirv::Op::ConstantFalse)]
+    {
+        let red = render_red(shader.module(), facts).unwrap();
+        assert_eq!(spirv_val(&red), Ok(()));
+        assert!(red.insts().any(|inst| inst.op() == guard));
+        let outputs: serde_json::Value =
+            serde_json::from_str(&interp::run(&red, &inputs).unwrap().to_json()).unwrap();
+        assert_eq!(
+            outputs["locations"][0]["words"],
+            serde_json::json!([1f32, 0.0, 0.0, 1.0].map(f32::to_bits))
+        );
+    }
+    assert!(render_red(gcd().module(), gcd().facts()).is_err());
+}

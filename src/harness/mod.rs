@@ -1,0 +1,105 @@
+//! What the fuzz targets call: the input type, the checks after each step, and the mutator.
+
+mod case;
+mod input;
+mod mutator;
+mod parsers;
+mod plan;
+mod report;
+mod runner;
+mod seed;
+mod stats;
+#[cfg(test)]
+mod tests;
+
+pub use input::Input;
+pub use parsers::parse_anything;
+pub(crate) use {
+    case::Case,
+    input::Form,
+    runner::{Runner, Tolerance},
+    seed::Seed,
+};
+
+use crate::oracle::{KnownList, Naga};
+use mutator::Mutator;
+use report::Report;
+use std::io::Write;
+
+/// The state of one fuzz target. It prints a summary to standard error when it is dropped.
+///
+/// ```
+/// use arbitrary::{Arbitrary, Unstructured};
+/// use spirv_morph::{Harness, Input};
+///
+/// let mut harness = Harness::engine();
+/// let mut data = vec![0; 65536];
+/// let size = harness.mutate(&mut data, 0, 65536, 1);
+/// let input = Input::arbitrary_take_rest(Unstructured::new(&data[..size]))?;
+/// assert!(harness.run(&input));
+/// # Ok::<(), arbitrary::Error>(())
+/// ```
+pub struct Harness {
+    runner: Runner,
+    mutator: Mutator,
+}
+
+impl Harness {
+    /// Checks every step with naga. Known findings are counted, unless the environment variable
+    /// `SPIRV_MORPH_KNOWN_FATAL` is set to something other than 0.
+    pub fn naga() -> Harness {
+        Harness::with(Runner::new(
+            Some(Box::new(Naga)),
+            KnownList::embedded(),
+            Tolerance::from_env(),
+        ))
+    }
+
+    /// Runs spirv-morph's own checks only, with no compiler to limit what is proposed.
+    pub fn engine() -> Harness {
+        Harness::with(Runner::new(None, KnownList::default(), Tolerance::None))
+    }
+
+    fn with(runner: Runner) -> Harness {
+        Harness { runner, mutator: Mutator::default() }
+    }
+
+    /// Checks an input, and says whether it belongs in the corpus. On a finding it prints the
+    /// report and aborts the process, which is how libFuzzer learns of it.
+    pub fn run(&mut self, input: &Input) -> bool {
+        match self.runner.run(input) {
+            Ok(run) => run.is_worth_keeping,
+            Err(report) => {
+                self.print_summary();
+                report.abort()
+            }
+        }
+    }
+
+    /// libFuzzer's custom mutator: rewrites `data[..size]` to at most `max_size` bytes, and returns
+    /// the new size.
+    pub fn mutate(&mut self, data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
+        let max_size = max_size.min(data.len());
+        let parent = data.get(..size).unwrap_or_default();
+        let mutant = self.mutator.mutate(&mut self.runner, parent, max_size, seed);
+        data[..mutant.len()].copy_from_slice(&mutant);
+        mutant.len()
+    }
+
+    fn print_summary(&self) {
+        if self.runner.stats.inputs > 1 {
+            tell(&self.runner.stats);
+        }
+    }
+}
+
+impl Drop for Harness {
+    fn drop(&mut self) {
+        self.print_summary();
+    }
+}
+
+/// Writes to standard error, where libFuzzer's own log goes.
+fn tell(text: impl std::fmt::Display) {
+    _ = writeln!(std::io::stderr(), "{text}");
+}

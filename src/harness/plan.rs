@@ -1,0 +1,58 @@
+//! The input that any bytes decode to. It holds choices and not ids, since a random id would almost
+//! never meet a precondition. Its meaning shifts whenever a proposer does, so it is not for storing.
+
+use super::Seed;
+use crate::transform::{Entry, entries};
+use arbitrary::Arbitrary;
+use std::sync::Arc;
+
+/// The most steps that a Plan runs, and that the mutator gives a Case.
+pub const MAX_STEPS: usize = 48;
+
+/// A seed and what to do to it.
+#[derive(Arbitrary, Clone, Debug, Default, PartialEq, Eq)]
+pub struct Plan {
+    /// Picks one of the embedded seeds.
+    pub seed: u8,
+    pub steps: Vec<Proposal>,
+}
+
+/// A step before it is resolved.
+#[derive(Arbitrary, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Proposal {
+    /// Picks a pass, by weight.
+    pub pass: u16,
+    /// Seeds the proposer's choices.
+    pub choices: u64,
+}
+
+impl Plan {
+    /// The seed that it picks.
+    pub fn seed(&self) -> &'static Arc<Seed> {
+        let seeds = Seed::embedded();
+        &seeds[usize::from(self.seed) % seeds.len()]
+    }
+
+    /// The steps that count.
+    pub fn steps(&self) -> &[Proposal] {
+        &self.steps[..self.steps.len().min(MAX_STEPS)]
+    }
+
+    /// Bytes from which `Arbitrary` derives this Plan. A list has a set flag before each item.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = vec![self.seed];
+        for step in &self.steps {
+            bytes.push(1);
+            bytes.extend(step.pass.to_le_bytes());
+            bytes.extend(step.choices.to_le_bytes());
+        }
+        bytes
+    }
+}
+
+impl Proposal {
+    /// The pass that it picks.
+    pub fn entry(self) -> &'static Entry {
+        Entry::by_weight(entries().iter(), self.pass.into()).unwrap_or(&entries()[0])
+    }
+}

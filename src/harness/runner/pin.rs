@@ -1,0 +1,114 @@
+//! Turns steps, concrete or not, into a Case in which every transformation applies.
+
+use super::Runner;
+use crate::{
+    harness::{
+        Case,
+        case::Step,
+        plan::{Plan, Proposal},
+    },
+    oracle::catch_panic,
+    transform::{Choices, FreshIds, Policy, Proposer, Replay, Rules, Shader, Target},
+};
+
+/// A variant grows by at most this many words, which keeps a step quick and its nesting shallow.
+const MAX_GROWTH: usize = 6000;
+
+/// The most transformations in a step. Only a donation comes near it.
+const MAX_STEP_LENGTH: usize = 120;
+
+/// A step on its way into a Case.
+#[derive(Clone)]
+pub enum Draft {
+    Concrete(Step),
+    Proposed(Proposal),
+}
+
+/// A Case, and what pinning it showed.
+pub struct Pinned {
+    pub case: Case,
+    /// The variant, unless something panicked.
+    pub variant: Option<Shader>,
+    /// How many proposals found a site.
+    pub fired: u64,
+}
+
+impl Runner {
+    /// What the compiler can be given.
+    pub fn policy(&self, seed_size: usize) -> Policy<'_> {
+        Policy {
+            target: self.compiler.as_ref().map_or(Target::Any, |compiler| compiler.target()),
+            donors: &self.donors,
+            excluded: &[],
+            max_words: seed_size + MAX_GROWTH,
+            max_transformations: MAX_STEP_LENGTH,
+        }
+    }
+
+    /// Runs a proposal on a shader. Returns the step, and whether its pass found a site.
+    pub(super) fn resolve(
+        &self,
+        proposal: Proposal,
+        shader: &mut Shader,
+        ids: &mut FreshIds,
+        seed_size: usize,
+    ) -> (Step, bool) {
+        let (entry, choices) = (proposal.entry(), Choices::new(proposal.choices));
+        let mut proposer = Proposer::new(shader, ids, &choices, self.policy(seed_size));
+        let fired = proposer.run(entry);
+        (Step { pass: entry.name.to_owned(), transformations: proposer.finish() }, fired)
+    }
+
+    /// The Case that a Plan means in this release.
+    pub fn pin_plan(&mut self, plan: &Plan) -> Pinned {
+        self.pin(
+            Case::of(plan.seed().clone()),
+            plan.steps().iter().copied().map(Draft::Proposed).collect(),
+        )
+    }
+
+    /// Adds drafts to a Case with no steps. Overflow ids are written into the id maps, what is
+    /// skipped is left out, and new ids start above all others, so that dropping a step later leaves
+    /// the ids of the rest alone. What panics ends the Case, so that running it panics too.
+    pub fn pin(&mut self, mut case: Case, drafts: Vec<Draft>) -> Pinned {
+        let Ok(seed) = self.baseline(&case.seed).map(|baseline| baseline.shader.clone()) else {
+            return Pinned { case, variant: None, fired: 0 };
+        };
+        let concrete = drafts.iter().filter_map(|draft| match draft {
+            Draft::Concrete(step) => Some(&step.transformations),
+            Draft::Proposed(_) => None,
+        });
+        let seed_size = seed.module().size();
+        let mut replay = Replay::new(seed, concrete.flatten(), Rules::Strict);
+        let mut fired = 0;
+        for draft in drafts {
+            let step = catch_panic(|| match &draft {
+                Draft::Concrete(step) => {
+                    step.transformations
+                        .iter()
+                        .for_each(|message| _ = replay.feed(message.clone()));
+                    Step {
+                        pass: step.pass.clone(),
+                        transformations: std::mem::take(&mut replay.applied),
+                    }
+                }
+                Draft::Proposed(proposal) => {
+                    let (step, found_site) =
+                        self.resolve(*proposal, &mut replay.shader, &mut replay.ids, seed_size);
+                    fired += u64::from(found_site);
+                    step
+                }
+            });
+            match (step, draft) {
+                (Ok(step), _) => {
+                    case.steps.extend((!step.transformations.is_empty()).then_some(step));
+                    continue;
+                }
+                (Err(_), Draft::Concrete(step)) => case.steps.push(step),
+                (Err(_), Draft::Proposed(proposal)) => case.unresolved = Some(proposal),
+            }
+            return Pinned { case, variant: None, fired };
+        }
+        Pinned { case, variant: Some(replay.shader), fired }
+    }
+}

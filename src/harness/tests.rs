@@ -1,0 +1,224 @@
+use super::{
+    case::{CaseError, Step},
+    plan::{MAX_STEPS, Plan, Proposal},
+    *,
+};
+use crate::{
+    format,
+    oracle::{Compiler, Rejection, Stages},
+    testing::{files, path},
+    transform::{Choices, Entry, Replay, Rules},
+};
+use spirv::Op;
+use std::fs;
+
+const ROOMY: usize = 65536;
+
+fn engine() -> Runner {
+    Runner::new(None, KnownList::default(), Tolerance::None)
+}
+
+fn naga() -> Runner {
+    Runner::new(Some(Box::new(Naga)), KnownList::embedded(), Tolerance::Known)
+}
+
+fn proposal(name: &str, choices: u64) -> Proposal {
+    let name = Entry::named(name).unwrap().name;
+    (0..)
+        .map(|pass| Proposal { pass, choices })
+        .find(|proposal| proposal.entry().name == name)
+        .unwrap()
+}
+
+fn plan(passes: &[&str]) -> Plan {
+    Plan {
+        seed: 0,
+        steps: passes.iter().zip(0..).map(|(name, choices)| proposal(name, choices)).collect(),
+    }
+}
+
+/// Fuzzes as libFuzzer would, but keeps every input that the runner accepts.
+fn fuzz(runner: &mut Runner, max_size: usize, rounds: u32) -> Vec<Vec<u8>> {
+    let (mut mutator, choices) = (Mutator::default(), Choices::new(0));
+    let mut corpus = vec![Vec::new()];
+    for round in 0..rounds {
+        let parent = &corpus[corpus.len() - 1 - choices.below(corpus.len().min(4))];
+        let mutant = mutator.mutate(runner, parent, max_size, round);
+        assert!(mutant.len() <= max_size);
+        let input = Input::from_bytes(&mutant);
+        if runner.run(&input).unwrap_or_else(|report| panic!("{report}{input:?}")).is_worth_keeping
+        {
+            corpus.push(mutant);
+        }
+    }
+    corpus
+}
+
+#[test]
+fn the_engine_fuzzes_clean_and_most_steps_apply_and_get_a_verdict() {
+    let mut runner = engine();
+    let corpus = fuzz(&mut runner, ROOMY, 150);
+    let stats = &runner.stats;
+    assert!(
+        stats.checked > 150
+            && stats.applied * 10 >= stats.proposed * 8
+            && stats.decided * 10 >= stats.checked * 9,
+        "{stats}"
+    );
+
+    // Every mutant is pinned: all of it applies, and it draws no overflow id.
+    for bytes in &corpus[1..] {
+        let Form::Case(case) = Input::from_bytes(bytes).0 else { panic!("a mutant is no Case") };
+        let sequence: Vec<_> = case.transformations().cloned().collect();
+        assert!(case.steps.len() <= MAX_STEPS);
+        assert_eq!(
+            Replay::all(case.seed.load().unwrap().0, &sequence, Rules::Strict).applied,
+            sequence
+        );
+    }
+}
+
+#[test]
+fn without_room_for_a_case_mutants_stay_plans() {
+    let mut runner = naga();
+    let corpus = fuzz(&mut runner, 4096, 25);
+    assert!(corpus.iter().all(|bytes| matches!(Input::from_bytes(bytes).0, Form::Plan(_))));
+    assert!(runner.stats.checked > 15, "{}", runner.stats);
+}
+
+#[test]
+fn a_plan_survives_its_bytes_and_lists_its_steps() {
+    let plan = plan(&["split_block", "add_synonym"]);
+    let input = Input::from_bytes(&plan.to_bytes());
+    assert_eq!(input.0, Form::Plan(plan));
+    assert!(format!("{input:?}").contains("step 2: add_synonym"));
+}
+
+#[test]
+fn a_case_survives_its_bytes_and_damage_is_rejected() {
+    let mut runner = engine();
+    let case = Case {
+        unresolved: Some(proposal("load", 9)),
+        ..runner.pin_plan(&plan(&["split_block"])).case
+    };
+    let bytes = case.to_bytes();
+    let input = Input::from_bytes(&bytes);
+    assert_eq!(input.0, Form::Case(case));
+    assert!(format!("{input:?}").contains("step 1: split_block\n    split_block {"));
+    assert_eq!(runner.run(&input).unwrap().result.unwrap().0.steps.len(), 2);
+
+    for at in (12..bytes.len()).step_by(97) {
+        let mut damaged = bytes.clone();
+        damaged[at] ^= 4;
+        for bytes in [&damaged[..], &bytes[..at]] {
+            let input = Input::from_bytes(bytes);
+            assert_eq!(input.0, Form::Unreadable(CaseError::Damaged));
+            assert!(!runner.run(&input).unwrap().is_worth_keeping);
+        }
+    }
+    let newer = [&bytes[..8], &[2, 0, 0, 0], &bytes[12..]].concat();
+    assert_eq!(Input::from_bytes(&newer).0, Form::Unreadable(CaseError::Newer(2)));
+}
+
+/// Rejects any module with a constant condition, in the way that it is told to.
+struct Picky(Rejection);
+
+impl Compiler for Picky {
+    fn name(&self) -> &str {
+        "picky"
+    }
+
+    fn version(&self) -> String {
+        "1".into()
+    }
+
+    fn compile(&self, stages: &mut Stages<'_>) {
+        let mut branches = stages.module.insts().filter(|inst| inst.op() == Op::BranchConditional);
+        let is_constant = branches.any(|branch| branch.def_at(0).unwrap().constant().is_some());
+        stages.run("read", || if is_constant { Err(self.0.clone()) } else { Ok(()) });
+    }
+}
+
+fn picky(rejection: Rejection) -> Runner {
+    Runner::new(Some(Box::new(Picky(rejection))), KnownList::default(), Tolerance::Known)
+}
+
+#[test]
+fn the_report_names_the_guilty_step_however_often_the_input_runs() {
+    let mut runner = picky(Rejection::Error { kind: "Constant".into(), message: "no".into() });
+    let input = Input(Form::Plan(plan(&["add_synonym", "add_dead_block", "add_synonym"])));
+    for _ in 0..2 {
+        let report = runner.run(&input).err().unwrap();
+        let text = report.to_string();
+        assert!(
+            text.contains("signature: picky/read: Constant\n")
+                && text.contains("guilty step: 2 (add_dead_block)"),
+            "{text}"
+        );
+        assert!(report.token().chars().all(|c| c.is_ascii_lowercase()));
+    }
+    assert_eq!(runner.stats.checked, 3, "the first step is judged once, and the guilty one twice");
+}
+
+#[test]
+fn a_step_that_blinds_a_check_keeps_its_input_out() {
+    let mut runner = picky(Rejection::Unsupported("constant conditions".into()));
+    let mut keeps = |passes| runner.run(&Input(Form::Plan(plan(passes)))).unwrap().is_worth_keeping;
+    assert!(keeps(&["add_synonym"]));
+    assert!(!keeps(&["add_synonym", "add_dead_block", "add_synonym"]));
+    assert!(!keeps(&["add_synonym", "add_dead_block", "add_synonym"]));
+    assert!(runner.stats.to_string().contains("2  picky/read: constant conditions"));
+}
+
+#[test]
+fn a_known_finding_is_fatal_only_when_asked() {
+    let module = fs::read(path("corpus/known/snegate_unsigned_type.spv")).unwrap();
+    let input = Input(Form::Case(Case::of(Seed { module, ..Seed::default() }.into())));
+    assert_eq!(naga().run(&input).unwrap().known.len(), 1);
+    let mut strict = Runner::new(Some(Box::new(Naga)), KnownList::embedded(), Tolerance::None);
+    assert_eq!(
+        strict.run(&input).err().unwrap().finding.known_as.as_deref(),
+        Some("snegate_unsigned_type")
+    );
+}
+
+#[test]
+fn asked_for_less_the_mutator_drops_steps() {
+    let mut runner = engine();
+    let case = runner.pin_plan(&plan(&["add_synonym", "add_dead_block", "split_block"])).case;
+    let (bytes, passes) =
+        (case.to_bytes(), case.steps.iter().map(|step| &step.pass).collect::<Vec<_>>());
+    for seed in 0..10 {
+        let mutant = Mutator::default().mutate(&mut runner, &bytes, bytes.len() - 1, seed);
+        let Form::Case(smaller) = Input::from_bytes(&mutant).0 else {
+            panic!("a mutant is no Case")
+        };
+        assert!(
+            smaller.steps.len() < 3
+                && smaller.steps.iter().all(|Step { pass, .. }| passes.contains(&pass))
+        );
+    }
+}
+
+#[test]
+fn the_parsers_take_whole_and_damaged_files_of_every_kind() {
+    let (choices, seeds) =
+        (Choices::new(5), ["spv", "facts", "json"].map(|kind| files("corpus/seeds", kind)));
+    let mut samples: Vec<_> =
+        seeds.iter().flat_map(|files| &files[..3]).map(|file| fs::read(file).unwrap()).collect();
+    let sequence = format::read_sequence(
+        &fs::read(path("tests/data/conformance/long/22.gcd.transformations")).unwrap(),
+    )
+    .unwrap();
+    samples.extend([
+        format::sequence_to_bytes(&sequence),
+        format::sequence_to_json(&sequence).into_bytes(),
+    ]);
+    for mut sample in samples {
+        for _ in 0..6 {
+            assert_eq!(parsers::check(&sample), Ok(()));
+            let at = choices.below(sample.len());
+            sample[at] ^= 1 << choices.below(8);
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! What a compiler under test has to provide, and what it gets.
+
+use super::{Finding, Outcome, catch_panic, finding::Fault, signature::Signature};
+use crate::{
+    analysis::Analyses,
+    interp::{self, Comparison, Inputs, NoVerdict, Outputs},
+    ir::Module,
+    transform::Target,
+    verify,
+};
+use std::collections::BTreeSet;
+
+/// A compiler that takes SPIR-V.
+pub trait Compiler {
+    /// A short name for signatures.
+    fn name(&self) -> &str;
+
+    /// Its version, for reports.
+    fn version(&self) -> String;
+
+    /// What it can be given.
+    fn target(&self) -> Target {
+        Target::Any
+    }
+
+    /// Compiles [`Stages::module`], with each part of the work inside [`Stages::run`].
+    fn compile(&self, stages: &mut Stages<'_>);
+}
+
+/// Why a stage gave no result.
+#[derive(Clone, Debug)]
+pub enum Rejection {
+    /// The compiler says that it does not support this. The reason is general.
+    Unsupported(String),
+    /// Any other error.
+    Error {
+        /// The kind of error, with nothing particular to this input.
+        kind: String,
+        /// The whole message.
+        message: String,
+    },
+}
+
+/// One compilation. Each stage is a check of its own, which can be off.
+pub struct Stages<'a> {
+    pub(super) compiler: &'a dyn Compiler,
+    /// The valid module to compile.
+    pub module: &'a Module,
+    /// What it will run on.
+    pub inputs: &'a Inputs,
+    pub(super) expected: Option<&'a Outputs>,
+    pub(super) off: &'a BTreeSet<String>,
+    pub(super) outcomes: &'a mut Vec<(String, Outcome)>,
+}
+
+impl Stages<'_> {
+    fn fault(&self) -> Fault {
+        Fault::Compiler(format!("{} {}", self.compiler.name(), self.compiler.version()))
+    }
+
+    /// Runs a stage unless it is off, and records how it went. A panic is caught.
+    pub fn run<T>(
+        &mut self,
+        stage: &str,
+        work: impl FnOnce() -> Result<T, Rejection>,
+    ) -> Option<T> {
+        let name = self.compiler.name();
+        let check = format!("{name}/{stage}");
+        if self.off.contains(&check) {
+            return None;
+        }
+        let (result, outcome) = match catch_panic(work) {
+            Ok(Ok(result)) => (Some(result), Outcome::Pass),
+            Ok(Err(Rejection::Unsupported(reason))) => (None, Outcome::NoVerdict(reason)),
+            Ok(Err(Rejection::Error { kind, message })) => (
+                None,
+                Outcome::Failed(Finding::new(
+                    self.fault(),
+                    Signature::new(name, stage, &kind),
+                    message,
+                )),
+            ),
+            Err(panic) => {
+                (None, Outcome::Failed(Finding::from_panic(self.fault(), name, stage, &panic)))
+            }
+        };
+        self.outcomes.push((check, outcome));
+        result
+    }
+
+    /// Checks SPIR-V that the compiler wrote by some route: that it is valid (stage `ROUTE-valid`),
+    /// and that it computes what the input does (stage `ROUTE-result`).
+    pub fn output(&mut self, route: &str, words: &[u32]) {
+        let invalid = |kind: String, cause: &dyn std::fmt::Display| Rejection::Error {
+            kind,
+            message: format!("the compiler's output is not valid SPIR-V: {cause}"),
+        };
+        let output = self.run(&format!("{route}-valid"), || {
+            let output =
+                Module::from_words(words).map_err(|error| invalid("Unreadable".into(), &error))?;
+            verify::verify(&output, &Analyses::default(), Default::default())
+                .map_err(|error| invalid(format!("{:?}", error.rule), &error))?;
+            Ok(output)
+        });
+        let (name, stage) = (self.compiler.name(), format!("{route}-result"));
+        let check = format!("{name}/{stage}");
+        if let Some((output, expected)) =
+            output.zip(self.expected).filter(|_| !self.off.contains(&check))
+        {
+            let wrong = |how| {
+                Finding::new(
+                    self.fault(),
+                    Signature::wrong_result(name, &stage),
+                    format_args!("the compiler's output {how}"),
+                )
+            };
+            let outcome = compare(expected, interp::run(&output, self.inputs).as_ref(), wrong);
+            self.outcomes.push((check, outcome));
+        }
+    }
+}
+
+/// Judges a run against the outputs of one that was defined. `wrong` gets a text that says how the
+/// run went wrong.
+pub(super) fn compare(
+    expected: &Outputs,
+    actual: Result<&Outputs, &NoVerdict>,
+    wrong: impl FnOnce(String) -> Finding,
+) -> Outcome {
+    match actual.map(|actual| interp::compare(expected, actual)) {
+        Ok(Comparison::Equal) => Outcome::Pass,
+        Ok(Comparison::Unsure(_)) => Outcome::NoVerdict("a difference that Vulkan permits".into()),
+        Ok(Comparison::Different(difference)) => {
+            Outcome::Failed(wrong(format!("computes something else: {difference}")))
+        }
+        Err(stop @ NoVerdict::Undefined { .. }) => {
+            Outcome::Failed(wrong(format!("is undefined where its source is not: {stop}")))
+        }
+        Err(stop) => Outcome::NoVerdict(stop.kind()),
+    }
+}

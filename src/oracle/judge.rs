@@ -1,0 +1,146 @@
+//! Runs every check on a seed, and then on its variants.
+
+use super::{
+    Compiler, Finding, KnownList, Outcome, Traits,
+    compiler::{Stages, compare},
+    finding::Fault,
+    signature::Signature,
+};
+use crate::{
+    interp::{self, Inputs, Outputs, Stop},
+    transform::Shader,
+};
+use std::{cell::LazyCell, collections::BTreeSet, sync::Arc};
+
+/// The check that a variant runs as its seed does, with all its facts true.
+const RUN: &str = "morph/run";
+
+/// What is remembered about a seed and the steps so far.
+#[derive(Clone)]
+pub struct Judge {
+    inputs: Arc<Inputs>,
+    /// The seed's outputs, if it has a verdict.
+    expected: Option<Arc<Outputs>>,
+    /// The checks that did not pass earlier, and would only fail in the same way again.
+    off: BTreeSet<String>,
+}
+
+/// The outcome of each check that ran, in order.
+#[derive(Clone, Debug, Default)]
+pub struct Verdict(pub Vec<(String, Outcome)>);
+
+impl Verdict {
+    /// The failed checks.
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.0.iter().filter_map(|(_, outcome)| match outcome {
+            Outcome::Failed(finding) => Some(finding),
+            _ => None,
+        })
+    }
+
+    /// Whether every check that ran passed.
+    pub fn is_pass(&self) -> bool {
+        self.0.iter().all(|(_, outcome)| *outcome == Outcome::Pass)
+    }
+
+    /// Whether the interpreter could say what the module computes.
+    pub fn was_interpreted(&self) -> bool {
+        self.0
+            .iter()
+            .any(|(check, outcome)| check == RUN && !matches!(outcome, Outcome::NoVerdict(_)))
+    }
+}
+
+impl Judge {
+    /// Judges an unchanged seed on complete inputs. A check that does not pass is off from then on.
+    pub fn start(
+        seed: &Shader,
+        inputs: Inputs,
+        compiler: Option<&dyn Compiler>,
+        known: &KnownList,
+    ) -> (Judge, Verdict) {
+        let mut judge = Judge { inputs: Arc::new(inputs), expected: None, off: BTreeSet::new() };
+        let (verdict, outputs) = judge.run_checks(seed, compiler, known);
+        judge.expected = outputs.map(Arc::new);
+        (judge, verdict)
+    }
+
+    /// Judges a valid variant of the seed. A check that does not pass is off from then on.
+    pub fn judge(
+        &mut self,
+        variant: &Shader,
+        compiler: Option<&dyn Compiler>,
+        known: &KnownList,
+    ) -> Verdict {
+        self.run_checks(variant, compiler, known).0
+    }
+
+    fn run_checks(
+        &mut self,
+        shader: &Shader,
+        compiler: Option<&dyn Compiler>,
+        known: &KnownList,
+    ) -> (Verdict, Option<Outputs>) {
+        let mut outcomes = Vec::new();
+        let mut outputs = None;
+        if !self.off.contains(RUN) {
+            let outcome;
+            (outcome, outputs) = self.interpret(shader);
+            outcomes.push((RUN.to_owned(), outcome));
+        }
+        // After a fault of ours, nothing that the compiler does can be held against it.
+        let is_sound = !matches!(outcomes.first(), Some((_, Outcome::Failed(_))));
+        if let Some(compiler) = compiler.filter(|_| is_sound) {
+            let (module, inputs, off) = (shader.module(), &*self.inputs, &self.off);
+            compiler.compile(&mut Stages {
+                compiler,
+                module,
+                inputs,
+                expected: outputs.as_ref(),
+                off,
+                outcomes: &mut outcomes,
+            });
+        }
+
+        let traits = LazyCell::new(|| Traits::of(shader.module(), shader.analyses()));
+        for (check, outcome) in outcomes.iter_mut().filter(|(_, outcome)| *outcome != Outcome::Pass)
+        {
+            if let Outcome::Failed(finding @ Finding { fault: Fault::Compiler(_), .. }) = outcome {
+                finding.known_as = known
+                    .matching(&finding.signature, &traits)
+                    .next()
+                    .map(|entry| entry.name.clone());
+            }
+            self.off.insert(check.clone());
+        }
+        (Verdict(outcomes), outputs)
+    }
+
+    fn interpret(&self, shader: &Shader) -> (Outcome, Option<Outputs>) {
+        let run = match interp::run_with_facts(
+            shader.module(),
+            shader.analyses(),
+            &self.inputs,
+            shader.facts(),
+        ) {
+            Ok(outputs) => Ok(outputs),
+            Err(Stop::NoVerdict(stop)) => Err(stop),
+            Err(Stop::FalseFact(fact)) => {
+                return (Outcome::Failed(Finding::ours("facts", fact.kind(), &fact)), None);
+            }
+        };
+        let wrong = |how| {
+            Finding::new(
+                Fault::Ours,
+                Signature::wrong_result("morph", "equivalence"),
+                format_args!("the variant {how}"),
+            )
+        };
+        let outcome = match (&self.expected, &run) {
+            (Some(expected), _) => compare(expected, run.as_ref(), wrong),
+            (None, Ok(_)) => Outcome::Pass,
+            (None, Err(stop)) => Outcome::NoVerdict(stop.kind()),
+        };
+        (outcome, run.ok())
+    }
+}

@@ -1,0 +1,25 @@
+//! The checks that run after each step, and what their failures are called.
+//!
+//! Three kinds of check can fail. Ours: the variant computes something else than its seed, or a
+//! fact is false. The compiler's: it panics, rejects valid input, or writes output that is invalid
+//! or computes something else. Neither: the compiler says that it does not support the input, or
+//! the interpreter is not sure, and there is no verdict.
+
+mod compiler;
+mod finding;
+mod judge;
+mod known;
+mod naga;
+mod panics;
+mod signature;
+#[cfg(test)]
+mod tests;
+mod traits;
+
+pub use compiler::{Compiler, Rejection, Stages};
+pub use finding::{Finding, Outcome};
+pub use judge::{Judge, Verdict};
+pub use known::KnownList;
+pub use naga::Naga;
+pub use panics::catch_panic;
+pub use traits::Traits;

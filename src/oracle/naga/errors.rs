@@ -1,0 +1,47 @@
+//! Tells naga's "I do not support this" from its other errors.
+
+use crate::oracle::{
+    compiler::Rejection,
+    signature::{generalise, variant_path},
+};
+use std::{error::Error, iter::successors};
+
+/// Parts of the names and messages by which naga declares a limit, in lower case.
+const LIMITS: &[&str] = &[
+    "unsupported",
+    "notsupported",
+    "not supported",
+    "n't support",
+    "unimplemented",
+    "notimplemented",
+    "not implemented",
+    "missingfeatures",
+    "missingcapabilit",
+    "toolow",
+    "unknowninstruction",
+    "unknowncapability",
+    "specidtoohigh",
+    "nonbindingarrayofimageorsamplers",
+    "imagemultiplesamplers",
+    "multipleimmediatedata",
+    // WGSL's static rule for uniformity is stricter than Vulkan's dynamic one.
+    "nonuniformcontrolflow",
+    "nonuniformworkgroupuniformload",
+];
+
+pub fn rejection(error: &(dyn Error + 'static)) -> Rejection {
+    let kind = variant_path(&format!("{error:?}"));
+    let lower = kind.to_lowercase();
+    if LIMITS.iter().any(|limit| lower.contains(limit)) {
+        return Rejection::Unsupported(kind);
+    }
+    let causes: Vec<_> =
+        successors(Some(error), |&error| error.source()).map(ToString::to_string).collect();
+    Rejection::Error { kind, message: causes.join(": ") }
+}
+
+/// naga could not read the WGSL that it wrote.
+pub fn in_wgsl(error: &naga::front::wgsl::ParseError, wgsl: &str) -> Rejection {
+    let message = format!("naga cannot read its own WGSL: {}", error.emit_to_string(wgsl));
+    Rejection::Error { kind: generalise(error.message()), message }
+}

@@ -1,0 +1,130 @@
+//! naga as the compiler under test: its SPIR-V reader and validator, then each of its writers.
+
+mod errors;
+mod writers;
+
+use super::{
+    Compiler,
+    compiler::{Rejection, Stages},
+};
+use crate::{
+    interp::Inputs,
+    ir::{Module, Scalar, Version},
+    transform::Target,
+};
+use errors::rejection;
+use naga::{
+    back::{PipelineConstants, pipeline_constants::process_overrides},
+    valid::{Capabilities, ModuleInfo, ValidationFlags, Validator},
+};
+use spirv::{Decoration, Op, StorageClass};
+use writers::Guards;
+
+/// naga does not say which version it is, so `Cargo.toml` pins this one.
+const VERSION: &str = "31.0.1";
+
+/// naga, as it was linked in.
+pub struct Naga;
+
+impl Compiler for Naga {
+    fn name(&self) -> &str {
+        "naga"
+    }
+
+    fn version(&self) -> String {
+        VERSION.to_owned()
+    }
+
+    fn target(&self) -> Target {
+        Target::Naga
+    }
+
+    fn compile(&self, stages: &mut Stages<'_>) {
+        _ = compile(stages);
+    }
+}
+
+fn compile(stages: &mut Stages<'_>) -> Option<()> {
+    let (source, inputs) = (stages.module, stages.inputs);
+    let module = stages.run("spv-in", || read(source))?;
+    let info = stages.run("validate", || validate(&module))?;
+    let (module, info) = stages.run("overrides", || {
+        process_overrides(&module, &info, None, &overrides(&module, source, inputs))
+            .map_err(|e| rejection(&e))
+    })?;
+
+    // From 1.5 on, every local array or struct that naga writes is invalid (`function_array_layout`
+    // would be in nearly every variant), which would blind the checks on its results.
+    let version = source.version().min(Version::V1_4).numbers();
+    if let Some(words) =
+        stages.run("spv-out", || writers::spirv(&module, &info, version, Guards::On))
+    {
+        stages.output("spv", &words);
+    }
+    stages.run("glsl-out", || writers::glsl(&module, &info));
+    stages.run("hlsl-out", || writers::hlsl(&module, &info));
+    stages.run("msl-out", || writers::msl(&module, &info));
+
+    let wgsl = stages.run("wgsl-out", || writers::wgsl(&module, &info))?;
+    let (module, info) = stages.run("wgsl-in", || {
+        let module =
+            naga::front::wgsl::parse_str(&wgsl).map_err(|error| errors::in_wgsl(&error, &wgsl))?;
+        validate(&module).map(|info| (module, info))
+    })?;
+    let words =
+        stages.run("wgsl-spv-out", || writers::spirv(&module, &info, version, Guards::Off))?;
+    stages.output("wgsl-spv", &words);
+    Some(())
+}
+
+fn read(source: &Module) -> Result<naga::Module, Rejection> {
+    use naga::front::spv::{Error, Frontend, Options};
+    let options = Options { adjust_coordinate_space: false, ..Options::default() };
+    Frontend::new(source.to_words().into_iter(), &options).parse().map_err(|error| match error {
+        // This is how naga says that it has no combined image-samplers.
+        Error::InvalidId(_) if has_combined_sampler(source) => {
+            Rejection::Unsupported("combined image-sampler".into())
+        }
+        _ => rejection(&error),
+    })
+}
+
+fn has_combined_sampler(source: &Module) -> bool {
+    let pointers = source.globals().filter_map(|global| global.as_type());
+    pointers.filter(|ty| ty.storage_class() == Some(StorageClass::UniformConstant)).any(|pointer| {
+        std::iter::successors(pointer.pointee(), |ty| ty.element())
+            .any(|ty| ty.def().op() == Op::TypeSampledImage)
+    })
+}
+
+fn validate(module: &naga::Module) -> Result<ModuleInfo, Rejection> {
+    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
+    validator.validate(module).map_err(|error| rejection(error.as_inner()))
+}
+
+/// The specialisation constants of the inputs, as naga takes them.
+fn overrides(module: &naga::Module, source: &Module, inputs: &Inputs) -> PipelineConstants {
+    let given = source.globals().filter_map(|constant| {
+        let (id, ty) = (source.decoration(constant, Decoration::SpecId)?, constant.ty()?);
+        module.overrides.iter().find(|(_, known)| known.id.map(u32::from) == Some(id))?;
+        let words = inputs.specialisation(constant)?;
+        let value = Scalar::from_words(ty, words.iter().copied());
+        let number = match value.float() {
+            Some(float) => float,
+            None if ty.is_bool() => words.iter().any(|&word| word != 0).into(),
+            None if ty.is_signed() => value.signed() as f64,
+            None => value.bits() as f64,
+        };
+        Some((id.to_string(), number))
+    });
+    given.collect()
+}
+
+#[cfg(test)]
+#[test]
+fn the_version_in_reports_is_the_pinned_one() {
+    assert!(
+        include_str!("../../../Cargo.toml")
+            .contains(&format!("naga = {{ version = \"={VERSION}\""))
+    );
+}

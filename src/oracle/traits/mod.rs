@@ -1,0 +1,32 @@
+//! Features of a module that tell apart failures with one signature.
+//!
+//! Known entries name traits, so a trait keeps its name and its meaning once it is released.
+
+mod operations;
+mod shapes;
+
+use crate::{analysis::Analyses, ir::Module};
+use std::collections::BTreeSet;
+
+/// A set of traits, such as `OpSDiv on unsigned` or `loop exit inside a switch`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Traits(BTreeSet<String>);
+
+impl Traits {
+    /// The traits of a valid module.
+    pub fn of(module: &Module, analyses: &Analyses) -> Traits {
+        let mut names: BTreeSet<String> = operations::of(module).collect();
+        names.extend(shapes::of(module, analyses).into_iter().map(str::to_owned));
+        Traits(names)
+    }
+
+    /// Whether it has a trait.
+    pub fn contains(&self, name: &str) -> bool {
+        self.0.contains(name)
+    }
+
+    /// The traits that `earlier` lacks, sorted.
+    pub fn since<'a>(&'a self, earlier: &'a Traits) -> impl Iterator<Item = &'a str> {
+        self.0.difference(&earlier.0).map(String::as_str)
+    }
+}
