@@ -1,14 +1,66 @@
 //! Transformations that compute a value in another way, or move its computation.
 
+mod expansion;
+mod operands;
+mod phis;
+
+mod add_bit_instruction_synonym;
+mod add_image_sample_unused_components;
+mod add_loop_to_create_int_constant_synonym;
+mod add_opphi_synonym;
 mod add_synonym;
+mod composite_construct;
 mod composite_extract;
+mod composite_insert;
+mod compute_data_synonym_fact_closure;
+mod equation_instruction;
+mod expand_vector_reduction;
+mod invert_comparison_operator;
+mod make_vector_operation_dynamic;
+mod move_instruction_down;
+mod propagate_instruction_down;
+mod propagate_instruction_up;
+mod record_synonymous_constants;
+mod replace_add_sub_mul_with_carrying_extended;
+mod replace_boolean_constant_with_constant_binary;
+mod replace_constant_with_uniform;
 mod replace_id_with_synonym;
+mod replace_irrelevant_id;
+mod replace_linear_algebra_instruction;
+mod replace_opphi_id_from_dead_predecessor;
+mod swap_commutable_operands;
+mod vector_shuffle;
+mod wrap_vector_synonym;
 
 use super::Entry;
 use crate::format::proto::*;
 
 pub(super) const ENTRIES: &[Entry] = &[
     Entry::of::<AddSynonym>(8),
+    Entry::of::<AddBitInstructionSynonym>(1),
+    Entry::of::<AddOpphiSynonym>(6),
+    Entry::of::<AddLoopToCreateIntConstantSynonym>(5),
+    Entry::of::<ExpandVectorReduction>(3),
+    Entry::of::<WrapVectorSynonym>(6),
+    Entry::of::<EquationInstruction>(8),
+    Entry::of::<CompositeConstruct>(6),
     Entry::of::<CompositeExtract>(4),
+    Entry::of::<CompositeInsert>(5),
+    Entry::of::<VectorShuffle>(5),
+    Entry::of::<RecordSynonymousConstants>(5),
+    Entry::of::<ComputeDataSynonymFactClosure>(2),
     Entry::of::<ReplaceIdWithSynonym>(6),
+    Entry::of::<ReplaceIrrelevantId>(5),
+    Entry::of::<ReplaceOpphiIdFromDeadPredecessor>(4),
+    Entry::of::<ReplaceConstantWithUniform>(8),
+    Entry::of::<ReplaceBooleanConstantWithConstantBinary>(8),
+    Entry::of::<ReplaceAddSubMulWithCarryingExtended>(4).beyond_naga(),
+    Entry::of::<ReplaceLinearAlgebraInstruction>(4),
+    Entry::of::<InvertComparisonOperator>(7),
+    Entry::of::<MakeVectorOperationDynamic>(5),
+    Entry::of::<SwapCommutableOperands>(5),
+    Entry::of::<AddImageSampleUnusedComponents>(2),
+    Entry::of::<MoveInstructionDown>(7),
+    Entry::of::<PropagateInstructionUp>(8),
+    Entry::of::<PropagateInstructionDown>(8),
 ];

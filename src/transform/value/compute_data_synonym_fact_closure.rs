@@ -1,0 +1,43 @@
+//! Records that composites whose parts are all pairwise synonyms are synonyms. No code changes.
+
+use crate::transform::prelude::*;
+
+impl Transformation for ComputeDataSynonymFactClosure {
+    type Site = ();
+
+    fn check(&self, _: Context<'_>) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    fn apply(&self, (): (), edit: &mut Edit<'_>) {
+        edit.close_over_composites(self.maximum_equivalence_class_size as usize);
+    }
+
+    /// Takes a composite apart and puts it together again, which only the closure sees through.
+    fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
+        let is_small = |ty: Type<'_>| ty.part_count().is_some_and(|count| (1..=8).contains(&count));
+        let Ok((value, ty, point)) = p.live_value(is_small) else {
+            return p.close_over_composites();
+        };
+        let parts = (0..p.cx().ty(ty)?.part_count().unwrap_or(0)).map(|index| {
+            let instruction_to_insert_before = p.cx().module.inst(point).describe();
+            p.define(|fresh_id| CompositeExtract {
+                instruction_to_insert_before,
+                fresh_id,
+                composite_id: value.get(),
+                index: vec![index],
+            })
+        });
+        let parts = parts.collect::<Result<Vec<_>, _>>()?;
+        let rebuilt = p.construct(ty, &parts, point)?;
+        p.close_over_composites()?;
+        p.put_to_use(rebuilt)
+    }
+}
+
+impl Proposer<'_> {
+    /// Makes synonyms of the composites whose parts are.
+    pub(super) fn close_over_composites(&mut self) -> Result<(), Refusal> {
+        self.apply(ComputeDataSynonymFactClosure { maximum_equivalence_class_size: 1000 })
+    }
+}

@@ -1,0 +1,55 @@
+//! Recomputes `OpAny` or `OpAll` component by component, and records the synonym.
+
+use super::expansion::{Expansion, Recomputation};
+use crate::transform::prelude::*;
+
+impl Transformation for ExpandVectorReduction {
+    type Site = (Recomputation, bool);
+
+    fn fresh_ids(&self) -> Vec<u32> {
+        self.fresh_ids.clone()
+    }
+
+    fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {
+        let (inst, _) = cx.local(self.instruction_result_id)?;
+        let code = expand(cx, inst, &self.fresh_ids)?.finish()?;
+        Ok((Recomputation { original: inst.handle(), code }, cx.may_have_synonym(inst)))
+    }
+
+    fn apply(&self, (site, is_synonym): Self::Site, edit: &mut Edit<'_>) {
+        let (new, old) = site.insert(edit);
+        if is_synonym {
+            edit.record_synonym(new, old);
+        }
+    }
+
+    fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
+        let (id, code) = p.find_inst(|inst| {
+            require(p.cx().has_live_use(inst), "nothing depends on it")?;
+            Ok((inst.id(), expand(p.cx(), inst, &[])?))
+        })?;
+        let fresh_ids = code.draw_ids(p);
+        let synonym = fresh_ids.last().copied().unwrap_or(0);
+        p.apply(ExpandVectorReduction { instruction_result_id: id.get(), fresh_ids })?;
+        p.put_to_use(synonym)
+    }
+}
+
+fn expand<'a, 'm>(
+    cx: Context<'m>,
+    inst: Inst<'m>,
+    ids: &'a [u32],
+) -> Result<Expansion<'a>, Refusal> {
+    let join = match inst.op() {
+        Op::Any => Op::LogicalOr,
+        Op::All => Op::LogicalAnd,
+        _ => return Err(Refusal::of(inst, "is no OpAny or OpAll")),
+    };
+    cx.may_recompute(inst)?;
+    let (vector, mut code) = (cx.value(inst.id_at(0))?, Expansion::new(ids));
+    let bool = vector.ty.scalar();
+    let lanes: Vec<_> =
+        (0..vector.ty.lanes()).map(|n| code.extract(bool, vector.id(), n)).collect();
+    code.fold(join, bool, &lanes);
+    Ok(code)
+}

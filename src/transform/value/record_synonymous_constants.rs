@@ -1,0 +1,100 @@
+//! Records that two constants with the same bits are synonyms. They may differ in signedness, and
+//! a null equals a zero. No code changes.
+
+use crate::transform::prelude::*;
+use rustc_hash::FxHashSet;
+
+impl Transformation for RecordSynonymousConstants {
+    type Site = ();
+
+    fn check(&self, cx: Context<'_>) -> Result<(), Refusal> {
+        require(self.constant1_id != self.constant2_id, "the two constants are one")?;
+        let (a, b) = (constant(cx, self.constant1_id)?, constant(cx, self.constant2_id)?);
+        require(a.ty.equals_up_to_sign(b.ty), "the types differ")?;
+        require(are_equal(a.def, b.def), "the values differ")
+    }
+
+    fn apply(&self, (): (), edit: &mut Edit<'_>) {
+        edit.record_synonym(Datum::whole(self.constant1_id), Datum::whole(self.constant2_id));
+    }
+
+    fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
+        let (cx, wants_null) = (p.cx(), p.chance(40));
+        let (id, zero_like) = p.find_operand(|operand, value, _| {
+            constant(cx, value)?.such_that(cx.is_live(operand), "matters to nothing")?;
+            let is_zero = are_equal_or_zero(value.def, None);
+            let any_sign =
+                value.ty.scalar().is_int() && operand.user.op().ignores_signedness(operand.slot);
+            require(is_zero || any_sign, "it has no twin that fits")?;
+            Ok((value.id(), is_zero && (wants_null || !any_sign)))
+        })?;
+        let twin = if zero_like { other_zero(p, id)? } else { other_sign(p, id)? };
+        if !p.cx().facts.are_synonyms(&Datum::whole(id), &Datum::whole(twin)) {
+            p.apply(RecordSynonymousConstants {
+                constant1_id: id.get(),
+                constant2_id: twin.get(),
+            })?;
+        }
+        (0..p.between(1, 3)).try_for_each(|_| p.put_to_use(twin))
+    }
+}
+
+fn constant(cx: Context<'_>, id: impl Into<Id>) -> Result<Value<'_>, Refusal> {
+    let value = cx.value(id)?.fixed_constant()?.relevant()?;
+    cx.strictly(
+        || value.ty.is_plain() && cx.decorations(value).is_empty(),
+        "a constant is decorated, or no plain data",
+    )?;
+    Ok(value)
+}
+
+fn are_equal(a: Inst<'_>, b: Inst<'_>) -> bool {
+    are_equal_or_zero(a, Some(b))
+}
+
+/// Compares a constant with another of its shape, or with zero.
+fn are_equal_or_zero<'m>(a: Inst<'m>, b: Option<Inst<'m>>) -> bool {
+    let unless_null = |part: Option<Inst<'m>>| part.filter(|part| part.op() != Op::ConstantNull);
+    // Constants share their parts, so a walk without a memory can take exponential time.
+    let (mut pending, mut seen) = (vec![[Some(a), b]], FxHashSet::default());
+    while let Some(pair) = pending.pop() {
+        let pair = pair.map(unless_null);
+        let Some(one) = pair[0].or(pair[1]) else { continue };
+        if !pair.iter().flatten().all(|side| side.op().is_fixed_constant()) {
+            return false;
+        }
+        if one.op() != Op::ConstantComposite {
+            let [a, b] = pair.map(|side| side.and_then(Inst::constant).map_or(0, Scalar::bits));
+            if a != b {
+                return false;
+            }
+        } else if seen.insert(pair.map(|side| side.map(Inst::handle))) {
+            pending.extend((0..one.operands.len()).map(|n| pair.map(|side| side?.def_at(n))));
+        }
+    }
+    true
+}
+
+/// A null for a zero, and a zero for a null.
+fn other_zero(p: &mut Proposer<'_>, zero: Id) -> Result<Id, Refusal> {
+    let cx = p.cx();
+    let zero = cx.value(zero)?;
+    let ty = zero.ty.id();
+    if zero.def.op() == Op::ConstantNull {
+        return p.number(ty, 0, Relevance::Relevant);
+    }
+    let nulls = cx.module.find_globals(Instruction::value(Op::ConstantNull, ty, Id::NONE));
+    let found = nulls.map(Id::from).find(|&null| constant(cx, null).is_ok());
+    found.map_or_else(|| p.define(|fresh_id| AddConstantNull { fresh_id, type_id: ty.get() }), Ok)
+}
+
+/// An integer scalar or vector with the other signedness.
+fn other_sign(p: &mut Proposer<'_>, id: Id) -> Result<Id, Refusal> {
+    let value = p.cx().value(id)?;
+    let lane = |n| if value.ty.is_vector() { value.def.def_at(n) } else { Some(value.def) };
+    let bits = |n| lane(n as usize).and_then(Inst::constant).map_or(0, Scalar::bits);
+    let lanes: Vec<_> = (0..value.ty.lanes()).map(bits).collect();
+    let scalar = p.int_type(value.ty.width().unwrap_or(0), !value.ty.scalar().is_signed())?;
+    let ty = p.vector_type(scalar, lanes.len() as u32)?;
+    p.constant_with_lanes(ty, lanes)
+}

@@ -1,0 +1,53 @@
+//! Takes an integer add, subtract or multiply from the low half of its extended form.
+
+use crate::transform::prelude::*;
+
+impl Transformation for ReplaceAddSubMulWithCarryingExtended {
+    type Site = (InstRef, [Instruction; 2]);
+
+    fn fresh_ids(&self) -> Vec<u32> {
+        vec![self.struct_fresh_id]
+    }
+
+    fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {
+        let (inst, _) = cx.local(self.result_id)?;
+        let (op, ty) = (extended(cx, inst)?, inst.type_id());
+        let halves = cx.struct_type([ty, ty]).or_refuse("the struct for both halves is missing")?;
+        cx.strictly(|| halves.is_plain(), "the struct belongs to an interface")?;
+        let wide = Instruction::value(op, halves, self.struct_fresh_id).ids(inst.operand_ids());
+        let low = Instruction::value(Op::CompositeExtract, ty, inst).ids([wide.id()]).literals([0]);
+        Ok((inst.handle(), [wide, low]))
+    }
+
+    fn apply(&self, (inst, [wide, low]): Self::Site, edit: &mut Edit<'_>) {
+        let wide = edit.insert_before(inst, wide);
+        edit.erase(inst);
+        edit.insert_after(wide, low);
+    }
+
+    fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
+        use crate::format::proto::transformation_add_synonym::SynonymType::MulOne;
+        let existing =
+            p.find_inst(|inst| extended(p.cx(), inst).map(|_| (inst.id(), inst.type_id())));
+        let (id, ty) = existing.or_else(|_| {
+            let (value, ty, point) = p.live_value(|ty| ty.scalar().is_int())?;
+            let product = p.synonym_of(value, MulOne, point)?;
+            p.put_to_use(product).map(|()| (product, ty))
+        })?;
+        p.struct_type(&[ty, ty])?;
+        p.define(|struct_fresh_id| Self { struct_fresh_id, result_id: id.get() }).map(drop)
+    }
+}
+
+fn extended(cx: Context<'_>, inst: Inst<'_>) -> Result<Op, Refusal> {
+    let op = match (inst.op(), inst.ty().is_some_and(|ty| ty.scalar().is_signed())) {
+        (Op::IAdd, false) => Op::IAddCarry,
+        (Op::ISub, false) => Op::ISubBorrow,
+        (Op::IMul, false) => Op::UMulExtended,
+        (Op::IMul, true) => Op::SMulExtended,
+        _ => return Err(Refusal::of(inst, "is no unsigned add or subtract, and no multiply")),
+    };
+    inst.operand_ids()
+        .try_for_each(|id| cx.value(id)?.plain()?.of_type(inst.type_id()).map(drop))?;
+    cx.keeps_no_decoration(inst).map(|()| op)
+}

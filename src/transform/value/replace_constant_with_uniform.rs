@@ -1,0 +1,125 @@
+//! Points one use of a constant at a load from a uniform that is known to hold it.
+
+use super::operands::is_portable;
+use crate::{facts::KnownUniform, transform::prelude::*};
+
+pub struct Site {
+    operand: OperandRef,
+    point: InstRef,
+    code: [Instruction; 2],
+    /// The entry points whose interface has to gain the buffer.
+    interfaces: Vec<InstRef>,
+}
+
+impl Transformation for ReplaceConstantWithUniform {
+    type Site = Site;
+
+    fn fresh_ids(&self) -> Vec<u32> {
+        vec![self.fresh_id_for_access_chain, self.fresh_id_for_load]
+    }
+
+    fn check(&self, cx: Context<'_>) -> Result<Site, Refusal> {
+        let operand = cx.operand(self.id_use_descriptor)?;
+        let mut uniforms = cx.facts.uniforms().iter();
+        let uniform =
+            uniforms.find(|known| Some(&known.element) == self.uniform_descriptor.as_ref());
+        let uniform = uniform.or_refuse("the uniform's value is not known")?;
+        holds(cx, uniform, operand)?;
+        let point = cx.place_for_constant(operand)?;
+
+        let pointer = cx.pointer_type(StorageClass::Uniform, uniform.ty);
+        let pointer = pointer.or_refuse("the pointer type is missing")?;
+        let int = cx.int_type(32, true).or_refuse("the signed integer type is missing")?;
+        // The oldest, relevant or not: no step changes an irrelevant index.
+        let index = |&index: &u32| {
+            let like = Scalar::from_bits(int, index.into()).declaration(Id::NONE);
+            cx.module.find_globals(like).next().or_refuse("a constant for an index is missing")
+        };
+        let indices = uniform.element.index.iter().map(index).collect::<Result<Vec<_>, _>>()?;
+        let chain = Instruction::value(Op::AccessChain, pointer, self.fresh_id_for_access_chain);
+        let load = Instruction::load(uniform.ty, self.fresh_id_for_load, chain.id());
+        Ok(Site {
+            operand: operand.handle(),
+            point: point.handle(),
+            code: [chain.ids([uniform.variable]).ids(indices), load],
+            interfaces: interfaces_without(cx, uniform.variable, point)?,
+        })
+    }
+
+    fn apply(&self, site: Site, edit: &mut Edit<'_>) {
+        let variable = Operand::Id(site.code[0].id_at(0));
+        site.interfaces
+            .into_iter()
+            .for_each(|entry_point| edit.push_operand(entry_point, variable));
+        site.code.into_iter().for_each(|inst| _ = edit.insert_before(site.point, inst));
+        edit.set_operand(site.operand, self.fresh_id_for_load);
+    }
+
+    fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
+        let cx = p.cx();
+        require(!cx.facts.uniforms().is_empty(), "no uniform is known")?;
+        let operand = p.find_operand(|operand, _, _| {
+            require(cx.is_live(operand), "nothing depends on it")?;
+            p.find(cx.facts.uniforms().iter(), |uniform| holds(cx, uniform, operand))?;
+            Ok(operand.handle())
+        });
+        match operand {
+            Ok(operand) => p.hide_constant(operand, 2),
+            Err(_) => ReplaceBooleanConstantWithConstantBinary::propose(p),
+        }
+    }
+}
+
+/// Refuses unless an operand names a constant with the uniform's type and value.
+fn holds(cx: Context<'_>, uniform: &KnownUniform, operand: Use<'_>) -> Result<(), Refusal> {
+    let constant = operand.def().filter(|def| def.op() == Op::Constant).and_then(Inst::constant);
+    let value = constant.or_refuse("the operand is no scalar constant")?;
+    let is_same = (value.ty().id(), value.bits()) == (uniform.ty, uniform.bits);
+    require(is_same, "the uniform has another type or value")?;
+    require(value.float().is_none_or(f64::is_finite), "the value is not finite")?;
+    cx.strictly(|| is_portable(value), "a load need not keep a denormal or the sign of a zero")
+}
+
+/// From SPIR-V 1.4 on, an entry point lists every global that it reaches.
+fn interfaces_without<'m>(
+    cx: Context<'m>,
+    variable: Id,
+    point: Inst<'m>,
+) -> Result<Vec<InstRef>, Refusal> {
+    let lists_all = cx.version() >= Version::V1_4;
+    let entry_points = cx.module.entry_points();
+    let lacking = entry_points.filter(|e| lists_all && e.interface().all(|id| id != variable));
+    let function = point.function().or_refuse("the place is outside any function")?;
+    let reaches = |entry: Function<'m>| cx.calls().reaching(function).contains(&entry);
+    let reaching = lacking.filter(|entry_point| entry_point.function().is_some_and(reaches));
+    Ok(reaching.map(|entry_point| entry_point.inst().handle()).collect())
+}
+
+impl Proposer<'_> {
+    /// Replaces a constant operand with a uniform, and sometimes the indices of that one in turn,
+    /// up to `depth` levels down.
+    pub(super) fn hide_constant(&mut self, operand: OperandRef, depth: u32) -> Result<(), Refusal> {
+        let cx = self.cx();
+        let used = cx.module.operand(operand);
+        cx.replaceable(used)?;
+        let uniform = self.find(cx.facts.uniforms().iter(), |uniform| {
+            holds(cx, uniform, used).map(|()| uniform.clone())
+        })?;
+        let id_use_descriptor = used.describe();
+        self.pointer_type(StorageClass::Uniform, uniform.ty)?;
+        uniform.element.index.iter().try_for_each(|&index| self.int32(index, true).map(drop))?;
+        let (slots, fresh_id_for_load) = (1..=uniform.element.index.len(), self.fresh());
+        let chain = self.define(|fresh_id_for_access_chain| ReplaceConstantWithUniform {
+            id_use_descriptor,
+            uniform_descriptor: Some(uniform.element),
+            fresh_id_for_access_chain,
+            fresh_id_for_load,
+        })?;
+        for slot in slots {
+            if depth > 0 && self.chance(40) {
+                _ = self.hide_constant(self.cx().def(chain)?.operand(slot).handle(), depth - 1);
+            }
+        }
+        Ok(())
+    }
+}
