@@ -6,7 +6,8 @@ use spirv::Op;
 
 /// Our own limit. It lets the rest of the crate recurse over a type.
 const TYPE_DEPTH: u32 = 64;
-const NESTING_DEPTH: u32 = 1023;
+/// How many constructs SPIR-V allows around a block.
+pub const NESTING_DEPTH: u32 = 1023;
 const PARAMETERS: usize = 255;
 const INDICES: usize = 255;
 const MEMBERS: usize = 16_383;

@@ -30,11 +30,12 @@ mod shape;
 mod stages;
 mod structure;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod types;
 mod variables;
 
 pub use invalid::{Invalid, Rule};
+pub use limits::NESTING_DEPTH;
 
 use crate::{
     analysis::Analyses,

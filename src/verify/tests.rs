@@ -43,7 +43,7 @@ fn assemble(globals: &str, body: &str) -> Module {
 
 /// A body from blocks like `a b c`: a label, then its targets. `if:M`, `switch:M` or `loop:M:C`
 /// after the label makes it a header. The entry block branches to the first.
-pub(super) fn flow(graph: &str) -> String {
+pub fn flow(graph: &str) -> String {
     let mut body = format!("OpBranch %{}\n", graph.split([' ', ';']).next().unwrap());
     for block in graph.split(';') {
         let mut words = block.split_whitespace().peekable();
