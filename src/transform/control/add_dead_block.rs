@@ -1,6 +1,6 @@
 //! Turns a branch into a selection whose constant condition never takes a new, dead block.
 
-use super::split_block::splittable;
+use super::{edges::may_add_selection, split_block::splittable};
 use crate::transform::prelude::*;
 
 pub struct Site {
@@ -53,7 +53,7 @@ fn future_merge<'m>(cx: Context<'m>, header: Block<'m>) -> Result<Block<'m>, Ref
     let flow = cx.flow(header.function());
     let dominates = flow.dominates(header, merge) && flow.structurally_dominates(header, merge);
     require(dominates, "the block does not dominate its successor")?;
-    Ok(merge)
+    may_add_selection(cx, header.function()).map(|()| merge)
 }
 
 impl Proposer<'_> {

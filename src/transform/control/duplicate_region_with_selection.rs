@@ -5,7 +5,7 @@
 //! if it might. Facts about the originals hold wherever those are still available.
 
 use super::{
-    edges::only_predecessor,
+    edges::{may_add_selection, only_predecessor},
     joins::{decorations_fit_phi, fits_phi, needs_no_decoration},
 };
 use crate::transform::{prelude::*, region::Region};
@@ -190,6 +190,7 @@ fn is_joined<'m>(cx: Context<'m>, region: &Region<'m>, def: Inst<'m>) -> bool {
 fn duplicable<'m>(cx: Context<'m>, region: &Region<'m>) -> Result<Block<'m>, Refusal> {
     let predecessor = only_predecessor(region.entry)?;
     require(region.exit.merge_inst().is_none(), "the region's exit is a header")?;
+    may_add_selection(cx, predecessor.function())?;
     let has_stray_phi = region.stray_targets(cx).any(|block| block.phis().next().is_some());
     require(!has_stray_phi, "a phi takes a value from unreachable code")?;
     for def in region.insts().filter(|&def| is_joined(cx, region, def)) {

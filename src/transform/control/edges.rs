@@ -1,6 +1,6 @@
 //! What every change of an edge has to ask.
 
-use crate::{analysis::Flow, transform::prelude::*};
+use crate::{analysis::Flow, transform::prelude::*, verify::NESTING_DEPTH};
 
 /// Whether the module may promise maximal reconvergence, which restricts where paths join.
 pub fn reconverges_maximally(cx: Context<'_>) -> bool {
@@ -11,6 +11,14 @@ pub fn reconverges_maximally(cx: Context<'_>) -> bool {
 pub fn may_name_one_block_twice(cx: Context<'_>) -> Result<(), Refusal> {
     let allowed = cx.version() < Version::V1_6 && !reconverges_maximally(cx);
     require(allowed, "the two targets of a conditional branch must differ")
+}
+
+/// Refuses a new selection in a function whose constructs nest as deep as they may.
+pub fn may_add_selection<'m>(cx: Context<'m>, function: Function<'m>) -> Result<(), Refusal> {
+    let flow = cx.flow(function);
+    let has_room = function.blocks().len() < NESTING_DEPTH as usize
+        || function.blocks().all(|block| flow.depth(block) < NESTING_DEPTH);
+    require(has_room, "control flow would nest too deep")
 }
 
 /// Where a block goes, if it ends in an `OpBranch`.

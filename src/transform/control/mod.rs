@@ -3,6 +3,8 @@
 mod dead_edge;
 mod edges;
 mod joins;
+#[cfg(test)]
+mod tests;
 
 mod add_dead_block;
 mod add_dead_break;

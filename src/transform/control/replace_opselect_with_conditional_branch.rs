@@ -1,7 +1,7 @@
 //! Turns a select that starts its block into a phi, after a selection in the block before.
 
 use super::{
-    edges::{only_predecessor, plain_successor},
+    edges::{may_add_selection, only_predecessor, plain_successor},
     splittable,
 };
 use crate::transform::prelude::*;
@@ -29,6 +29,7 @@ impl Transformation for ReplaceOpselectWithConditionalBranch {
         let header = only_predecessor(merge)?;
         plain_successor(cx, header)?;
         require(header.merge_inst().is_none(), "the predecessor is a header already")?;
+        may_add_selection(cx, header.function())?;
         // In unreachable code, the predecessor may be listed anywhere.
         let is_earlier = condition.def.block().is_none_or(|b| b.position() <= header.position());
         condition.such_that(is_earlier, "is not available there")?.defined_at(header.end())?;

@@ -1,7 +1,9 @@
 //! Makes one block the header and a later one the merge block of a selection on an irrelevant
 //! constant, both of whose edges go where the header went.
 
-use super::edges::{may_name_one_block_twice, only_predecessor, plain_successor};
+use super::edges::{
+    may_add_selection, may_name_one_block_twice, only_predecessor, plain_successor,
+};
 use crate::transform::{prelude::*, region::strides};
 
 impl Transformation for WrapRegionInSelection {
@@ -64,6 +66,7 @@ fn wrappable<'m>(
     require(flow.post_dominates(merge, header), "the exit does not post-dominate the entry")?;
     let place = |block| (flow.enclosing_header(block), flow.is_continuing(block));
     require(place(header) == place(merge), "the entry and the exit are in different constructs")?;
+    may_add_selection(cx, header.function())?;
 
     let is_inside = |block: Block<'_>| {
         flow.structurally_dominates(header, block) && !flow.structurally_dominates(merge, block)
