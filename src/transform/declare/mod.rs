@@ -7,6 +7,7 @@ mod add_constant_scalar;
 mod add_global_undef;
 mod add_global_variable;
 mod add_local_variable;
+mod add_spec_constant_op;
 mod add_type_array;
 mod add_type_boolean;
 mod add_type_float;
@@ -27,6 +28,7 @@ pub(super) const ENTRIES: &[Entry] = &[
     Entry::of::<AddGlobalUndef>(1),
     Entry::of::<AddGlobalVariable>(2),
     Entry::of::<AddLocalVariable>(2),
+    Entry::of::<AddSpecConstantOp>(1).beyond_naga(),
     Entry::of::<AddTypeArray>(1),
     Entry::of::<AddTypeBoolean>(1),
     Entry::of::<AddTypeFloat>(1),

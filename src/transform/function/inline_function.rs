@@ -102,7 +102,10 @@ impl Transformation for InlineFunction {
                 Ok((call.id(), call.next().or_refuse("the call ends its block")?.handle()))
             })
         };
-        let (call, next) = find(p)?;
+        let (call, next) = p.find_or_make(find, |p| match p.chance(50) {
+            true => OutlineFunction::propose(p),
+            false => MergeFunctionReturns::propose(p),
+        })?;
         // The split keeps the successor right after the call, where the new blocks go.
         p.split_before(next)?;
         p.apply(InlineFunction { function_call_id: call.get(), result_id_map: Vec::new() })

@@ -1,13 +1,41 @@
 //! Transformations of functions, their parameters and their calls.
 
+mod add_early_terminator_wrapper;
 mod add_function;
+mod add_parameter;
 mod cost;
 mod debug_info;
+mod function_call;
 mod inline_function;
+mod merge_function_returns;
+mod outline_function;
+mod permute_function_parameters;
+mod reach;
+mod replace_parameter_with_global;
+mod replace_params_with_struct;
+mod signature;
+mod swap_two_functions;
+mod wrap_early_terminator_in_function;
+
+pub(super) use add_function::message::{encode_operands, operand_words};
 
 use super::{Entry, prelude::*};
+use spirv::FunctionControl;
 
-pub(super) const ENTRIES: &[Entry] = &[Entry::of::<AddFunction>(5), Entry::of::<InlineFunction>(6)];
+pub(super) const ENTRIES: &[Entry] = &[
+    Entry::of::<AddEarlyTerminatorWrapper>(1),
+    Entry::of::<AddFunction>(5),
+    Entry::of::<AddParameter>(3),
+    Entry::of::<FunctionCall>(4),
+    Entry::of::<InlineFunction>(7),
+    Entry::of::<MergeFunctionReturns>(6),
+    Entry::of::<OutlineFunction>(8),
+    Entry::of::<PermuteFunctionParameters>(3),
+    Entry::of::<ReplaceParameterWithGlobal>(5),
+    Entry::of::<ReplaceParamsWithStruct>(5),
+    Entry::of::<SwapTwoFunctions>(2),
+    Entry::of::<WrapEarlyTerminatorInFunction>(3),
+];
 
 /// Whether a result has a decoration that its stand-in would have to share. Computing at full
 /// precision is always allowed.
@@ -33,4 +61,57 @@ fn is_in_loop<'m>(cx: Context<'m>, block: Block<'m>) -> bool {
 /// The number of words in a function.
 fn size(function: Function<'_>) -> usize {
     function.all_insts().map(|inst| inst.word_count()).sum()
+}
+
+/// Whether a function claims to have no effects, or to read no memory.
+fn claims_purity(function: Function<'_>) -> bool {
+    function.def().word(0) & (FunctionControl::PURE | FunctionControl::CONST).bits() != 0
+}
+
+/// An `OpFunction` with no hints.
+fn function_header(returns: impl Into<Id>, id: impl Into<Id>, signature: Id) -> Instruction {
+    Instruction::value(Op::Function, returns, id).literals([0]).ids([signature])
+}
+
+/// The return of a value, or of nothing.
+fn return_of(value: Option<Id>) -> Instruction {
+    Instruction::new(if value.is_some() { Op::ReturnValue } else { Op::Return }).ids(value)
+}
+
+/// What a function returns, unless that is void.
+fn result_type(function: Function<'_>) -> Option<Type<'_>> {
+    function.return_type().filter(|ty| !ty.is_void())
+}
+
+impl Proposer<'_> {
+    /// Searches, and if that finds nothing or now and then anyway, first makes a site.
+    fn find_or_make<T>(
+        &mut self,
+        find: impl Fn(&Self) -> Result<T, Refusal>,
+        make: impl FnOnce(&mut Self) -> Result<(), Refusal>,
+    ) -> Result<T, Refusal> {
+        match find(self) {
+            Ok(found) if self.chance(85) => Ok(found),
+            found => make(self).and_then(|()| find(self)).or(found),
+        }
+    }
+
+    /// A constant for a function to return, unless it returns nothing.
+    fn returnable(&mut self, function: Id) -> Result<Option<Id>, Refusal> {
+        let ty = result_type(self.cx().function(function)?).map(Type::id);
+        ty.map(|ty| self.number(ty, self.between(0, 2) as i32, Relevance::Relevant)).transpose()
+    }
+
+    /// Adds a dead block that ends in a return or another exit, and gives its label.
+    fn new_dead_exit(&mut self, exit: Op) -> Result<Id, Refusal> {
+        let block = self.new_dead_block()?;
+        let function = self.cx().block(block)?.function().id();
+        let value = if exit.is_return() { self.returnable(function)? } else { None };
+        self.apply(ReplaceBranchFromDeadBlockWithExit {
+            block_id: block.get(),
+            opcode: if exit.is_return() { return_of(value).op() } else { exit } as u32,
+            return_value_id: value.unwrap_or_default().get(),
+        })?;
+        Ok(block)
+    }
 }

@@ -3,7 +3,10 @@
 
 use crate::{
     ir::Editor,
-    transform::{function::cost::MAX_TRIPS, prelude::*},
+    transform::{
+        function::{cost::MAX_TRIPS, result_type, return_of},
+        prelude::*,
+    },
 };
 
 /// One edit of the function. All are planned before any is made.
@@ -134,11 +137,8 @@ impl<'m> Plan<'_, 'm> {
     }
 
     fn return_instead(&mut self, function: Function<'m>, exit: Inst<'m>) {
-        let returns = match function.return_type().is_some_and(Type::is_void) {
-            true => Instruction::new(Op::Return),
-            false => Instruction::new(Op::ReturnValue)
-                .ids([self.message.kill_unreachable_return_value_id]),
-        };
+        let value = self.message.kill_unreachable_return_value_id.into();
+        let returns = return_of(result_type(function).map(|_| value));
         self.changes.push(Change::Replace(exit.handle(), returns));
     }
 

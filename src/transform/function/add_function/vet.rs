@@ -7,15 +7,14 @@
 use super::ranges;
 use crate::transform::{
     context::is_total,
-    function::{cost, is_scratch},
+    function::{claims_purity, cost, is_scratch},
     prelude::*,
 };
-use spirv::{FunctionControl, LoopControl};
+use spirv::{GlslStd450Op, LoopControl};
 
 /// Refuses a function that live code could not call at will.
 pub fn livesafe<'m>(cx: Context<'m>, function: Function<'m>) -> Result<(), Refusal> {
-    let promises = FunctionControl::PURE | FunctionControl::CONST;
-    require(function.def().word(0) & promises.bits() == 0, "it claims to be Pure or Const")?;
+    require(!claims_purity(function), "it claims to be Pure or Const")?;
     for inst in function.parameters().chain(function.insts()) {
         result(inst)?;
         operation(inst)?;
@@ -54,7 +53,9 @@ fn operation(inst: Inst<'_>) -> Result<(), Refusal> {
         op if op.between(Op::Branch, Op::Switch) || op.is_return() => Ok(()),
         _ => match ranges::unguarded(inst) {
             Some(slots) => require(slots.is_empty(), "a divisor, a shift or a lane has no guard"),
-            None => require(is_total(inst), "an instruction has an effect or may be undefined"),
+            None => {
+                require(is_always_defined(inst), "an instruction has an effect or may be undefined")
+            }
         },
     }
 }
@@ -67,4 +68,14 @@ fn global<'m>(cx: Context<'m>, def: Inst<'m>) -> Result<(), Refusal> {
         _ => value.such_that(cx.is_defined(def), "may be undefined"),
     }
     .map(drop)
+}
+
+/// Whether an instruction has no effect, and a defined if inexact result for any defined operands.
+pub fn is_always_defined(inst: Inst<'_>) -> bool {
+    use GlslStd450Op::*;
+    let has_no_domain = |op| {
+        matches!(op, Round | RoundEven | Radians | Degrees | Sin | Cos | Atan | Tanh | Exp | Exp2)
+            || matches!(op, NMin | NMax | FMix | Step | Fma | Length | Distance | Cross | Reflect)
+    };
+    is_total(inst) || inst.glsl_op().is_some_and(has_no_domain)
 }

@@ -1,0 +1,52 @@
+//! Reorders a function's parameters, and the arguments of its calls.
+
+use super::signature;
+use crate::transform::prelude::*;
+
+impl Transformation for PermuteFunctionParameters {
+    type Site = FuncRef;
+
+    fn fresh_ids(&self) -> Vec<u32> {
+        vec![self.function_type_fresh_id]
+    }
+
+    fn check(&self, cx: Context<'_>) -> Result<FuncRef, Refusal> {
+        let function = signature::changeable(cx, self.function_id)?;
+        let mut sorted = self.permutation.clone();
+        sorted.sort_unstable();
+        let is_permutation = sorted.into_iter().eq(0..function.parameters().len() as u32);
+        require(is_permutation, "it is no permutation of the parameters")?;
+        Ok(function.handle())
+    }
+
+    fn apply(&self, function: FuncRef, edit: &mut Edit<'_>) {
+        let order = || self.permutation.iter().map(|&old| old as usize);
+        let head = edit.function(function).def().handle();
+        let parameters: Vec<_> = edit.function(function).parameters().map(Inst::handle).collect();
+        order().rev().for_each(|old| edit.move_after(parameters[old], head));
+        for call in signature::calls_of(edit.function(function)) {
+            edit.update(call, |call| {
+                let arguments: Vec<_> = call.operands.drain(1..).collect();
+                call.operands.extend(order().map(|old| arguments[old]));
+            });
+        }
+        signature::retype(edit, function, self.function_type_fresh_id);
+    }
+
+    fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
+        let (function, count) = p.find_signature(|_, function| {
+            require(function.parameters().len() > 1, "it has one order only")?;
+            Ok((function.id(), function.parameters().len() as u32))
+        })?;
+        let mut permutation: Vec<_> = (0..count).collect();
+        p.shuffle(&mut permutation);
+        if permutation.is_sorted() {
+            permutation.rotate_left(1);
+        }
+        p.apply(PermuteFunctionParameters {
+            function_id: function.get(),
+            function_type_fresh_id: p.fresh(),
+            permutation,
+        })
+    }
+}
