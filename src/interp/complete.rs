@@ -66,10 +66,9 @@ impl Inputs {
             let name = format_args!("specialisation constant {}", constant.id());
             check(&name, self.specialisation(constant), needed)?;
         }
-        let (shapes, given) = (&globals.shapes, |place| self.places.get(&place).map(Vec::as_slice));
-        for Buffer { place, shape, .. } in &globals.interface.buffers {
-            let bytes = shapes[*shape].extent as usize * shapes.granule as usize;
-            check(place, given(*place), bytes.div_ceil(4).max(1))?;
+        let given = |place| self.places.get(&place).map(Vec::as_slice);
+        for buffer in &globals.interface.buffers {
+            check(&buffer.place, given(buffer.place), buffer.words)?;
         }
         // From the back, so that the error has the whole length.
         for port in globals.interface.ports.iter().rev().filter(|port| !port.is_output) {
@@ -95,12 +94,12 @@ fn fill(words: &mut Vec<u32>, shapes: &Shapes, buffer: &Buffer, room: &mut u32) 
             _ => pieces.push((offset, member)),
         }
     }
-    let needs = pieces
-        .iter()
-        .map(|&(at, shape)| (at.saturating_add(shapes[shape].extent), shapes[shape].cells));
-    let (end, scalars) = needs
-        .fold((end, 0u32), |(end, sum), (last, cells)| (end.max(last), sum.saturating_add(cells)));
-    let Some(left) = room.checked_sub(end.max(scalars)) else { return };
+    let mut nodes = 0u32;
+    for &(offset, shape) in &pieces {
+        end = end.max(offset.saturating_add(shapes[shape].extent));
+        nodes = nodes.saturating_add(shapes[shape].nodes);
+    }
+    let Some(left) = room.checked_sub(end.max(nodes)) else { return };
     *room = left;
     words.resize(words.len().max((end * shapes.granule).div_ceil(4) as usize), 0);
     for (offset, shape) in pieces {

@@ -14,7 +14,7 @@ use super::{
     verdict::{Fault, NoVerdict},
 };
 use crate::ir::EntryPoint;
-use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel};
+use spirv::{BuiltIn, ExecutionModel};
 
 pub fn run(
     program: &Program<'_>,
@@ -53,7 +53,9 @@ impl<'a, 'm> Dispatch<'a, 'm> {
         entry: EntryPoint<'m>,
     ) -> Result<Self, Fault> {
         let (groups, size) = match entry.model() {
-            Some(ExecutionModel::GLCompute) => (inputs.groups(), workgroup_size(program, entry)?),
+            Some(ExecutionModel::GLCompute) => {
+                (inputs.groups(), program.globals.workgroup_size(entry)?)
+            }
             _ => ([1; 3], [1; 3]),
         };
         // A zero must not hide a factor that overflows elsewhere.
@@ -197,22 +199,4 @@ impl<'a, 'm> Dispatch<'a, 'm> {
 
 fn volume([x, y, z]: [u32; 3]) -> u32 {
     x * y * z
-}
-
-fn workgroup_size(program: &Program<'_>, entry: EntryPoint<'_>) -> Result<[u32; 3], Fault> {
-    let (module, globals) = (program.module, &program.globals);
-    let overriding = module.globals().filter(|inst| inst.op().is_constant()).find(|&constant| {
-        module.decoration(constant, Decoration::BuiltIn) == Some(BuiltIn::WorkgroupSize as u32)
-    });
-    if let Some(constant) = overriding {
-        let cells: [Cell; 3] =
-            globals.value(constant.id())?.try_into().or(Err(Fault::MALFORMED))?;
-        return Ok(cells.map(|cell| cell.bits as u32));
-    }
-    if let Some(mode) = entry.mode(ExecutionMode::LocalSizeId) {
-        let size = |slot| globals.integer(mode.id_at(slot));
-        return Ok([size(2)?, size(3)?, size(4)?]);
-    }
-    let mode = entry.mode(ExecutionMode::LocalSize).ok_or(Fault::MALFORMED)?;
-    Ok([2, 3, 4].map(|slot| mode.word(slot)))
 }

@@ -13,8 +13,8 @@ use super::{
     shape::{Shapes, Slot},
     verdict::Fault,
 };
-use crate::ir::{Id, IdMap, Inst, Module, Type};
-use spirv::{Decoration, Op, StorageClass};
+use crate::ir::{EntryPoint, Id, IdMap, Inst, Module, Type};
+use spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
 
 pub struct Globals {
     pub shapes: Shapes,
@@ -67,6 +67,27 @@ impl Globals {
             [cell] if cell.taint.is_empty() => Ok(cell.bits.try_into().unwrap_or(u32::MAX)),
             _ => Err(Fault::Unsupported("a size that is not certain")),
         }
+    }
+
+    /// The size of a compute entry point's workgroups.
+    pub fn workgroup_size(&self, entry: EntryPoint<'_>) -> Result<[u32; 3], Fault> {
+        let module = entry.inst().module();
+        let overriding =
+            module.globals().filter(|inst| inst.op().is_constant()).find(|&constant| {
+                module.decoration(constant, Decoration::BuiltIn)
+                    == Some(BuiltIn::WorkgroupSize as u32)
+            });
+        if let Some(constant) = overriding {
+            let cells: [Cell; 3] =
+                self.value(constant.id())?.try_into().or(Err(Fault::MALFORMED))?;
+            return Ok(cells.map(|cell| cell.bits as u32));
+        }
+        if let Some(mode) = entry.mode(ExecutionMode::LocalSizeId) {
+            let size = |slot| self.integer(mode.id_at(slot));
+            return Ok([size(2)?, size(3)?, size(4)?]);
+        }
+        let mode = entry.mode(ExecutionMode::LocalSize).ok_or(Fault::MALFORMED)?;
+        Ok([2, 3, 4].map(|slot| mode.word(slot)))
     }
 
     /// Room for a value of a type, from cell `at` on.
@@ -196,8 +217,16 @@ impl Globals {
         let is_writable = is_storage
             && !module.has_decoration(variable, Decoration::NonWritable)
             && locked.count() != ty.part_count().unwrap_or(0) as usize;
-        let variable = variable.id();
-        self.interface.buffers.push(Buffer { place, is_storage, is_writable, variable, shape });
+        let bytes = self.shapes[shape].extent as usize * self.shapes.granule as usize;
+        let (variable, words) = (variable.id(), bytes.div_ceil(4).max(1));
+        self.interface.buffers.push(Buffer {
+            place,
+            is_storage,
+            is_writable,
+            words,
+            variable,
+            shape,
+        });
         Ok(Pointer { object: self.resource(place)?, shape, offset: 0 })
     }
 
@@ -250,5 +279,14 @@ impl Interface {
             globals.slot(variable.id()).map_err(|fault| fault.at(variable))?;
         }
         Ok(globals.interface)
+    }
+
+    /// The size of a compute entry point's workgroups, once specialised.
+    pub fn workgroup_size(
+        entry: EntryPoint<'_>,
+        inputs: &Inputs,
+    ) -> Result<[u32; 3], super::NoVerdict> {
+        let globals = Globals::new(entry.inst().module(), inputs);
+        globals.workgroup_size(entry).map_err(|fault| fault.at(entry.inst()))
     }
 }

@@ -31,6 +31,7 @@ pub struct Image {
     /// Whether it is read and written without a sampler.
     pub is_storage: bool,
     /// Whether its variable holds a sampler too.
+    #[cfg_attr(not(feature = "vulkan"), allow(dead_code))]
     pub is_combined: bool,
 }
 
@@ -105,7 +106,7 @@ impl Image {
     }
 
     /// How many channels its format has. The others read as 0, and alpha as 1.
-    pub(super) fn channels(&self) -> u32 {
+    pub fn channels(&self) -> u32 {
         use ImageFormat::*;
         match self.format {
             R32f | R16f | R16 | R8 | R16Snorm | R8Snorm | R32i | R16i | R8i | R32ui | R16ui
@@ -118,7 +119,7 @@ impl Image {
     }
 
     /// Whether its format keeps every value as it is.
-    pub(super) fn is_lossless(&self) -> bool {
+    pub fn is_lossless(&self) -> bool {
         use ImageFormat::*;
         matches!(
             self.format,

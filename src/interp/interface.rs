@@ -69,7 +69,10 @@ pub struct Buffer {
     pub place: Place,
     /// Whether it is a storage buffer.
     pub is_storage: bool,
-    pub(super) is_writable: bool,
+    /// Whether the module may write it.
+    pub is_writable: bool,
+    /// The fewest words that hold it.
+    pub words: usize,
     pub(super) variable: Id,
     pub(super) shape: ShapeId,
 }
@@ -85,7 +88,8 @@ pub struct Port {
     pub number: Number,
     /// Whether the stage writes it.
     pub is_output: bool,
-    pub(super) variable: Id,
+    /// The variable that it is part of. A variable's ports are in the order of its scalars.
+    pub variable: Id,
     pub(super) cell: u32,
 }
 

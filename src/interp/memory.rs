@@ -179,7 +179,7 @@ impl<'a> Memory<'a> {
         if len > MAX_VALUE_CELLS {
             return Err(Fault::TooLarge("a value or variable"));
         }
-        self.fuel.cells(len as usize)?;
+        self.fuel.cells(shapes[shape].nodes as usize)?;
         if object == Object::OWN {
             let cells =
                 own.get(offset as usize..(offset + len) as usize).ok_or(Fault::MALFORMED)?;
@@ -218,6 +218,7 @@ impl<'a> Memory<'a> {
             cells.ok_or(Fault::MALFORMED)?.copy_from_slice(value);
             return Ok(());
         }
+        self.fuel.cells(shapes[shape].nodes as usize)?;
         let (granule, mut value) = (self.granule(object)?, value.iter());
         shapes.scalars(shape, offset, &mut |at, number| {
             let whole = value.next().ok_or(Fault::MALFORMED)?;

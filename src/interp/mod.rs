@@ -35,7 +35,7 @@ pub use outputs::Outputs;
 pub use verdict::{FalseFact, NoVerdict, Stop};
 #[cfg(feature = "vulkan")]
 pub use {
-    cell::{Class, Number},
+    cell::Class,
     image::Image,
     interface::{Binding, Interface, Place, Port},
     outputs::{Region, Stage},

@@ -91,7 +91,7 @@ impl Region {
     }
 
     /// Each word's bits, unless it is undefined, and whether Vulkan allows no others.
-    #[cfg(test)]
+    #[cfg(all(test, feature = "vulkan"))]
     pub fn values(&self) -> impl Iterator<Item = Option<(u32, bool)>> {
         self.words.iter().map(|word| Some((word.defined()?, word.taint.is_empty())))
     }

@@ -1,6 +1,7 @@
 //! Float arithmetic that notices when Vulkan would allow another result.
 
 use super::cell::{Cell, Number, Taint};
+use smallvec::SmallVec;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 /// A float of some width, held exactly in an `f64`.
@@ -75,10 +76,17 @@ impl Real {
         self.exactly(libm::rint(self.value)).tainted(Taint::INEXACT.when(is_half))
     }
 
-    /// The sum of the products of pairs, from the left.
+    /// The sum of the products of pairs. It is exact only if it is so in any order.
     pub fn dot(number: Number, pairs: impl Iterator<Item = (Real, Real)>) -> Real {
-        let sum = pairs.map(|(a, b)| a * b).reduce(Add::add);
-        sum.unwrap_or(Real::of(Cell::UNDEFINED, number))
+        let terms: SmallVec<[Real; 4]> = pairs.map(|(a, b)| a * b).collect();
+        let sizes = terms.iter().map(|term| term.exactly(term.value.abs()));
+        let Some((sum, bound)) =
+            terms.iter().copied().reduce(Add::add).zip(sizes.clone().reduce(Add::add))
+        else {
+            return Real::of(Cell::UNDEFINED, number);
+        };
+        // No partial sum passes the bound, so none is rounded if no term has finer digits than it.
+        sum.tainted(sizes.map(|size| (bound + size).taint).collect())
     }
 
     /// A sum or product, of which `f64` lost `error`. Doubles need only be as precise as floats.

@@ -37,6 +37,8 @@ pub struct Shape {
     pub cells: u32,
     /// Where its last scalar ends, with no elements in a runtime array.
     pub extent: u32,
+    /// How many parts it has at any depth, itself included: the cost of [`Shapes::scalars`].
+    pub nodes: u32,
 }
 
 /// How a struct member lays out the matrices in it.
@@ -67,7 +69,13 @@ impl Shapes {
         let numbers = module.globals().filter(|i| matches!(i.op(), Op::TypeInt | Op::TypeFloat));
         let granule = numbers.map(|ty| ty.word(0) / 8).filter(|bytes| matches!(bytes, 1 | 2)).min();
         Shapes {
-            all: vec![Shape { parts: Parts::None, number: Number::OTHER, cells: 0, extent: 0 }],
+            all: vec![Shape {
+                parts: Parts::None,
+                number: Number::OTHER,
+                cells: 0,
+                extent: 0,
+                nodes: 1,
+            }],
             dense: IdMap::default(),
             explicit: FxHashMap::default(),
             granule: granule.unwrap_or(4),
@@ -198,15 +206,22 @@ impl Shapes {
     }
 
     fn scalar(&mut self, number: Number, extent: u32) -> ShapeId {
-        self.add(Shape { parts: Parts::None, number, cells: 1, extent })
+        self.add(Shape { parts: Parts::None, number, cells: 1, extent, nodes: 1 })
     }
 
     fn repeated(&mut self, part: ShapeId, count: Option<u32>, stride: u32) -> ShapeId {
-        let Shape { number, cells, extent, .. } = self[part];
+        let Shape { number, cells, extent, nodes, .. } = self[part];
+        let nodes = nodes.saturating_mul(count.unwrap_or(0)).saturating_add(1);
         let cells = count.map_or(u32::MAX, |count| count.saturating_mul(cells));
         let last = count.and_then(|count| count.checked_sub(1));
         let extent = last.map_or(0, |last| last.saturating_mul(stride).saturating_add(extent));
-        self.add(Shape { parts: Parts::Repeated { part, count, stride }, number, cells, extent })
+        self.add(Shape {
+            parts: Parts::Repeated { part, count, stride },
+            number,
+            cells,
+            extent,
+            nodes,
+        })
     }
 
     fn members(&mut self, members: Vec<(u32, ShapeId)>) -> ShapeId {
@@ -214,7 +229,14 @@ impl Shapes {
             members.iter().fold(0u32, |sum, &(_, part)| sum.saturating_add(self[part].cells));
         let ends = members.iter().map(|&(offset, part)| offset.saturating_add(self[part].extent));
         let extent = ends.max().unwrap_or(0);
-        self.add(Shape { parts: Parts::Members(members), number: Number::OTHER, cells, extent })
+        let nodes = members.iter().map(|&(_, part)| self[part].nodes).fold(1, u32::saturating_add);
+        self.add(Shape {
+            parts: Parts::Members(members),
+            number: Number::OTHER,
+            cells,
+            extent,
+            nodes,
+        })
     }
 
     /// How many parts a composite has, unless it is a runtime array.
@@ -249,7 +271,7 @@ impl Shapes {
         })
     }
 
-    /// Visits the offset and type of each scalar, in order. The caller bounds their number.
+    /// Visits the offset and type of each scalar, in order. The caller bounds the nodes.
     pub fn scalars(
         &self,
         shape: ShapeId,

@@ -1,6 +1,10 @@
 //! The interpreter's tests, and what those of the Vulkan runner share with them.
 
+mod comparing;
 mod corpus;
+mod facts;
+mod inputs;
+mod verdicts;
 
 use super::*;
 use crate::testing;
@@ -33,14 +37,28 @@ pub fn seeds() -> impl Iterator<Item = Seed> {
     })
 }
 
-/// The conformance shaders and their variants that are compute shaders, with their file names.
-pub fn conformance_compute() -> impl Iterator<Item = (String, Module)> {
+/// The conformance shaders and their variants, with their file names.
+pub fn conformance() -> impl Iterator<Item = (String, Module)> {
     let files = ["shaders", "kinds", "long"]
         .into_iter()
         .flat_map(|folder| testing::files(&format!("tests/data/conformance/{folder}"), "spv"));
-    files.map(|file| (name(&file), testing::read_module(&file))).filter(|(_, module)| {
-        module.entry_points().all(|entry| entry.model() == Some(spirv::ExecutionModel::GLCompute))
-    })
+    files.map(|file| (name(&file), testing::read_module(&file)))
+}
+
+/// Compiles GLSL that may use numbers of any width.
+pub fn glsl(stage: &str, source: &str) -> Module {
+    let source = format!(
+        "#version 460
+         #extension GL_EXT_shader_explicit_arithmetic_types : enable
+         #extension GL_EXT_demote_to_helper_invocation : enable
+         {source}"
+    );
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let path = file.path().to_str().unwrap();
+    let args = ["--stdin", "--target-env", "vulkan1.1", "-S", stage, "-o", path];
+    let output = testing::tool("glslangValidator", &args, source.as_bytes());
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+    testing::read_module(file.path())
 }
 
 pub fn conformance_inputs() -> Inputs {
@@ -51,4 +69,25 @@ pub fn conformance_inputs() -> Inputs {
 pub fn buffer(outputs: &Outputs, binding: u32) -> Vec<Option<u32>> {
     let place = interface::Place::Buffer(interface::Binding { set: 0, binding });
     outputs.stages[0].regions[&place].words.iter().map(|word| word.defined()).collect()
+}
+
+/// Eight words, counting up from 0, for the buffer of [`testing::shader`].
+fn counting() -> Inputs {
+    let text = r#"{"buffers": [{"set": 0, "binding": 0, "words": [0, 1, 2, 3, 4, 5, 6, 7]}]}"#;
+    Inputs::from_json(text).unwrap()
+}
+
+/// Runs a compute shader on [`counting`], as `int v[8]`. `t` tells its invocations apart.
+fn compute(invocations: u32, globals: &str, body: &str) -> Result<Outputs, NoVerdict> {
+    let source = format!(
+        "layout(local_size_x = {invocations}) in;
+         layout(binding = 0) buffer Data {{ int v[8]; }};
+         {globals}
+         void main() {{ int t = int(gl_LocalInvocationIndex); {body} }}"
+    );
+    run(&glsl("comp", &source), &counting())
+}
+
+pub fn from_words(words: Vec<u32>) -> Result<Module, crate::ir::ReadError> {
+    Module::from_bytes(&Vec::from_iter(words.into_iter().flat_map(u32::to_le_bytes)))
 }
