@@ -34,8 +34,7 @@ impl Transformation for AddBitInstructionSynonym {
         });
         let id = existing.or_else(|_| {
             let (value, _, point) = p.live_value(|ty| ty.is_int() && ty.width() == Some(WIDTH))?;
-            let synonym = p.synonym_of(value, p.one_of([BitwiseOr, BitwiseXor]), point)?;
-            Ok::<_, Refusal>(synonym)
+            p.synonym_of(value, p.one_of([BitwiseOr, BitwiseXor]), point)
         })?;
         (0..WIDTH).try_for_each(|offset| p.int32(offset, false).map(drop))?;
         let fresh_ids = expand(p.cx(), bitwise(p.cx(), id)?, &[])?.draw_ids(p);
@@ -73,4 +72,52 @@ fn expand<'a>(cx: Context<'_>, value: Value<'_>, ids: &'a [u32]) -> Result<Expan
         word = code.emit(Op::BitFieldInsert, ty, &[word, bit, offset, one]);
     }
     Ok(code)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn fixture(offsets: u32) -> Fixture {
+        let offsets = (2..offsets).filter(|&n| n != 8);
+        let globals: String =
+            offsets.map(|n| format!("%uint_{n} = OpConstant %uint {n}\n")).collect();
+        let body = "
+            %not = OpNot %int %int_3
+            %mixed = OpBitwiseOr %int %int_1 %uint_1
+            %v = OpCompositeConstruct %ivec2 %int_1 %int_2
+            %wide = OpNot %ivec2 %v
+            OpReturn";
+        Fixture::new(&globals, body)
+    }
+
+    fn expand(t: &Fixture, name: &str, count: u32) -> AddBitInstructionSynonym {
+        let fresh_ids = (0..count).map(|n| t.id(&format!("n{n}"))).collect();
+        AddBitInstructionSynonym { instruction_result_id: t.id(name), fresh_ids }
+    }
+
+    #[test]
+    fn each_bit_is_computed_and_put_in_place() {
+        let mut t = fixture(32);
+        t.apply(expand(&t, "not", 95));
+        t.assert_has("%n0 = OpBitFieldUExtract %int %int_3 %uint_0 %uint_1\n%n1 = OpNot %int %n0");
+        t.assert_has(
+            "%n94 = OpBitFieldInsert %int %n93 %n63 %uint_31 %uint_1\n%not = OpNot %int %int_3",
+        );
+        assert!(t.are_synonyms("n94", "not"));
+    }
+
+    #[test]
+    fn refusals() {
+        let t = fixture(31);
+        t.refuses(expand(&t, "not", 95), "constant that it needs is missing");
+        let mut t = fixture(32).knowing("irrelevant int_3");
+        t.refuses(expand(&t, "v", 95), "no and, or, xor or not");
+        t.refuses(expand(&t, "wide", 95), "no 32-bit scalar");
+        t.refuses(expand(&t, "mixed", 127), "wrong type");
+        t.apply_leniently(expand(&t, "not", 95), "could come to differ");
+        let t = fixture(32);
+        t.refuses(expand(&t, "not", 94), "number of fresh ids");
+    }
 }

@@ -46,3 +46,52 @@ fn coordinate<'m>(cx: Context<'m>, sample: Inst<'m>) -> Result<Value<'m>, Refusa
     let coordinate = cx.value(sample.id_at(COORDINATE))?;
     coordinate.such_that(coordinate.ty.lanes() < 4, "has four components already")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn fixture() -> Fixture {
+        let globals = "
+            OpDecorate %texture DescriptorSet 0
+            OpDecorate %texture Binding 1
+            %vec4 = OpTypeVector %float 4
+            %uv = OpConstantNull %vec2
+            %Image = OpTypeImage %float 2D 0 0 0 1 Unknown
+            %Both = OpTypeSampledImage %Image
+            %ptr_Both = OpTypePointer UniformConstant %Both
+            %texture = OpVariable %ptr_Both UniformConstant";
+        let body = "
+            %both = OpLoad %Both %texture
+            %wide = OpCompositeConstruct %vec4 %uv %float_0 %float_1
+            %shifted = OpCompositeConstruct %vec4 %float_0 %uv %float_1
+            %texel = OpImageSampleExplicitLod %vec4 %both %uv Lod %float_0
+            %late = OpCompositeConstruct %vec4 %uv %uv
+            OpReturn";
+        Fixture::new(globals, body)
+    }
+
+    fn widen(t: &Fixture, sample: &str, with: &str) -> AddImageSampleUnusedComponents {
+        AddImageSampleUnusedComponents {
+            coordinate_with_unused_components_id: t.id(with),
+            instruction_descriptor: t.at(sample),
+        }
+    }
+
+    #[test]
+    fn the_coordinate_grows_up_to_four_components() {
+        let mut t = fixture();
+        t.apply(widen(&t, "texel", "wide"));
+        t.assert_has("%texel = OpImageSampleExplicitLod %vec4 %both %wide Lod %float_0");
+        t.refuses(widen(&t, "texel", "wide"), "four components already");
+    }
+
+    #[test]
+    fn refusals() {
+        let t = fixture();
+        t.refuses(widen(&t, "late", "wide"), "samples no image");
+        t.refuses(widen(&t, "texel", "shifted"), "starts with the coordinate");
+        t.refuses(widen(&t, "texel", "late"), "not available");
+    }
+}

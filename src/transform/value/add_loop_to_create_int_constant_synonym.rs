@@ -163,3 +163,93 @@ fn only_way_into<'m>(cx: Context<'m>, block: Block<'m>) -> Result<Block<'m>, Ref
     let edge = edges.next().filter(|_| edges.next().is_none());
     edge.and_then(|edge| edge.user.block()).or_refuse("not exactly one edge leads into the block")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    type Loop = AddLoopToCreateIntConstantSynonym;
+
+    fn fixture() -> Fixture {
+        let globals = "
+            %least = OpConstant %int -2147483648
+            %int_33 = OpConstant %int 33
+            %spec = OpSpecConstant %int 1";
+        let body = "
+            OpSelectionMerge %join None
+            OpSwitch %int_0 %join 1 %once 2 %twice 3 %twice
+            %once = OpLabel
+            %phi = OpPhi %int %int_2 %entry
+            OpBranch %join
+            %twice = OpLabel
+            OpBranch %join
+            %join = OpLabel
+            OpReturn";
+        Fixture::new(globals, body)
+    }
+
+    /// The constants are the goal, the start, the step and the trips.
+    fn add(t: &Fixture, block: &str, constants: &str) -> Loop {
+        let constants = t.ids(constants);
+        Loop {
+            constant_id: constants[0],
+            initial_val_id: constants[1],
+            step_val_id: constants[2],
+            num_iterations_id: constants[3],
+            block_after_loop_id: t.id(block),
+            syn_id: t.id("same"),
+            loop_id: t.id("loop"),
+            ctr_id: t.id("i"),
+            temp_id: t.id("x"),
+            eventual_syn_id: t.id("next_x"),
+            incremented_ctr_id: t.id("next_i"),
+            cond_id: t.id("again"),
+            additional_block_id: 0,
+        }
+    }
+
+    #[test]
+    fn one_block_counts_down() {
+        let mut t = fixture();
+        t.apply(add(&t, "once", "uint_1 int_3 int_1 int_2"));
+        t.assert_has(
+            "%loop = OpLabel
+             %i = OpPhi %int %int_0 %entry %next_i %loop
+             %x = OpPhi %int %int_3 %entry %next_x %loop
+             %next_x = OpISub %int %x %int_1
+             %next_i = OpIAdd %int %i %int_1
+             %again = OpSLessThan %bool %next_i %int_2
+             OpLoopMerge %once %loop None
+             OpBranchConditional %again %loop %once
+             %once = OpLabel
+             %same = OpPhi %int %next_x %loop
+             %phi = OpPhi %int %int_2 %loop",
+        );
+        assert!(t.are_synonyms("same", "uint_1"));
+    }
+
+    #[test]
+    fn two_blocks_may_wrap_around() {
+        let mut t = fixture();
+        t.apply(Loop {
+            additional_block_id: t.id("body"),
+            ..add(&t, "once", "int_1 int_1 least int_2")
+        });
+        t.assert_has("OpLoopMerge %once %body None\nOpBranch %body\n%body = OpLabel\n%next_x = OpISub %int %x %least");
+    }
+
+    #[test]
+    fn refusals() {
+        let t = fixture();
+        t.refuses(add(&t, "once", "int_1 int_3 int_1 int_1"), "does not arrive");
+        t.refuses(add(&t, "once", "int_1 int_1 int_0 int_0"), "from 1 to 32");
+        t.refuses(add(&t, "once", "int_1 int_1 int_0 int_33"), "from 1 to 32");
+        t.refuses(add(&t, "once", "int_1 int_2 spec int_1"), "no integer constant");
+        t.refuses(add(&t, "join", "int_1 int_2 int_1 int_1"), "is a merge block");
+        t.refuses(add(&t, "twice", "int_1 int_2 int_1 int_1"), "exactly one edge");
+        let t = t.knowing("dead once; irrelevant int_3");
+        t.refuses(add(&t, "once", "int_1 int_3 int_1 int_2"), "is irrelevant");
+        t.refuses(add(&t, "once", "int_1 int_2 int_1 int_1"), "dead block");
+    }
+}

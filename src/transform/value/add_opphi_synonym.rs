@@ -90,3 +90,49 @@ impl Proposer<'_> {
         self.define(|fresh_id| AddOpphiSynonym { block_id: block.get(), pred_to_id, fresh_id })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn fixture() -> Fixture {
+        let body = "
+            %v = OpVariable %ptr_int Function
+            OpSelectionMerge %join None
+            OpBranchConditional %true %then %join
+            %then = OpLabel
+            %one = OpCopyObject %int %int_1
+            OpBranch %join
+            %join = OpLabel
+            OpReturn";
+        Fixture::new("", body).knowing("synonym one int_1; synonym uint_1 int_1")
+    }
+
+    fn add(t: &Fixture, block: &str, map: &str) -> AddOpphiSynonym {
+        AddOpphiSynonym { block_id: t.id(block), pred_to_id: t.pairs(map), fresh_id: t.id("phi") }
+    }
+
+    #[test]
+    fn the_phi_follows_the_map_without_its_surplus() {
+        let mut t = fixture();
+        t.apply(add(&t, "join", "gone:int_2 then:one entry:int_1"));
+        t.assert_has("%join = OpLabel\n%phi = OpPhi %int %one %then %int_1 %entry");
+        assert!(t.are_synonyms("phi", "int_1"));
+    }
+
+    #[test]
+    fn refusals() {
+        let t = fixture();
+        t.refuses(add(&t, "entry", ""), "no predecessor");
+        t.refuses(add(&t, "join", "then:one"), "has no value");
+        t.refuses(add(&t, "join", "then:one then:one"), "named twice");
+        t.refuses(add(&t, "join", "then:one entry:int_2"), "no known synonym");
+        t.refuses(add(&t, "join", "then:one entry:uint_1"), "wrong type");
+        t.refuses(add(&t, "join", "then:one entry:one"), "not available");
+        t.refuses(add(&t, "then", "entry:v"), "cannot have this type");
+        let mut t = t.knowing("dead then; irrelevant int_3");
+        t.refuses(add(&t, "then", "entry:int_1"), "dead block");
+        t.apply_leniently(add(&t, "join", "then:int_3 entry:int_3"), "irrelevant");
+    }
+}

@@ -113,3 +113,59 @@ impl Proposer<'_> {
         Ok(fillers)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn fixture() -> Fixture {
+        let globals = "
+            %ivec4 = OpTypeVector %int 4
+            %S = OpTypeStruct %float %ivec2
+            %pair = OpConstantComposite %ivec2 %int_1 %int_2
+            %junk = OpConstantNull %ivec2";
+        Fixture::new(globals, "%table = OpUndef %words\nOpReturn").knowing("irrelevant junk")
+    }
+
+    fn construct(t: &Fixture, ty: &str, parts: &str) -> CompositeConstruct {
+        CompositeConstruct {
+            composite_type_id: t.id(ty),
+            component: t.ids(parts),
+            instruction_to_insert_before: t.after("entry", Op::Return),
+            fresh_id: t.id("new"),
+        }
+    }
+
+    #[test]
+    fn a_vector_operand_takes_several_lanes_even_if_it_is_irrelevant() {
+        let mut t = fixture();
+        t.apply(construct(&t, "ivec4", "junk pair"));
+        t.assert_has("%new = OpCompositeConstruct %ivec4 %junk %pair");
+        assert!(t.are_synonyms("new.2", "pair.0") && t.are_synonyms("new.3", "pair.1"));
+        assert!(!t.are_synonyms("new.0", "junk.0"));
+    }
+
+    #[test]
+    fn a_member_is_a_synonym_as_a_whole() {
+        let mut t = fixture();
+        t.apply(construct(&t, "S", "float_1 pair"));
+        assert!(t.are_synonyms("new.0", "float_1") && t.are_synonyms("new.1", "pair"));
+    }
+
+    #[test]
+    fn refusals() {
+        let mut t = fixture();
+        t.refuses(construct(&t, "int", "int_1"), "no composite");
+        t.refuses(construct(&t, "ivec2", "pair"), "several components");
+        t.refuses(construct(&t, "ivec2", "int_1 pair"), "do not fill");
+        t.refuses(construct(&t, "ivec2", "pair int_1"), "too many");
+        t.refuses(construct(&t, "ivec2", "int_1 uint_1"), "wrong type");
+        let instruction_to_insert_before = t.at("table");
+        t.refuses(
+            CompositeConstruct { instruction_to_insert_before, ..construct(&t, "S", "table") },
+            "not available",
+        );
+        t.apply_leniently(construct(&t, "Data", "table"), "belongs to an interface");
+    }
+}

@@ -94,3 +94,51 @@ impl Proposer<'_> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn fixture() -> Fixture {
+        Fixture::new("%S = OpTypeStruct %float %ivec2\n%s = OpConstantNull %S", "OpReturn")
+    }
+
+    fn insert(t: &Fixture, object: &str, index: &[u32]) -> CompositeInsert {
+        CompositeInsert {
+            instruction_to_insert_before: t.after("entry", Op::Return),
+            fresh_id: t.id("new"),
+            composite_id: t.id("s"),
+            object_id: t.id(object),
+            index: index.to_vec(),
+        }
+    }
+
+    #[test]
+    fn untouched_parts_at_every_level_are_synonyms() {
+        let mut t = fixture();
+        t.apply(insert(&t, "int_3", &[1, 0]));
+        t.assert_has("%new = OpCompositeInsert %S %int_3 %s 1 0");
+        assert!(t.are_synonyms("new.0", "s.0") && t.are_synonyms("new.1.1", "s.1.1"));
+        assert!(t.are_synonyms("new.1.0", "int_3") && !t.are_synonyms("new.1", "s.1"));
+    }
+
+    #[test]
+    fn an_irrelevant_composite_gives_only_the_new_part() {
+        let mut t = fixture().knowing("irrelevant s");
+        t.apply(insert(&t, "float_1", &[0]));
+        assert!(t.are_synonyms("new.0", "float_1") && !t.are_synonyms("new.1", "s.1"));
+    }
+
+    #[test]
+    fn refusals() {
+        let t = fixture();
+        t.refuses(insert(&t, "s", &[]), "select no part");
+        t.refuses(insert(&t, "int_1", &[1, 2]), "select no part");
+        t.refuses(insert(&t, "uint_1", &[1, 0]), "wrong type");
+        t.refuses(
+            CompositeInsert { composite_id: t.id("data"), ..insert(&t, "s", &[0]) },
+            "more than data",
+        );
+    }
+}

@@ -41,3 +41,19 @@ impl Proposer<'_> {
         self.apply(ComputeDataSynonymFactClosure { maximum_equivalence_class_size: 1000 })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    #[test]
+    fn equal_parts_in_small_enough_classes_make_equal_wholes() {
+        let globals = "%a = OpConstantNull %ivec2\n%b = OpConstantComposite %ivec2 %int_0 %int_0";
+        let mut t = Fixture::new(globals, "OpReturn").knowing("synonym a.0 b.0; synonym a.1 b.1");
+        t.apply(ComputeDataSynonymFactClosure { maximum_equivalence_class_size: 1 });
+        assert!(!t.are_synonyms("a", "b"));
+        t.apply(ComputeDataSynonymFactClosure { maximum_equivalence_class_size: 2 });
+        assert!(t.are_synonyms("a", "b"));
+    }
+}

@@ -223,12 +223,12 @@ impl Chain<'_, '_> {
     fn offsets(&mut self, ty: Id) -> Result<(Id, Id), Refusal> {
         let cx = self.p.cx();
         let point = cx.module.inst(self.point);
-        let is_wide = cx.ty(ty)?.scalar().is_signed() && cx.ty(ty)?.width() == Some(32);
+        let is_bitcast_type = cx.ty(ty)?.scalar().is_signed() && cx.ty(ty)?.width() == Some(32);
         let available = self.p.find_value(point, |value| {
             let value = operand(cx, value.of_type(ty)?.id(), point)?;
             is_exact(cx, Op::IAdd, value, value.ty, point).map(|()| value.id())
         });
-        if is_wide && self.p.chance(15) {
+        if is_bitcast_type && self.p.chance(15) {
             return self.equal_conversions(ty);
         }
         let b = available.or_else(|_| self.p.any_constant(ty, Relevance::Relevant))?;
@@ -242,7 +242,7 @@ impl Chain<'_, '_> {
     /// The bits of two conversions to float of one small number.
     fn equal_conversions(&mut self, ty: Id) -> Result<(Id, Id), Refusal> {
         self.counterpart(ty)?;
-        let number = self.p.number(ty, self.p.below(100) as i32, Relevance::Relevant)?;
+        let number = self.p.number(ty, self.p.between(1, 99) as i32, Relevance::Relevant)?;
         let same = self.twice(Op::SNegate, number)?;
         let op = self.p.one_of([Op::ConvertSToF, Op::ConvertUToF]);
         let [first, second] = [number, same].map(|operand| {
@@ -250,5 +250,78 @@ impl Chain<'_, '_> {
             self.emit(Op::Bitcast, &[float])
         });
         Ok((first?, second?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn fixture() -> Fixture {
+        let globals = "
+            %undef = OpUndef %int
+            %one_bits = OpConstant %int 1065353216
+            %long = OpConstant %int 16777217";
+        let body = "
+            %v = OpVariable %ptr_int Function
+            %unset = OpLoad %int %v
+            %x = OpIMul %int %int_2 %int_3
+            %f = OpFMul %float %float_1 %float_1
+            OpReturn";
+        Fixture::new(globals, body)
+    }
+
+    fn equation(t: &Fixture, name: &str, op: Op, operands: &str) -> EquationInstruction {
+        EquationInstruction {
+            fresh_id: t.id(name),
+            opcode: op as u32,
+            in_operand_id: t.ids(operands),
+            instruction_to_insert_before: t.after("entry", Op::Return),
+        }
+    }
+
+    #[test]
+    fn what_is_added_and_taken_away_cancels() {
+        let mut t = fixture();
+        t.apply(equation(&t, "sum", Op::IAdd, "x uint_1"));
+        t.apply(equation(&t, "same", Op::ISub, "sum uint_1"));
+        t.assert_has("%sum = OpIAdd %int %x %uint_1\n%same = OpISub %int %sum %uint_1");
+        assert!(t.are_synonyms("same", "x"));
+        t.apply_leniently(equation(&t, "bad", Op::IAdd, "x unset"), "may be undefined");
+    }
+
+    #[test]
+    fn bits_become_a_float_only_if_they_are_safe_or_were_one() {
+        let mut t = fixture();
+        t.apply(equation(&t, "one", Op::Bitcast, "one_bits"));
+        t.apply(equation(&t, "bits", Op::Bitcast, "f"));
+        t.apply(equation(&t, "back", Op::Bitcast, "bits"));
+        t.assert_has("%bits = OpBitcast %int %f\n%back = OpBitcast %float %bits");
+        assert!(t.are_synonyms("back", "f"));
+        t.apply_leniently(equation(&t, "sum", Op::IAdd, "x bits"), "bits of a float");
+        t.apply_leniently(equation(&t, "any", Op::Bitcast, "x"), "NaN or a denormal");
+        t.apply_leniently(equation(&t, "tiny", Op::Bitcast, "int_1"), "NaN or a denormal");
+    }
+
+    #[test]
+    fn exact_conversions_of_synonyms_are_synonyms() {
+        let mut t = fixture().knowing("synonym int_1 uint_1");
+        t.apply(equation(&t, "a", Op::ConvertSToF, "int_1"));
+        t.apply(equation(&t, "b", Op::ConvertSToF, "uint_1"));
+        assert!(t.are_synonyms("a", "b"));
+        t.apply_leniently(equation(&t, "c", Op::ConvertSToF, "long"), "rounded either way");
+    }
+
+    #[test]
+    fn refusals() {
+        let t = fixture().knowing("irrelevant int_0");
+        t.refuses(equation(&t, "new", Op::IMul, "x x"), "makes no equation");
+        t.refuses(equation(&t, "new", Op::IAdd, "x f"), "makes no equation");
+        t.refuses(equation(&t, "new", Op::SNegate, "x x"), "makes no equation");
+        t.refuses(equation(&t, "new", Op::SNegate, ""), "no operand");
+        t.refuses(equation(&t, "new", Op::SNegate, "undef"), "is undefined");
+        t.refuses(equation(&t, "new", Op::SNegate, "int_0"), "is irrelevant");
+        t.refuses(equation(&t, "new", Op::Bitcast, "v"), "no plain data");
     }
 }

@@ -53,3 +53,40 @@ fn expand<'a, 'm>(
     code.fold(join, bool, &lanes);
     Ok(code)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn fixture() -> Fixture {
+        let globals = "%bvec3 = OpTypeVector %bool 3\n%v = OpConstantNull %bvec3";
+        Fixture::new(globals, "%all = OpAll %bool %v\n%not = OpLogicalNot %bool %all\nOpReturn")
+    }
+
+    fn expand(t: &Fixture, name: &str, ids: &str) -> ExpandVectorReduction {
+        ExpandVectorReduction { instruction_result_id: t.id(name), fresh_ids: t.ids(ids) }
+    }
+
+    #[test]
+    fn the_lanes_are_joined_one_by_one() {
+        let mut t = fixture();
+        t.apply(expand(&t, "all", "x y z xy xyz"));
+        t.assert_has(
+            "%z = OpCompositeExtract %bool %v 2
+             %xy = OpLogicalAnd %bool %x %y
+             %xyz = OpLogicalAnd %bool %z %xy
+             %all = OpAll %bool %v",
+        );
+        assert!(t.are_synonyms("xyz", "all"));
+    }
+
+    #[test]
+    fn refusals() {
+        let t = fixture();
+        t.refuses(expand(&t, "not", "x"), "no OpAny or OpAll");
+        t.refuses(expand(&t, "all", "x y z xy"), "number of fresh ids");
+        let mut t = t.knowing("irrelevant v");
+        t.apply_leniently(expand(&t, "all", "x y z xy xyz"), "could come to differ");
+    }
+}

@@ -53,3 +53,25 @@ fn opposite(cx: Context<'_>, inst: Inst<'_>) -> Result<Op, Refusal> {
         pairs.find(|&(op, _)| op == inst.op()).ok_or(Refusal::of(inst, "is no comparison"))?;
     cx.keeps_no_decoration(inst).map(|()| op)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    #[test]
+    fn an_ordered_comparison_becomes_unordered() {
+        let mut t = Fixture::new("", "%less = OpFOrdLessThan %bool %float_0 %float_1\nOpReturn");
+        let invert = |t: &Fixture, name, fresh| InvertComparisonOperator {
+            operator_id: t.id(name),
+            fresh_id: t.id(fresh),
+        };
+        t.apply(invert(&t, "less", "opposite"));
+        t.assert_has(
+            "%opposite = OpFUnordGreaterThanEqual %bool %float_0 %float_1
+             %less = OpLogicalNot %bool %opposite",
+        );
+        t.refuses(invert(&t, "less", "new"), "is no comparison");
+        t.refuses(invert(&t, "true", "new"), "not defined in a block");
+    }
+}

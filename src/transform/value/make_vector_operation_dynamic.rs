@@ -52,3 +52,47 @@ fn literal_lane(inst: Inst<'_>) -> Result<u32, Refusal> {
     let is_vector = inst.type_at(vector).is_some_and(|ty| ty.is_vector() && ty.is_plain());
     require(is_vector, "the composite is no vector").map(|()| inst.word(vector + 1))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn fixture() -> Fixture {
+        let body = "
+            %v = OpCompositeInsert %ivec2 %int_3 %zeros 1
+            %x = OpCompositeExtract %int %v 0
+            %word = OpCompositeExtract %int %table 0
+            OpReturn";
+        Fixture::new("%zeros = OpConstantNull %ivec2\n%table = OpConstantNull %words", body)
+    }
+
+    fn make(t: &Fixture, name: &str, index: &str) -> MakeVectorOperationDynamic {
+        MakeVectorOperationDynamic {
+            instruction_result_id: t.id(name),
+            constant_index_id: t.id(index),
+        }
+    }
+
+    #[test]
+    fn an_insert_also_swaps_its_operands() {
+        let mut t = fixture();
+        t.apply(make(&t, "v", "uint_1"));
+        t.apply(make(&t, "x", "int_0"));
+        t.assert_has(
+            "%v = OpVectorInsertDynamic %ivec2 %zeros %int_3 %uint_1
+             %x = OpVectorExtractDynamic %int %v %int_0",
+        );
+    }
+
+    #[test]
+    fn refusals() {
+        let mut t = fixture().knowing("irrelevant uint_0");
+        t.refuses(make(&t, "word", "int_0"), "no vector");
+        t.refuses(make(&t, "x", "float_0"), "no integer");
+        t.refuses(make(&t, "v", "x"), "not available");
+        t.apply_leniently(make(&t, "v", "int_0"), "equal to the literal");
+        t.apply_leniently(make(&t, "x", "uint_0"), "no relevant constant");
+        t.refuses(make(&t, "x", "int_0"), "no extract or insert");
+    }
+}

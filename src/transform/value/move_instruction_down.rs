@@ -134,3 +134,86 @@ fn is_volatile(root: Inst<'_>) -> bool {
         [root.id()].into_iter().chain(pointee).flat_map(|id| root.module().decorations(id));
     decorations.into_iter().any(|decorated| decorated.decoration() == Some(Decoration::Volatile))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    const SUM: &str = "%sum = OpIAdd %int %int_1 %int_2";
+    const LOAD: &str = "%x = OpLoad %int %word";
+    const STORE: &str = "OpStore %word %int_1";
+    const BARRIER: &str = "OpControlBarrier %int_2 %int_2 %int_0";
+    const CALL: &str = "%call = OpFunctionCall %void %f";
+
+    /// A shader with two instructions in a row, and the message that swaps them.
+    fn pair(first: &str, second: &str) -> (Fixture, MoveInstructionDown) {
+        let body = format!(
+            "%junk = OpVariable %ptr_int Function
+             %v = OpVariable %ptr_int Function
+             %alias = OpCopyObject %ptr_int %junk
+             %word = OpAccessChain %ptr_word %data %int_0 %int_0
+             {first}\n{second}
+             OpBranch %next
+             %next = OpLabel
+             OpReturn
+             OpFunctionEnd
+             %f = OpFunction %void None %fn
+             %f_entry = OpLabel
+             OpReturn"
+        );
+        let t = Fixture::new("", &body).knowing("pointee junk alias");
+        let first = t.shader.module().def(t.id("word")).unwrap().next().unwrap();
+        let instruction = first.describe();
+        (t, MoveInstructionDown { instruction })
+    }
+
+    #[test]
+    fn independent_instructions_swap() {
+        for (first, second) in [
+            (SUM, CALL),
+            (SUM, BARRIER),
+            (STORE, SUM),
+            (LOAD, "%y = OpLoad %int %word"),
+            (LOAD, "OpStore %alias %int_1"),
+            ("OpStore %junk %int_1", "OpStore %v %int_1"),
+        ] {
+            let (mut t, swap) = pair(first, second);
+            t.apply(swap);
+            t.assert_has(&format!("{second}\n{first}"));
+        }
+    }
+
+    #[test]
+    fn aliases_and_ordered_accesses_are_lenient_only() {
+        for (first, second, reason) in [
+            ("OpStore %junk %int_1", "%x = OpLoad %int %alias", "same memory"),
+            ("OpCopyMemory %v %junk", "OpStore %v %int_1", "same memory"),
+            ("%flag = OpAtomicLoad %int %word %int_1 %int_0", LOAD, "atomic or volatile"),
+            (LOAD, "%y = OpLoad %int %word Volatile", "atomic or volatile"),
+        ] {
+            let (mut t, swap) = pair(first, second);
+            t.apply_leniently(swap, reason);
+        }
+    }
+
+    #[test]
+    fn refusals() {
+        for (first, second, reason) in [
+            (SUM, "OpStore %v %sum", "uses the result"),
+            (SUM, "", "ends the block"),
+            (SUM, "OpSelectionMerge %in None\nOpSwitch %sum %in\n%in = OpLabel", "between a merge"),
+            (STORE, LOAD, "same memory"),
+            (LOAD, STORE, "same memory"),
+            (STORE, "OpStore %word %int_2", "same memory"),
+            (LOAD, "%old = OpAtomicIAdd %int %word %int_1 %int_0 %int_1", "same memory"),
+            (STORE, BARRIER, "cross a barrier"),
+            (BARRIER, LOAD, "cross a barrier"),
+            (LOAD, CALL, "any effect"),
+            (CALL, SUM, "any effect"),
+        ] {
+            let (t, swap) = pair(first, second);
+            t.refuses(swap, reason);
+        }
+    }
+}

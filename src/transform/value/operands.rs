@@ -1,6 +1,6 @@
 //! Conditions on operands, and ways to get operands, that several kinds here share.
 
-use crate::transform::prelude::*;
+use crate::{format::proto::transformation_add_synonym::SynonymType, transform::prelude::*};
 
 impl<'m> Context<'m> {
     /// Under strict rules, refuses to relate an instruction's result to a second computation of it
@@ -23,6 +23,14 @@ impl<'m> Context<'m> {
         inst.uses().any(|operand| operand.user.block().is_some() && self.is_live(operand))
     }
 
+    /// [`Context::replaceable`], or the initialiser of a local variable.
+    pub(super) fn replaceable_or_initializer(self, operand: Use<'m>) -> Result<Value<'m>, Refusal> {
+        match operand.user.op() {
+            Op::Variable => self.value(operand.id()),
+            _ => self.replaceable(operand),
+        }
+    }
+
     /// The last place where code can compute a new value for an operand that names a constant.
     pub(super) fn place_for_constant(self, operand: Use<'m>) -> Result<Inst<'m>, Refusal> {
         // An equal value keeps even an irrelevant index in bounds.
@@ -32,6 +40,14 @@ impl<'m> Context<'m> {
         }
         let point = operand.point().or_refuse("the operand is outside any block")?;
         Ok(point.block().filter(|_| point.op().is_terminator()).map_or(point, Block::end))
+    }
+}
+
+impl<'m> Value<'m> {
+    /// It is available for an operand, and a constant if that is an initialiser.
+    pub(super) fn usable_for(self, operand: Use<'m>) -> Result<Self, Refusal> {
+        let value = self.available_for(operand)?;
+        if operand.user.op() == Op::Variable { value.constant() } else { Ok(value) }
     }
 }
 
@@ -132,5 +148,15 @@ impl Proposer<'_> {
             value.plain()?.such_that(accept(value.ty), "has another type")?;
             Ok((value.id(), value.ty.id(), point.handle()))
         })
+    }
+
+    /// Makes live code use a value times one, and returns that product.
+    pub(super) fn live_product(
+        &mut self,
+        accept: impl Fn(Type<'_>) -> bool,
+    ) -> Result<Id, Refusal> {
+        let (value, _, point) = self.live_value(accept)?;
+        let product = self.synonym_of(value, SynonymType::MulOne, point)?;
+        self.put_to_use(product).map(|()| product)
     }
 }

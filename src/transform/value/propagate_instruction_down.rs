@@ -160,7 +160,8 @@ impl<'m> Move<'m> {
         let flow = cx.flow(block.function());
         let homes = self.targets.iter().copied().chain(self.join.as_ref().map(|(join, _)| *join));
         let mut uses = Vec::new();
-        for operand in self.inst.uses().filter(|u| u.user.function().is_some()) {
+        // Names and decorations go with the old id.
+        for operand in self.inst.uses().filter(|u| u.user.section().is_none()) {
             let is_too_early = operand.user.op() == Op::Phi
                 && operand.user.block().is_some_and(|block| self.targets.contains(&block));
             require(!is_too_early, "a phi in a successor uses the result")?;
@@ -190,5 +191,113 @@ impl<'m> Move<'m> {
             "a copy would run where the instruction did not",
         )?;
         cx.may_recompute(inst)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    /// A selection whose header ends with `inst`, and whose second edge leads to `other`.
+    fn fixture(globals: &str, inst: &str, other: &str, join: &str) -> Fixture {
+        let second = if other == "else" { "%else = OpLabel\nOpBranch %join" } else { "" };
+        let body = format!(
+            "%x = {inst}
+             OpSelectionMerge %join None
+             OpBranchConditional %true %then %{other}
+             %then = OpLabel
+             %inside = OpCopyObject %int %x
+             OpBranch %join
+             {second}
+             %join = OpLabel
+             {join}
+             OpReturn"
+        );
+        Fixture::new(globals, &body)
+    }
+
+    const SUM: &str = "OpIAdd %int %int_1 %int_2";
+    const USE: &str = "%after = OpCopyObject %int %x";
+
+    fn down(t: &Fixture, block: &str, map: &str) -> PropagateInstructionDown {
+        PropagateInstructionDown {
+            block_id: t.id(block),
+            phi_fresh_id: t.id("phi"),
+            successor_id_to_fresh_id: t.pairs(map),
+        }
+    }
+
+    #[test]
+    fn the_copies_meet_in_a_phi_and_keep_the_decorations() {
+        let mut t = fixture("OpName %x \"x\"\nOpDecorate %x NoContraction", SUM, "else", USE);
+        t.apply(down(&t, "entry", "then:a else:b"));
+        t.assert_has("%a = OpIAdd %int %int_1 %int_2\n%inside = OpCopyObject %int %a");
+        t.assert_has("%phi = OpPhi %int %a %then %b %else\n%after = OpCopyObject %int %phi");
+        t.assert_has("OpDecorate %b NoContraction\nOpDecorate %a NoContraction");
+        assert!(t.are_synonyms("a", "b") && t.are_synonyms("a", "phi"));
+    }
+
+    #[test]
+    fn a_merge_block_that_is_a_successor_gets_a_copy_with_an_overflow_id() {
+        let mut t = fixture("", SUM, "join", USE).knowing("dead then");
+        t.apply(down(&t, "entry", "then:a"));
+        let after = t.shader.module().def(t.id("after")).unwrap();
+        assert_eq!((after.id_at(0).get(), after.def_at(0).unwrap().op()), (1000, Op::IAdd));
+        assert!(t.is_irrelevant("a") && t.facts().data_of(t.id("a").into()).len() == 0);
+    }
+
+    #[test]
+    fn a_division_does_not_move_onto_other_paths() {
+        let body = "
+            %n = OpCopyObject %int %int_0
+            OpSelectionMerge %join None
+            OpBranchConditional %false %then %join
+            %then = OpLabel
+            %q = OpSDiv %int %int_1 %n
+            OpBranch %join
+            %join = OpLabel
+            OpReturn";
+        let mut t = Fixture::new("", body);
+        t.apply_leniently(down(&t, "then", "join:a"), "where the instruction did not");
+    }
+
+    #[test]
+    fn a_loop_header_gets_no_copy_of_what_changes_each_trip() {
+        let body = "
+            OpBranch %loop
+            %loop = OpLabel
+            %i = OpPhi %int %int_0 %entry %next %loop
+            %next = OpIAdd %int %i %int_1
+            %x = OpIMul %int %i %i
+            OpLoopMerge %exit %loop None
+            OpBranchConditional %false %loop %exit
+            %exit = OpLabel
+            %after = OpCopyObject %int %x
+            OpReturn";
+        let mut t = Fixture::new("", body);
+        t.apply(down(&t, "loop", "loop:a exit:b"));
+        t.assert_has("%next = OpIAdd %int %i %int_1\nOpLoopMerge %exit %loop None");
+        t.assert_has("%b = OpIMul %int %i %i\n%after = OpCopyObject %int %b");
+        t.refuses(down(&t, "loop", "exit:c"), "no instruction that can move down");
+    }
+
+    #[test]
+    fn copies_that_could_differ_are_lenient_only() {
+        let mut t = fixture("", SUM, "else", USE).knowing("irrelevant int_2");
+        t.apply_leniently(down(&t, "entry", "then:a else:b"), "could come to differ");
+        let mut t = fixture("OpDecorate %x RelaxedPrecision", SUM, "else", USE);
+        t.apply_leniently(down(&t, "entry", "then:a else:b"), "decorated copies");
+    }
+
+    #[test]
+    fn refusals() {
+        let t = fixture("", SUM, "join", "%p = OpPhi %int %x %entry %inside %then");
+        t.refuses(down(&t, "entry", "then:a join:b"), "a phi in a successor");
+        let t = fixture("", SUM, "else", &format!("OpReturn\n%orphan = OpLabel\n{USE}"));
+        t.refuses(down(&t, "entry", "then:a else:b"), "no copy would reach");
+        t.refuses(down(&t, "orphan", ""), "is unreachable");
+        let t = fixture("; spv1.4\nOpDecorate %x NoSignedWrap", SUM, "else", USE);
+        t.refuses(down(&t, "entry", "then:a else:b"), "does not fit a phi");
     }
 }

@@ -127,3 +127,83 @@ fn is_inevitable(inst: Inst<'_>, predecessors: &[Block<'_>]) -> bool {
     predecessors.iter().all(|from| from.successors().len() == 1)
         && earlier.all(|inst| inst.op() != Op::FunctionCall)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    /// A loop whose header and body start with these instructions.
+    fn fixture(header: &str, body: &str) -> Fixture {
+        let body = format!(
+            "OpBranch %loop
+             %loop = OpLabel
+             %i = OpPhi %int %int_0 %entry %next %latch
+             %old = OpPhi %int %int_3 %entry %i %latch
+             {header}
+             %next = OpIAdd %int %i %int_1
+             %more = OpSLessThan %bool %next %int_3
+             OpLoopMerge %exit %latch None
+             OpBranchConditional %more %latch %exit
+             %latch = OpLabel
+             {body}
+             OpBranch %loop
+             %exit = OpLabel
+             OpReturn"
+        );
+        Fixture::new("", &body)
+    }
+
+    fn up(t: &Fixture, block: &str, map: &str) -> PropagateInstructionUp {
+        PropagateInstructionUp { block_id: t.id(block), predecessor_id_to_fresh_id: t.pairs(map) }
+    }
+
+    #[test]
+    fn the_copy_on_the_back_edge_may_use_the_moved_id() {
+        let mut t = fixture("", "");
+        t.apply(up(&t, "loop", "entry:first latch:later"));
+        t.assert_has(
+            "%first = OpIAdd %int %int_0 %int_1
+             OpBranch %loop
+             %loop = OpLabel
+             %next = OpPhi %int %first %entry %later %latch",
+        );
+        t.assert_has("%later = OpIAdd %int %next %int_1\nOpBranch %loop");
+    }
+
+    #[test]
+    fn a_phi_that_takes_another_phi_is_resolved_once() {
+        let mut t = fixture("%q = OpSDiv %int %i %old", "");
+        t.apply(up(&t, "loop", "entry:first latch:later"));
+        t.assert_has("%later = OpSDiv %int %next %i");
+    }
+
+    #[test]
+    fn only_harmless_instructions_leave_their_guard() {
+        let mut t = fixture("", "%q = OpSDiv %int %i %int_2");
+        t.apply(up(&t, "latch", "loop:early"));
+        t.assert_has("%early = OpSDiv %int %i %int_2\nOpLoopMerge %exit %latch None");
+        let mut t = fixture("", "%q = OpSDiv %int %int_2 %i");
+        t.apply_leniently(up(&t, "latch", "loop:early"), "leave its guard");
+        let mut t = fixture(
+            "%v = OpCompositeConstruct %ivec2 %i %i",
+            "%x = OpVectorExtractDynamic %int %v %next",
+        );
+        t.apply_leniently(up(&t, "latch", "loop:early"), "leave its guard");
+    }
+
+    #[test]
+    fn a_synonym_of_a_phi_does_not_get_its_own_irrelevant_operand() {
+        let mut t = fixture("%same = OpCopyObject %int %old", "")
+            .knowing("irrelevant int_3; synonym same old");
+        t.apply_leniently(up(&t, "loop", "entry:first latch:later"), "could come to differ");
+    }
+
+    #[test]
+    fn refusals() {
+        let t = fixture("", "%word = OpAccessChain %ptr_word %data %int_0 %i");
+        t.refuses(up(&t, "entry", ""), "no predecessor");
+        t.refuses(up(&t, "latch", "loop:early"), "no instruction that can move up");
+        t.refuses(up(&t, "loop", "entry:first"), "%latch has no fresh id");
+    }
+}

@@ -11,7 +11,7 @@ impl Transformation for RecordSynonymousConstants {
         require(self.constant1_id != self.constant2_id, "the two constants are one")?;
         let (a, b) = (constant(cx, self.constant1_id)?, constant(cx, self.constant2_id)?);
         require(a.ty.equals_up_to_sign(b.ty), "the types differ")?;
-        require(are_equal(a.def, b.def), "the values differ")
+        require(are_equal(a.def, Some(b.def)), "the values differ")
     }
 
     fn apply(&self, (): (), edit: &mut Edit<'_>) {
@@ -22,7 +22,7 @@ impl Transformation for RecordSynonymousConstants {
         let (cx, wants_null) = (p.cx(), p.chance(40));
         let (id, zero_like) = p.find_operand(|operand, value, _| {
             constant(cx, value)?.such_that(cx.is_live(operand), "matters to nothing")?;
-            let is_zero = are_equal_or_zero(value.def, None);
+            let is_zero = are_equal(value.def, None);
             let any_sign =
                 value.ty.scalar().is_int() && operand.user.op().ignores_signedness(operand.slot);
             require(is_zero || any_sign, "it has no twin that fits")?;
@@ -48,12 +48,8 @@ fn constant(cx: Context<'_>, id: impl Into<Id>) -> Result<Value<'_>, Refusal> {
     Ok(value)
 }
 
-fn are_equal(a: Inst<'_>, b: Inst<'_>) -> bool {
-    are_equal_or_zero(a, Some(b))
-}
-
 /// Compares a constant with another of its shape, or with zero.
-fn are_equal_or_zero<'m>(a: Inst<'m>, b: Option<Inst<'m>>) -> bool {
+fn are_equal<'m>(a: Inst<'m>, b: Option<Inst<'m>>) -> bool {
     let unless_null = |part: Option<Inst<'m>>| part.filter(|part| part.op() != Op::ConstantNull);
     // Constants share their parts, so a walk without a memory can take exponential time.
     let (mut pending, mut seen) = (vec![[Some(a), b]], FxHashSet::default());
@@ -64,7 +60,9 @@ fn are_equal_or_zero<'m>(a: Inst<'m>, b: Option<Inst<'m>>) -> bool {
             return false;
         }
         if one.op() != Op::ConstantComposite {
-            let [a, b] = pair.map(|side| side.and_then(Inst::constant).map_or(0, Scalar::bits));
+            // Words, not bits: spirv-fuzz tells a narrow negative number from its unsigned twin.
+            let words = |value: Scalar<'_>| (value.words()[0], value.bits());
+            let [a, b] = pair.map(|side| side.and_then(Inst::constant).map_or((0, 0), words));
             if a != b {
                 return false;
             }
@@ -97,4 +95,49 @@ fn other_sign(p: &mut Proposer<'_>, id: Id) -> Result<Id, Refusal> {
     let scalar = p.int_type(value.ty.width().unwrap_or(0), !value.ty.scalar().is_signed())?;
     let ty = p.vector_type(scalar, lanes.len() as u32)?;
     p.constant_with_lanes(ty, lanes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn fixture() -> Fixture {
+        let globals = "
+            %uvec2 = OpTypeVector %uint 2
+            %null = OpConstantNull %int
+            %nulls = OpConstantNull %uvec2
+            %zeros = OpConstantComposite %ivec2 %int_0 %null
+            %undef = OpUndef %int
+            %holed = OpConstantComposite %ivec2 %int_0 %undef
+            %spec = OpSpecConstant %int 1
+            %float_null = OpConstantNull %float
+            %minus_zero = OpConstant %float -0.0";
+        Fixture::new(globals, "OpReturn")
+    }
+
+    fn record(t: &Fixture, a: &str, b: &str) -> RecordSynonymousConstants {
+        RecordSynonymousConstants { constant1_id: t.id(a), constant2_id: t.id(b) }
+    }
+
+    #[test]
+    fn signedness_and_null_do_not_count() {
+        let mut t = fixture();
+        for (a, b) in [("int_1", "uint_1"), ("nulls", "zeros"), ("float_0", "float_null")] {
+            t.apply(record(&t, a, b));
+            assert!(t.are_synonyms(a, b));
+        }
+    }
+
+    #[test]
+    fn refusals() {
+        let t = fixture().knowing("irrelevant uint_0");
+        t.refuses(record(&t, "int_1", "int_1"), "are one");
+        t.refuses(record(&t, "int_1", "null"), "values differ");
+        t.refuses(record(&t, "float_null", "minus_zero"), "values differ");
+        t.refuses(record(&t, "nulls", "holed"), "values differ");
+        t.refuses(record(&t, "int_0", "float_0"), "types differ");
+        t.refuses(record(&t, "int_1", "spec"), "fixed value");
+        t.refuses(record(&t, "int_0", "uint_0"), "is irrelevant");
+    }
 }

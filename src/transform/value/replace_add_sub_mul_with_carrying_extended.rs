@@ -26,14 +26,9 @@ impl Transformation for ReplaceAddSubMulWithCarryingExtended {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        use crate::format::proto::transformation_add_synonym::SynonymType::MulOne;
-        let existing =
-            p.find_inst(|inst| extended(p.cx(), inst).map(|_| (inst.id(), inst.type_id())));
-        let (id, ty) = existing.or_else(|_| {
-            let (value, ty, point) = p.live_value(|ty| ty.scalar().is_int())?;
-            let product = p.synonym_of(value, MulOne, point)?;
-            p.put_to_use(product).map(|()| (product, ty))
-        })?;
+        let existing = p.find_inst(|inst| extended(p.cx(), inst).map(|_| inst.id()));
+        let id = existing.or_else(|_| p.live_product(|ty| ty.scalar().is_int()))?;
+        let ty = p.cx().def(id)?.type_id();
         p.struct_type(&[ty, ty])?;
         p.define(|struct_fresh_id| Self { struct_fresh_id, result_id: id.get() }).map(drop)
     }
@@ -50,4 +45,48 @@ fn extended(cx: Context<'_>, inst: Inst<'_>) -> Result<Op, Refusal> {
     inst.operand_ids()
         .try_for_each(|id| cx.value(id)?.plain()?.of_type(inst.type_id()).map(drop))?;
     cx.keeps_no_decoration(inst).map(|()| op)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn fixture() -> Fixture {
+        let globals = "OpDecorate %rough RelaxedPrecision\n%Halves = OpTypeStruct %uint %uint";
+        let body = "
+            %difference = OpISub %uint %uint_0 %uint_1
+            %rough = OpIMul %uint %difference %uint_8
+            %mixed = OpIAdd %uint %uint_0 %int_1
+            %signed = OpIAdd %int %int_0 %int_1
+            %product = OpIMul %int %int_0 %int_1
+            OpReturn";
+        Fixture::new(globals, body)
+    }
+
+    fn replace(t: &Fixture, name: &str) -> ReplaceAddSubMulWithCarryingExtended {
+        ReplaceAddSubMulWithCarryingExtended {
+            struct_fresh_id: t.id("wide"),
+            result_id: t.id(name),
+        }
+    }
+
+    #[test]
+    fn the_low_half_keeps_the_id() {
+        let mut t = fixture();
+        t.apply(replace(&t, "difference"));
+        t.assert_has(
+            "%wide = OpISubBorrow %Halves %uint_0 %uint_1
+             %difference = OpCompositeExtract %uint %wide 0",
+        );
+    }
+
+    #[test]
+    fn refusals() {
+        let mut t = fixture();
+        t.refuses(replace(&t, "signed"), "no unsigned add");
+        t.refuses(replace(&t, "mixed"), "wrong type");
+        t.refuses(replace(&t, "product"), "is missing");
+        t.apply_leniently(replace(&t, "rough"), "decoration would be lost");
+    }
 }

@@ -116,3 +116,72 @@ fn comparisons(a: Scalar<'_>, b: Scalar<'_>, wanted: bool) -> Vec<Op> {
     let all = rows.iter().flat_map(|row| row.iter().zip(results));
     all.filter(|&(_, result)| result == wanted).map(|(&op, _)| op).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn fixture() -> Fixture {
+        let globals = "
+            %minus_one = OpConstant %int -1
+            %tiny = OpConstant %float 0x1p-149
+            %nan = OpConstant %float 0x1.8p+128";
+        let body = "
+            OpSelectionMerge %join None
+            OpBranchConditional %true %join %join
+            %join = OpLabel
+            OpReturn";
+        Fixture::new(globals, body)
+    }
+
+    fn replace(
+        t: &Fixture,
+        lhs: &str,
+        op: Op,
+        rhs: &str,
+    ) -> ReplaceBooleanConstantWithConstantBinary {
+        ReplaceBooleanConstantWithConstantBinary {
+            id_use_descriptor: t.operand(t.after("entry", Op::BranchConditional), 0),
+            lhs_id: t.id(lhs),
+            rhs_id: t.id(rhs),
+            opcode: op as u32,
+            fresh_id_for_binary_operation: t.id("holds"),
+        }
+    }
+
+    #[test]
+    fn the_comparison_goes_before_the_merge_instruction() {
+        let mut t = fixture();
+        t.apply(replace(&t, "minus_one", Op::SLessThan, "int_0"));
+        t.assert_has(
+            "%holds = OpSLessThan %bool %minus_one %int_0
+             OpSelectionMerge %join None
+             OpBranchConditional %holds %join %join",
+        );
+        t.refuses(
+            ReplaceBooleanConstantWithConstantBinary {
+                fresh_id_for_binary_operation: t.id("again"),
+                ..replace(&t, "int_0", Op::SLessThan, "int_1")
+            },
+            "neither true nor false",
+        );
+    }
+
+    #[test]
+    fn a_result_that_could_change_is_lenient_only() {
+        let mut t = fixture();
+        t.apply_leniently(replace(&t, "tiny", Op::FOrdGreaterThan, "float_0"), "denormal");
+        let mut t = fixture().knowing("irrelevant int_1");
+        t.apply_leniently(replace(&t, "int_0", Op::SLessThan, "int_1"), "irrelevant");
+    }
+
+    #[test]
+    fn refusals() {
+        let t = fixture();
+        t.refuses(replace(&t, "int_1", Op::SLessThan, "int_1"), "with that result");
+        t.refuses(replace(&t, "minus_one", Op::ULessThan, "int_0"), "with that result");
+        t.refuses(replace(&t, "int_0", Op::SLessThan, "uint_1"), "different types");
+        t.refuses(replace(&t, "nan", Op::FUnordLessThan, "float_0"), "no finite");
+    }
+}

@@ -123,3 +123,93 @@ impl Proposer<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn element(index: u32) -> Option<UniformBufferElementDescriptor> {
+        Some(UniformBufferElementDescriptor { descriptor_set: 0, binding: 1, index: vec![index] })
+    }
+
+    fn fixture(version: &str) -> Fixture {
+        let globals = "
+            OpDecorate %Known Block
+            OpMemberDecorate %Known 0 Offset 0
+            OpMemberDecorate %Known 1 Offset 4
+            OpMemberDecorate %Known 2 Offset 8
+            OpDecorate %known DescriptorSet 0
+            OpDecorate %known Binding 1
+            %Known = OpTypeStruct %int %float %float
+            %ptr_Known = OpTypePointer Uniform %Known
+            %ptr_known_int = OpTypePointer Uniform %int
+            %ptr_known_float = OpTypePointer Uniform %float
+            %known = OpVariable %ptr_Known Uniform
+            %tiny = OpConstant %float 0x1p-149
+            %infinity = OpConstant %float 0x1p+128";
+        let body = "
+            %v = OpVariable %ptr_int Function %int_0
+            %word = OpAccessChain %ptr_word %data %int_0 %int_0
+            %sum = OpFAdd %float %tiny %infinity
+            OpSelectionMerge %join None
+            OpSwitch %int_0 %join
+            %join = OpLabel
+            %phi = OpPhi %int %int_0 %entry
+            OpReturn";
+        let mut t = Fixture::new(&format!("{version}{globals}"), body);
+        let facts = [0, 1, f32::INFINITY.to_bits()].into_iter().zip(0..).map(|(word, index)| {
+            let uniform_buffer_element_descriptor = element(index);
+            let known = FactConstantUniform {
+                uniform_buffer_element_descriptor,
+                constant_word: vec![word],
+            };
+            Fact { fact: Some(fact::Fact::ConstantUniformFact(known)) }
+        });
+        let facts: Vec<_> = facts.collect();
+        t.shader.tamper(|module, known| {
+            *known = crate::facts::Facts::from_messages(module, &facts).unwrap()
+        });
+        t
+    }
+
+    fn replace(t: &Fixture, user: &str, index: usize, uniform: u32) -> ReplaceConstantWithUniform {
+        ReplaceConstantWithUniform {
+            id_use_descriptor: t.operand(t.at(user), index),
+            uniform_descriptor: element(uniform),
+            fresh_id_for_access_chain: t.id("chain"),
+            fresh_id_for_load: t.id("loaded"),
+        }
+    }
+
+    #[test]
+    fn the_load_for_a_phi_goes_before_the_predecessors_merge_instruction() {
+        let mut t = fixture("");
+        t.apply(replace(&t, "phi", 0, 0));
+        t.assert_has(
+            "%chain = OpAccessChain %ptr_known_int %known %int_0
+             %loaded = OpLoad %int %chain
+             OpSelectionMerge %join None",
+        );
+        t.assert_has("%phi = OpPhi %int %loaded %entry");
+    }
+
+    #[test]
+    fn the_buffer_joins_the_interface() {
+        let mut t = fixture("; spv1.4");
+        t.apply(replace(&t, "word", 2, 0));
+        t.assert_has("OpEntryPoint GLCompute %main \"main\" %data %known");
+    }
+
+    #[test]
+    fn refusals() {
+        let mut t = fixture("");
+        t.refuses(replace(&t, "word", 1, 0), "must stay as it is");
+        t.refuses(replace(&t, "v", 1, 0), "must stay as it is");
+        t.refuses(replace(&t, "word", 0, 0), "no scalar constant");
+        t.refuses(replace(&t, "word", 2, 1), "another type or value");
+        t.refuses(replace(&t, "word", 2, 3), "is not known");
+        t.refuses(replace(&t, "sum", 1, 2), "not finite");
+        t.apply_leniently(replace(&t, "sum", 0, 1), "denormal");
+    }
+}

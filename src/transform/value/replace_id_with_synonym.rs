@@ -7,7 +7,7 @@ impl Transformation for ReplaceIdWithSynonym {
 
     fn check(&self, cx: Context<'_>) -> Result<OperandRef, Refusal> {
         let operand = cx.operand(self.id_use_descriptor)?;
-        let old = cx.replaceable(operand)?;
+        let old = cx.replaceable_or_initializer(operand)?;
         fits(cx, operand, old, self.synonymous_id.into()).map(|()| operand.handle())
     }
 
@@ -44,7 +44,7 @@ fn fits<'m>(cx: Context<'m>, operand: Use<'m>, old: Value<'m>, new: Id) -> Resul
         "is no known synonym",
     )?;
     old.accepts_type(operand, new.ty)?;
-    new.available_for(operand).map(drop)
+    new.usable_for(operand).map(drop)
 }
 
 #[cfg(test)]
@@ -93,6 +93,18 @@ mod tests {
             "%word = OpAccessChain %ptr_word %data %int_0 %zero\n%sum = OpIAdd %int %uint_0 %int_1",
         );
         t.assert_has("%phi = OpPhi %int %zero %entry");
+    }
+
+    #[test]
+    fn an_initializer_takes_only_a_constant() {
+        let body = "%v = OpVariable %ptr_int Function %int_0
+                    %zero = OpCopyObject %int %int_0
+                    OpReturn";
+        let mut t = Fixture::new("%null = OpConstantNull %int", body)
+            .knowing("synonym int_0 null; synonym int_0 zero");
+        t.refuses(replace(&t, "v", 1, "zero"), "not available");
+        t.apply(replace(&t, "v", 1, "null"));
+        t.assert_has("%v = OpVariable %ptr_int Function %null");
     }
 
     #[test]

@@ -167,3 +167,80 @@ impl<'m> Writer<'_, 'm> {
         self.code.emit(Op::CompositeConstruct, ty, &parts)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn fixture() -> Fixture {
+        let globals = "
+            OpDecorate %precise NoContraction
+            %vec3 = OpTypeVector %float 3
+            %mat2x3 = OpTypeMatrix %vec3 2
+            %mat3x2 = OpTypeMatrix %vec2 3
+            %mat3 = OpTypeMatrix %vec3 3
+            %u = OpConstantNull %vec2
+            %v = OpConstantNull %vec3
+            %m = OpConstantNull %mat2x3";
+        let body = "
+            %dot = OpDot %float %u %u
+            %precise = OpDot %float %u %u
+            %transposed = OpTranspose %mat3x2 %m
+            %vs = OpVectorTimesScalar %vec3 %v %dot
+            %ms = OpMatrixTimesScalar %mat2x3 %m %dot
+            %vm = OpVectorTimesMatrix %vec2 %v %m
+            %mv = OpMatrixTimesVector %vec3 %m %u
+            %mm = OpMatrixTimesMatrix %mat3 %m %transposed
+            %outer = OpOuterProduct %mat2x3 %v %u
+            %twin = OpDot %float %u %u
+            %sum = OpFAdd %float %dot %dot
+            OpReturn";
+        Fixture::new(globals, body)
+    }
+
+    fn replace(t: &Fixture, name: &str, count: u32) -> ReplaceLinearAlgebraInstruction {
+        let fresh_ids = (0..count).map(|n| t.id(&format!("{name}{n}"))).collect();
+        ReplaceLinearAlgebraInstruction { fresh_ids, instruction_descriptor: t.at(name) }
+    }
+
+    #[test]
+    fn a_dot_product_keeps_its_id() {
+        let mut t = fixture();
+        t.apply(replace(&t, "dot", 6));
+        t.assert_has(
+            "%dot4 = OpCompositeExtract %float %u 1
+             %dot5 = OpFMul %float %dot3 %dot4
+             %dot = OpFAdd %float %dot2 %dot5",
+        );
+    }
+
+    #[test]
+    fn matrices_need_not_be_square() {
+        let mut t = fixture();
+        let counts = [
+            ("transposed", 15),
+            ("vs", 6),
+            ("ms", 16),
+            ("vm", 21),
+            ("mv", 19),
+            ("mm", 87),
+            ("outer", 16),
+        ];
+        counts.into_iter().for_each(|(name, count)| t.apply(replace(&t, name, count)));
+        t.assert_has(
+            "%transposed = OpCompositeConstruct %mat3x2 %transposed4 %transposed9 %transposed14",
+        );
+        t.assert_has("%mv = OpCompositeConstruct %vec3 %mv8 %mv13 %mv18");
+    }
+
+    #[test]
+    fn refusals() {
+        let t = fixture();
+        t.refuses(replace(&t, "sum", 6), "no linear algebra");
+        t.refuses(replace(&t, "dot", 7), "number of fresh ids");
+        let mut t = t.knowing("synonym dot twin");
+        t.apply_leniently(replace(&t, "precise", 6), "decoration would be lost");
+        t.apply_leniently(replace(&t, "dot", 6), "old rounding");
+    }
+}

@@ -67,3 +67,55 @@ fn new_phi(p: &mut Proposer<'_>) -> Result<(Id, Id), Refusal> {
     let phi = p.phi_of(value, join)?;
     p.put_to_use(phi).map(|()| (phi, dead))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn fixture() -> Fixture {
+        let body = "
+            OpSelectionMerge %join None
+            OpBranchConditional %false %dead %join
+            %dead = OpLabel
+            OpBranch %dead_too
+            %dead_too = OpLabel
+            %junk = OpIAdd %int %int_2 %int_3
+            OpBranch %join
+            %join = OpLabel
+            %phi = OpPhi %int %int_1 %entry %int_1 %dead_too
+            OpReturn";
+        Fixture::new("", body).knowing("dead dead dead_too; synonym phi int_1")
+    }
+
+    fn replace(
+        t: &Fixture,
+        phi: &str,
+        from: &str,
+        with: &str,
+    ) -> ReplaceOpphiIdFromDeadPredecessor {
+        ReplaceOpphiIdFromDeadPredecessor {
+            opphi_id: t.id(phi),
+            pred_label_id: t.id(from),
+            replacement_id: t.id(with),
+        }
+    }
+
+    #[test]
+    fn the_phi_keeps_its_synonyms() {
+        let mut t = fixture();
+        t.apply(replace(&t, "phi", "dead_too", "junk"));
+        t.assert_has("%phi = OpPhi %int %int_1 %entry %junk %dead_too");
+        assert!(t.are_synonyms("phi", "int_1"));
+    }
+
+    #[test]
+    fn refusals() {
+        let t = fixture();
+        t.refuses(replace(&t, "junk", "dead_too", "int_0"), "is no phi");
+        t.refuses(replace(&t, "phi", "entry", "int_0"), "not known to be dead");
+        t.refuses(replace(&t, "phi", "dead", "int_0"), "no predecessor");
+        t.refuses(replace(&t, "phi", "dead_too", "uint_0"), "wrong type");
+        t.refuses(replace(&t, "phi", "dead_too", "phi"), "not available");
+    }
+}

@@ -16,10 +16,30 @@ impl Transformation for SwapCommutableOperands {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let instruction_descriptor = p.find_inst(|inst| {
+        let existing = p.find_inst(|inst| {
             let changes = inst.op().is_commutative() && inst.id_at(0) != inst.id_at(1);
-            require(changes, "there is nothing to swap").map(|()| inst.describe())
-        })?;
+            require(changes, "there is nothing to swap").map(|()| inst.id())
+        });
+        let id = existing.or_else(|_| p.live_product(|ty| ty.width().is_some()))?;
+        let instruction_descriptor = p.cx().def(id)?.describe();
         p.apply(SwapCommutableOperands { instruction_descriptor })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    #[test]
+    fn a_sum_swaps_and_a_difference_does_not() {
+        let body = "%sum = OpIAdd %int %int_1 %uint_8\n%rest = OpISub %int %sum %int_1\nOpReturn";
+        let mut t = Fixture::new("", body);
+        t.apply(SwapCommutableOperands { instruction_descriptor: t.at("sum") });
+        t.assert_has("%sum = OpIAdd %int %uint_8 %int_1");
+        t.refuses(
+            SwapCommutableOperands { instruction_descriptor: t.at("rest") },
+            "not commutative",
+        );
     }
 }

@@ -115,3 +115,47 @@ impl Proposer<'_> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn fixture() -> Fixture {
+        let globals = "
+            %ivec3 = OpTypeVector %int 3
+            %a = OpConstantNull %ivec3
+            %b = OpConstantNull %ivec2
+            %floats = OpConstantNull %vec2";
+        Fixture::new(globals, "OpReturn")
+    }
+
+    fn shuffle(t: &Fixture, second: &str, component: &[u32]) -> VectorShuffle {
+        VectorShuffle {
+            instruction_to_insert_before: t.after("entry", Op::Return),
+            fresh_id: t.id("new"),
+            vector1: t.id("a"),
+            vector2: t.id(second),
+            component: component.to_vec(),
+        }
+    }
+
+    #[test]
+    fn lanes_count_on_into_the_second_vector() {
+        let mut t = fixture();
+        t.apply(shuffle(&t, "b", &[3, UNDEFINED, 2]));
+        t.assert_has("%new = OpVectorShuffle %ivec3 %a %b 3 4294967295 2");
+        assert!(t.are_synonyms("new.0", "b.0") && t.are_synonyms("new.2", "a.2"));
+        assert_eq!(t.facts().synonyms(&t.datum("new.1")).len(), 0);
+    }
+
+    #[test]
+    fn refusals() {
+        let t = fixture();
+        t.refuses(shuffle(&t, "b", &[0, 5]), "out of bounds");
+        t.refuses(shuffle(&t, "b", &[0]), "type is missing");
+        t.refuses(shuffle(&t, "b", &[0; 4]), "type is missing");
+        t.refuses(shuffle(&t, "floats", &[0, 1]), "different components");
+        t.refuses(shuffle(&t, "int_1", &[0, 1]), "no vector");
+    }
+}

@@ -34,19 +34,20 @@ impl Transformation for WrapVectorSynonym {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let cx = p.cx();
-        let (inst, id, ty, operands) = p.find_inst(|inst| {
-            let scalar = arithmetic(cx, inst)?;
-            require(cx.has_live_use(inst), "nothing depends on it")?;
-            let operand =
-                |slot| cx.value(inst.id_at(slot))?.fit_for_synonym().map(|v| (v.id(), v.ty.id()));
-            Ok((inst.handle(), inst.id(), scalar.ty.id(), [operand(0)?, operand(1)?]))
-        })?;
+        let existing = p.find_inst(|inst| {
+            require(p.cx().has_live_use(inst), "nothing depends on it")?;
+            inst.operand_ids().try_for_each(|id| p.cx().value(id)?.fit_for_synonym().map(drop))?;
+            Ok(arithmetic(p.cx(), inst)?.id())
+        });
+        let id = existing.or_else(|_| p.live_product(|ty| ty.is_int() || ty.is_float()))?;
+        let scalar = p.cx().def(id)?;
+        let (inst, ty, operands) =
+            (scalar.handle(), scalar.type_id(), [0, 1].map(|n| scalar.id_at(n)));
         let lanes = p.between(2, 4);
         let scalar_position = p.between(0, lanes - 1);
         p.vector_type(ty, lanes)?;
-        let [a, b] = operands.map(|(operand, ty)| {
-            let vector = p.vector_type(ty, lanes)?;
+        let [a, b] = operands.map(|operand| {
+            let vector = p.vector_type(p.cx().value(operand)?.ty.id(), lanes)?;
             p.embed(operand, (vector, scalar_position), inst)
         });
         let (vector_operand1, vector_operand2) = (a?.get(), b?.get());
@@ -65,4 +66,51 @@ fn arithmetic(cx: Context<'_>, id: impl Into<Id>) -> Result<Value<'_>, Refusal> 
     let value = cx.value(cx.local(id)?.0)?;
     let fits = value.def.op().between(Op::IAdd, Op::FMul) && value.ty.is_scalar();
     value.such_that(fits, "is no scalar add, subtract or multiply")?.fit_for_synonym()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn fixture() -> Fixture {
+        let body = "
+            %a = OpCompositeConstruct %ivec2 %int_0 %int_3
+            %b = OpCompositeConstruct %ivec2 %int_0 %int_2
+            %floats = OpBitcast %vec2 %b
+            %difference = OpISub %int %int_3 %int_2
+            %quotient = OpSDiv %int %int_3 %int_2
+            %late = OpCopyObject %ivec2 %b
+            OpReturn";
+        Fixture::new("", body)
+            .knowing("synonym a.1 int_3; synonym b.1 int_2; synonym b late; synonym b floats")
+    }
+
+    fn wrap(t: &Fixture, scalar: &str, second: &str, scalar_position: u32) -> WrapVectorSynonym {
+        WrapVectorSynonym {
+            instruction_id: t.id(scalar),
+            vector_operand1: t.id("a"),
+            vector_operand2: t.id(second),
+            fresh_id: t.id("wide"),
+            scalar_position,
+        }
+    }
+
+    #[test]
+    fn one_lane_is_the_synonym() {
+        let mut t = fixture();
+        t.apply(wrap(&t, "difference", "b", 1));
+        t.assert_has("%wide = OpISub %ivec2 %a %b\n%difference = OpISub %int %int_3 %int_2");
+        assert!(t.are_synonyms("wide.1", "difference") && !t.are_synonyms("wide.0", "difference"));
+    }
+
+    #[test]
+    fn refusals() {
+        let t = fixture();
+        t.refuses(wrap(&t, "quotient", "b", 1), "no scalar add");
+        t.refuses(wrap(&t, "difference", "b", 0), "in that lane");
+        t.refuses(wrap(&t, "difference", "b", 2), "in that lane");
+        t.refuses(wrap(&t, "difference", "floats", 1), "wrong type");
+        t.refuses(wrap(&t, "difference", "late", 1), "not available");
+    }
 }
