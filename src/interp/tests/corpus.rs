@@ -56,7 +56,7 @@ fn through_naga(module: &Module, by_wgsl: bool) -> Result<Module, Box<dyn Error>
     options.flags.remove(back::spv::WriterFlags::ADJUST_COORDINATE_SPACE);
     options.lang_version = module.version().numbers();
     let words = back::spv::write_vec(&parsed, &info, &options, None)?;
-    Ok(from_words(words).unwrap())
+    Ok(Module::from_words(&words).unwrap())
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn damaged_modules_never_panic() {
                 0 => rng.next_u32() % bound,
                 count => count << 16 | (rng.next_u32() % 256),
             };
-            let Ok(module) = from_words(words) else { continue };
+            let Ok(module) = Module::from_words(&words) else { continue };
             let made_up = Inputs::default().complete(&module, &Facts::default());
             ran += usize::from(made_up.is_ok() && run(&module, &seed.inputs).is_ok());
         }

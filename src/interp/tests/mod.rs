@@ -87,7 +87,3 @@ fn compute(invocations: u32, globals: &str, body: &str) -> Result<Outputs, NoVer
     );
     run(&glsl("comp", &source), &counting())
 }
-
-pub fn from_words(words: Vec<u32>) -> Result<Module, crate::ir::ReadError> {
-    Module::from_bytes(&Vec::from_iter(words.into_iter().flat_map(u32::to_le_bytes)))
-}
