@@ -15,6 +15,8 @@ mod signature;
 #[cfg(test)]
 mod tests;
 mod traits;
+#[cfg(feature = "vulkan")]
+pub mod vulkan;
 
 pub use compiler::{Compiler, Rejection, Stages};
 pub use finding::{Finding, Outcome};

@@ -1,0 +1,253 @@
+//! The interpreter against a real driver. `scripts/tools` selects lavapipe.
+
+mod edge_shader;
+mod edges;
+
+use super::*;
+use crate::{
+    facts::Facts,
+    interp::{self, Comparison, compare, tests::*},
+    testing,
+};
+
+fn device() -> Device {
+    Device::open().unwrap_or_else(|error| panic!("{error}; run the tests with scripts/test"))
+}
+
+/// Runs a module on both, and gives the interpreter's outputs if the two agree on every word.
+#[track_caller]
+fn agree(device: &Device, name: &str, module: &Module, inputs: &Inputs) -> Outputs {
+    let expected = interp::run(module, inputs).unwrap_or_else(|e| panic!("{name}: {e}"));
+    assert_eq!(expected.undefined(), None, "{name}");
+    let actual = device.run(module, inputs).unwrap_or_else(|e| panic!("{name}: {e}"));
+    assert_eq!(compare(&expected, &actual), Comparison::Equal, "{name}");
+    expected
+}
+
+#[track_caller]
+fn agree_on_glsl(stage: &str, source: &str, inputs: &str) -> Outputs {
+    let module = glsl(stage, source);
+    let inputs = Inputs::from_json(inputs).unwrap().complete(&module, &Facts::default()).unwrap();
+    agree(&device(), source, &module, &inputs)
+}
+
+fn is_vertex(module: &Module) -> bool {
+    module.entry_points().any(|entry| entry.model() == Some(ExecutionModel::Vertex))
+}
+
+#[test]
+fn every_compute_and_fragment_seed_agrees() {
+    let (device, mut count) = (device(), 0);
+    assert!(!device.name().is_empty());
+    for seed in seeds().filter(|seed| !is_vertex(&seed.module)) {
+        agree(&device, &seed.name, &seed.module, &seed.inputs);
+        count += 1;
+    }
+    assert!(count >= 28, "only {count} were compared");
+}
+
+/// Compares every `step`th compute and fragment module of the conformance data.
+fn compare_conformance(step: usize) -> usize {
+    let device = device();
+    let sample = conformance().filter(|(_, module)| !is_vertex(module)).step_by(step);
+    let compared = sample.map(|(name, module)| {
+        let inputs = conformance_inputs().complete(&module, &Facts::default()).unwrap();
+        agree(&device, &name, &module, &inputs)
+    });
+    compared.count()
+}
+
+#[test]
+fn a_sample_of_the_conformance_variants_agrees() {
+    assert!(compare_conformance(11) >= 25);
+}
+
+#[test]
+#[ignore = "compiles 300 shaders"]
+fn all_conformance_variants_agree() {
+    let count = compare_conformance(1);
+    println!("{count} agree");
+    assert!(count >= 300);
+}
+
+#[test]
+fn layouts_constants_and_groups_agree() {
+    let source = "layout(local_size_x_id = 0, local_size_y = 2) in;
+        layout(constant_id = 1) const bool FLIP = false;
+        layout(constant_id = 2) const int64_t WIDE = 1;
+        struct Item { int8_t a; float16_t h; i16vec3 b; dvec2 d; };
+        layout(push_constant) uniform P { layout(row_major) mat2x3 m; mat3x2 n; };
+        layout(set = 2, binding = 5) uniform U { float padded[3]; layout(row_major) mat3 square; };
+        layout(binding = 1) buffer B { vec3 sums[24]; int64_t wide; uint length; uint total; Item items[]; };
+        void main() {
+            uvec3 id = gl_GlobalInvocationID, size = gl_NumWorkGroups * gl_WorkGroupSize;
+            uint i = id.x + size.x * (id.y + size.y * id.z);
+            sums[i] = (m * n)[i % 3] * square + padded[gl_LocalInvocationIndex % 3] + m[i % 2];
+            Item item = items[i + 24];
+            items[i] = Item(int8_t(item.b.z), item.h, FLIP ? -item.b : item.b, item.d.yx);
+            atomicAdd(total, gl_WorkGroupID.z + gl_LocalInvocationID.y);
+            if (i == 0) { wide = WIDE; length = items.length(); }
+        }";
+    let inputs = r#"{"groups": [2, 1, 2], "spec_constants":
+        [{"id": 0, "words": [3]}, {"id": 1, "words": [1]}, {"id": 2, "words": [5, 6]}]}"#;
+    let outputs = agree_on_glsl("comp", source, inputs);
+    assert_eq!(buffer(&outputs, 1)[96..99], [Some(5), Some(6), Some(256)]);
+}
+
+#[test]
+fn stage_inputs_of_every_shape_agree() {
+    let source = "struct S { vec2 a; float b[2]; };
+        layout(location = 0) in mat2x3 m;
+        layout(location = 2, component = 1) flat in ivec2 late;
+        layout(location = 3) flat in dvec3 wide;
+        layout(location = 5) in S s;
+        layout(location = 8) in Block { float x; layout(location = 11) vec2 y; } block;
+        layout(location = 0) out vec4 colour;
+        layout(location = 2) out ivec2 pair[2];
+        void main() {
+            colour = vec4(m[1] + vec3(wide), s.b[1] + block.y.y) + gl_FragCoord;
+            pair = ivec2[](late, ivec2(gl_FrontFacing, s.a.y * 4 + block.x * 4));
+        }";
+    assert_eq!(agree_on_glsl("frag", source, "").stages[0].regions.len(), 3);
+}
+
+#[test]
+fn a_discarded_fragment_agrees() {
+    for exit in ["discard", "demote"] {
+        let source = format!(
+            "layout(binding = 0) buffer B {{ int before, after; }};
+             layout(location = 0) out vec4 colour;
+             void main() {{ before = 40; colour = vec4(1); if (after > 0) {exit}; after = 41; }}"
+        );
+        let inputs = r#"{"buffers": [{"set": 0, "binding": 0, "words": [1, 2]}]}"#;
+        let outputs = agree_on_glsl("frag", &source, inputs);
+        assert_eq!(outputs.stages[0].discarded, Some(true));
+        assert_eq!(buffer(&outputs, 0), [Some(40), Some(2)]);
+    }
+}
+
+#[test]
+fn images_agree() {
+    let sampled = "layout(binding = 1) uniform sampler2D flat_[2];
+        layout(binding = 2) uniform isampler1DArray rows;
+        layout(binding = 3) uniform sampler3D volume;
+        layout(binding = 4) uniform samplerCubeArray cubes;
+        layout(binding = 5, rg32ui) uniform uimage2DArray pairs;
+        layout(binding = 6, r32i) uniform iimage2D counts;
+        layout(binding = 0) buffer B { vec4 v[18]; };
+        void main() {
+            vec3 at = vec3(0.32, 0.56, 0.83);
+            v[0] = textureLod(flat_[0], at.xy, 1.25);
+            v[1] = textureLodOffset(flat_[1], at.zx, 0, ivec2(-2, 1));
+            v[2] = textureGather(flat_[0], at.xy, 2);
+            v[3] = textureGatherOffset(flat_[1], vec2(0.01, 1.2), ivec2(1, 0));
+            v[4] = texelFetchOffset(flat_[0], ivec2(1, 2), 2, ivec2(1, -1));
+            v[5] = textureProjLod(flat_[0], at, 0);
+            v[6] = textureGrad(flat_[0], at.xy, vec2(0.25, 0), vec2(0, 0.125));
+            v[7] = textureLod(rows, vec2(0.8, 2.2), 1) + texelFetch(rows, ivec2(5, 3), 0);
+            v[8] = textureLod(volume, at, 1) + texelFetch(volume, ivec3(1, 2, 3), 2);
+            v[9] = vec4(textureSize(cubes, 1), textureQueryLevels(volume));
+            v[10] = vec4(textureSize(rows, 2), imageSize(counts));
+            for (int i = 0; i < 6; i++) {
+                v[11 + i] = textureLod(cubes, vec4(i % 2 == 0 ? at : at * vec3(-1, 1, -1), i / 2), 0);
+                at = i % 2 == 0 ? at : at.zxy * vec3(1, -1, 1);
+            }
+            v[17] = imageLoad(pairs, ivec3(3, 4, 1));
+            imageStore(pairs, ivec3(5, 6, 2), uvec4(70, 71, 72, 73));
+            imageAtomicAdd(counts, ivec2(2, 9), 100);
+        }";
+    assert_eq!(agree_on_glsl("comp", sampled, "").stages[0].regions.len(), 3);
+    let depths = "layout(binding = 1) uniform sampler2DShadow depth;
+        layout(binding = 0) buffer B { vec4 v[9]; };
+        void main() {
+            for (int i = 0; i < 8; i++) v[i] = textureGather(depth, vec2(i * 0.125, 0.3), i * 0.125);
+            for (int i = 0; i < 4; i++) v[8][i] = textureLod(depth, vec3(0.3, 0.55, 0.5), i);
+        }";
+    let results = buffer(&agree_on_glsl("comp", depths, ""), 0);
+    assert!(results.contains(&Some(0)) && results.contains(&Some(1f32.to_bits())));
+}
+
+#[test]
+fn what_cannot_run_is_refused_before_it_reaches_the_driver() {
+    let device = device();
+    let refusal = |module: &Module, inputs: &str| match device
+        .run(module, &Inputs::from_json(inputs).unwrap())
+    {
+        Err(VulkanError::Unsupported(reason)) => reason,
+        other => panic!("{other:?}"),
+    };
+    let cases = [
+        ("vert", "void main() { gl_Position = vec4(1); }", "", "neither compute nor fragment"),
+        (
+            "comp",
+            "layout(binding = 3) buffer B { int x; }; void main() { x = 1; }",
+            "",
+            "binding 3",
+        ),
+        ("comp", "void main() {}", r#"{"groups": [4000000000, 1, 1]}"#, "workgroups"),
+        ("comp", "layout(local_size_x = 1024, local_size_y = 1024) in; void main() {}", "", "size"),
+        ("frag", "void main() { gl_FragDepth = 0.5; }", "", "FragDepth"),
+        (
+            "frag",
+            "layout(location = 0) out vec4 c; void main() { c = gl_FragCoord; }",
+            r#"{"builtins": [{"name": "FragCoord", "words": [1, 2, 3, 4]}]}"#,
+            "FragCoord",
+        ),
+    ];
+    for (stage, source, inputs, expected) in cases {
+        let reason = refusal(&glsl(stage, source), inputs);
+        assert!(reason.contains(expected), "{reason}");
+    }
+    let float8 = testing::read_module(&testing::path("tests/data/ordinary/float8.spv"));
+    assert!(refusal(&float8, "").contains("capability"));
+}
+
+#[test]
+fn what_naga_writes_for_wgsl_agrees() {
+    use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy::*};
+    let source = "struct Pair { m: mat2x2f, a: array<vec4i, 2> }
+        struct Data { f: array<vec4f, 4>, i: array<vec4i, 4>, pair: Pair, count: atomic<u32>, rest: array<u32> }
+        @group(0) @binding(0) var<storage, read_write> d: Data;
+        @group(0) @binding(1) var<uniform> u: Pair;
+        @group(0) @binding(2) var picture: texture_2d_array<f32>;
+        @group(0) @binding(3) var nearest: sampler;
+        var<workgroup> shared_words: array<atomic<i32>, 3>;
+        @compute @workgroup_size(2) fn main(@builtin(local_invocation_index) t: u32) {
+            atomicAdd(&shared_words[1], 5);
+            workgroupBarrier();
+            if t == 1 { return; }
+            let n = u.a[1];
+            var copy = u;
+            for (var k = 0; k < n.x; k++) { copy.a[k % 2] += n / (n - 1) + n % 2; }
+            d.pair = copy;
+            let parts = modf(u.m[0] * 2.5);
+            let scaled = frexp(u.m[1]);
+            d.f[0] = vec4(parts.fract + parts.whole * 4, scaled.fract);
+            d.f[1] = textureGather(1, picture, nearest, u.m[0] * 0.3, n.y);
+            d.f[2] = textureLoad(picture, n.xy * 9, n.z, n.w);
+            d.i[0] = vec4(scaled.exp, dot(n, n), dot4I8Packed(0xff807f01, u32(n.x) * 0x1020304));
+            d.i[1] = unpack4xI8(pack4xI8Clamp(n * 60)) + vec4i(u.m[0].xyxy * 1e10);
+            d.i[2] = vec4(atomicLoad(&shared_words[1]) + atomicLoad(&shared_words[2]), n[n.y + 2], extractBits(n.zw, 1, 40 + t));
+            d.rest[n.x + 300] = arrayLength(&d.rest) + textureNumLayers(picture);
+            d.rest[1] = atomicCompareExchangeWeak(&d.count, atomicLoad(&d.count), 9).old_value;
+        }";
+    let parsed = naga::front::wgsl::parse_str(source).unwrap();
+    let mut validator = naga::valid::Validator::new(Default::default(), Default::default());
+    let (info, device) = (validator.validate(&parsed).unwrap(), device());
+    for (policy, lang_version) in [(Restrict, (1, 1)), (ReadZeroSkipWrite, (1, 6))] {
+        let bounds_check_policies = BoundsCheckPolicies {
+            index: policy,
+            buffer: policy,
+            image_load: policy,
+            binding_array: policy,
+        };
+        let options =
+            naga::back::spv::Options { lang_version, bounds_check_policies, ..Default::default() };
+        let module = Module::from_words(
+            &naga::back::spv::write_vec(&parsed, &info, &options, None).unwrap(),
+        )
+        .unwrap();
+        let inputs = Inputs::default().complete(&module, &Facts::default()).unwrap();
+        agree(&device, &format!("{policy:?}"), &module, &inputs);
+    }
+}
