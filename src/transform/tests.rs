@@ -6,7 +6,9 @@ use super::{prelude::*, *};
 use crate::{
     format,
     generate::embedded_donors,
+    interp::Inputs,
     ir::Module,
+    oracle::{Judge, KnownList},
     testing::{files, path, read_module, read_shader, spirv_val},
 };
 use std::{env, fs, path::Path};
@@ -43,6 +45,37 @@ fn policy(donors: &[Module]) -> Policy<'_> {
         max_words: 20_000,
         max_transformations: 2000,
     }
+}
+
+/// Checks a variant of `original`: it is valid, it computes the same, and its facts are true. Says
+/// whether the interpreter had a verdict.
+fn checker(file: &str, original: &Shader) -> impl Fn(&Shader) -> Result<bool, String> + use<> {
+    let given =
+        fs::read_to_string(Path::new(file).with_extension("inputs.json")).unwrap_or_default();
+    let inputs =
+        Inputs::from_json(&given).unwrap().complete(original.module(), original.facts()).unwrap();
+    let (judge, _) = Judge::start(original, inputs, None, &KnownList::default());
+    move |variant| {
+        variant.verify().map_err(|invalid| invalid.to_string())?;
+        let verdict = judge.clone().judge(variant, None, &KnownList::default());
+        let finding = verdict.findings().next().map(ToString::to_string);
+        finding.map_or(Ok(verdict.was_interpreted()), Err)
+    }
+}
+
+/// Says what went wrong with a sequence, and at which transformation.
+fn blame(file: &str, original: &Shader, sequence: &[Message]) -> String {
+    let (check, mut replay) =
+        (checker(file, original), Replay::new(original.clone(), sequence, Rules::Strict));
+    let guilty = sequence.iter().find_map(|message| {
+        let problem = replay.feed(message.clone()).then(|| check(&replay.shader).err())??;
+        Some(format!(
+            "{problem}\nafter {}\n{:?}",
+            format::describe(message),
+            replay.shader.module()
+        ))
+    });
+    format!("{file}: {}", guilty.unwrap_or_default())
 }
 
 /// Runs passes, half of them from the selection, and verifies after each.
@@ -132,7 +165,7 @@ fn long_runs_replay_word_for_word() {
 
 #[test]
 fn every_proposer_fires_on_the_seeds() {
-    let (donors, seeds) = (
+    let (donors, mut seeds) = (
         embedded_donors(),
         files("corpus/seeds", "spv").iter().map(|file| read_shader(file)).collect::<Vec<_>>(),
     );
@@ -143,6 +176,8 @@ fn every_proposer_fires_on_the_seeds() {
         assert_eq!(shader.verify(), Ok(()), "after {}", entry.name);
         fired
     };
+    // Every seed has a branch, and so the boolean type.
+    seeds.push(read_shader(&path("tests/data/conformance/shaders/bare.spv")));
     let mut silent = Vec::new();
     for entry in selected() {
         let count = seeds.iter().filter(|seed| fires(entry, seed)).count();
@@ -153,13 +188,18 @@ fn every_proposer_fires_on_the_seeds() {
 }
 
 #[test]
-fn variants_are_valid_and_replay_to_the_same_words() {
+fn variants_are_valid_and_equivalent_and_replay_to_the_same_words() {
     let (donors, subjects) = (embedded_donors(), subjects());
+    let mut verdicts = 0;
     for seed in rounds(subjects.len() as u64) {
         let (name, original) = &subjects[seed as usize % subjects.len()];
         let mut variant = original.clone();
         let sequence = mutate(name, &mut variant, &donors, seed, 40);
         assert_eq!(spirv_val(variant.module()), Ok(()), "{name}, seed {seed}");
+        match checker(name, original)(&variant) {
+            Ok(has_verdict) => verdicts += u64::from(has_verdict),
+            Err(_) => panic!("seed {seed}, {}", blame(name, original, &sequence)),
+        }
         let replay = Replay::all(original.clone(), &sequence, Rules::Strict);
         assert_eq!(replay.skipped, [], "{name}, seed {seed}");
         assert!(
@@ -167,10 +207,11 @@ fn variants_are_valid_and_replay_to_the_same_words() {
             "{name}, seed {seed}"
         );
     }
+    assert!(verdicts * 4 >= rounds(subjects.len() as u64).end * 3, "only {verdicts} had a verdict");
 }
 
 #[test]
-fn any_subsequence_gives_a_valid_module_on_any_shader() {
+fn any_subsequence_is_equivalent_and_is_valid_even_on_the_wrong_shader() {
     let (donors, subjects) = (embedded_donors(), subjects());
     for seed in rounds(subjects.len() as u64) {
         let choices = Choices::new(seed);
@@ -178,11 +219,16 @@ fn any_subsequence_gives_a_valid_module_on_any_shader() {
         let mut sequence = mutate(name, &mut original.clone(), &donors, !seed, 30);
         let kept = choices.one_of([70, 90, 97]);
         sequence.retain(|_| choices.chance(kept));
-        let (other_name, other) = choices.pick(&subjects).unwrap();
-        for (name, shader, rules) in
-            [(name, original, Rules::Strict), (other_name, other, Rules::Lenient)]
+        let variant = Replay::all(original.clone(), &sequence, Rules::Strict).shader;
+        assert!(
+            checker(name, original)(&variant).is_ok(),
+            "seed {seed}, {}",
+            blame(name, original, &sequence)
+        );
+        for (name, shader) in
+            [&subjects[seed as usize % subjects.len()], choices.pick(&subjects).unwrap()]
         {
-            let replay = Replay::all(shader.clone(), &sequence, rules);
+            let replay = Replay::all(shader.clone(), &sequence, Rules::Lenient);
             assert_eq!(replay.shader.verify(), Ok(()), "{name}, seed {seed}");
         }
     }
