@@ -1,0 +1,81 @@
+//! Runs the binary in a temporary folder.
+
+#![allow(dead_code, reason = "each test file uses a part")]
+#![allow(clippy::unwrap_used)]
+
+use std::{
+    fs,
+    path::PathBuf,
+    process::{Command, Output},
+};
+
+/// The path of a file in `tests/data`.
+pub fn data(name: &str) -> String {
+    format!("{}/tests/data/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A temporary working directory.
+pub struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub fn new() -> Folder {
+        Folder(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// The names in a folder, sorted.
+    pub fn list(&self, name: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path(name)).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    /// The binary, set to run here and untouched by the caller's settings.
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_spirv-morph"));
+        command
+            .args(args)
+            .current_dir(self.0.path())
+            .env_remove("SPIRV_MORPH_KNOWN_FATAL")
+            .env_remove("SPIRV_MORPH_KNOWN");
+        command
+    }
+
+    pub fn morph(&self, args: &[&str]) -> Ran {
+        Ran(self.command(args).output().unwrap())
+    }
+}
+
+/// A finished run of the binary.
+#[must_use]
+pub struct Ran(pub Output);
+
+impl Ran {
+    /// Checks the exit status, and returns standard output and then standard error.
+    #[track_caller]
+    pub fn expect(self, status: i32) -> String {
+        let said = String::from_utf8_lossy(&[self.0.stdout, self.0.stderr].concat()).into_owned();
+        assert_eq!(self.0.status.code(), Some(status), "{said}");
+        said
+    }
+
+    /// Checks that the input was refused with a message that has `cause`.
+    #[track_caller]
+    pub fn fails_with(self, cause: &str) {
+        let said = self.expect(1);
+        assert!(said.contains("error: ") && said.contains(cause), "{said}");
+    }
+}
