@@ -15,7 +15,7 @@ mod tests;
 pub use input::Input;
 pub use parsers::parse_anything;
 pub(crate) use {
-    case::Case,
+    case::{Case, Step},
     input::Form,
     runner::{Runner, Tolerance},
     seed::Seed,

@@ -8,7 +8,7 @@ use crate::verify::Invalid;
 use std::fmt;
 
 /// Who is to blame.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Fault {
     /// spirv-morph.
     Ours,
@@ -17,7 +17,7 @@ pub enum Fault {
 }
 
 /// A failed check.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Finding {
     /// Who is to blame.
     pub fault: Fault,

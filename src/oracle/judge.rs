@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     interp::{self, Inputs, Outputs, Stop},
+    ir::Module,
     transform::Shader,
 };
 use std::{cell::LazyCell, collections::BTreeSet, sync::Arc};
@@ -30,12 +31,38 @@ pub struct Judge {
 pub struct Verdict(pub Vec<(String, Outcome)>);
 
 impl Verdict {
+    /// Runs a compiler's checks alone, but for those that are `off`. `expected` is what the valid
+    /// module computes, if the interpreter can say.
+    pub fn of_compiler(
+        compiler: &dyn Compiler,
+        (module, inputs): (&Module, &Inputs),
+        expected: Option<&Outputs>,
+        off: &BTreeSet<String>,
+    ) -> Verdict {
+        let mut outcomes = Vec::new();
+        compiler.compile(&mut Stages {
+            compiler,
+            module,
+            inputs,
+            expected,
+            off,
+            outcomes: &mut outcomes,
+        });
+        Verdict(outcomes)
+    }
+
     /// The failed checks.
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.0.iter().filter_map(|(_, outcome)| match outcome {
             Outcome::Failed(finding) => Some(finding),
             _ => None,
         })
+    }
+
+    /// The first new finding, or else the first known one unless those are tolerated.
+    pub fn fatal(&self, tolerates_known: bool) -> Option<&Finding> {
+        let new = self.findings().find(|finding| finding.known_as.is_none());
+        new.or(self.findings().next().filter(|_| !tolerates_known))
     }
 
     /// Whether every check that ran passed.
@@ -91,15 +118,8 @@ impl Judge {
         // After a fault of ours, nothing that the compiler does can be held against it.
         let is_sound = !matches!(outcomes.first(), Some((_, Outcome::Failed(_))));
         if let Some(compiler) = compiler.filter(|_| is_sound) {
-            let (module, inputs, off) = (shader.module(), &*self.inputs, &self.off);
-            compiler.compile(&mut Stages {
-                compiler,
-                module,
-                inputs,
-                expected: outputs.as_ref(),
-                off,
-                outcomes: &mut outcomes,
-            });
+            let input = (shader.module(), &*self.inputs);
+            outcomes.extend(Verdict::of_compiler(compiler, input, outputs.as_ref(), &self.off).0);
         }
 
         let traits = LazyCell::new(|| Traits::of(shader.module(), shader.analyses()));

@@ -19,9 +19,10 @@ mod traits;
 pub mod vulkan;
 
 pub use compiler::{Compiler, Rejection, Stages};
-pub use finding::{Finding, Outcome};
+pub use finding::{Fault, Finding, Outcome};
 pub use judge::{Judge, Verdict};
-pub use known::KnownList;
+pub use known::{KnownEntry, KnownList};
 pub use naga::Naga;
 pub use panics::catch_panic;
+pub use signature::Signature;
 pub use traits::Traits;

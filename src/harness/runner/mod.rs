@@ -207,10 +207,7 @@ impl Runner {
 
     /// Notes the findings that are tolerated, and fails with the first that is not. New ones come first.
     fn accept(&self, verdict: &Verdict, progress: &mut Progress) -> Result<(), Finding> {
-        let new = verdict.findings().find(|finding| finding.known_as.is_none());
-        if let Some(fatal) =
-            new.or(verdict.findings().next().filter(|_| self.tolerance == Tolerance::None))
-        {
+        if let Some(fatal) = verdict.fatal(self.tolerance == Tolerance::Known) {
             return Err(fatal.clone());
         }
         let step = progress.case.steps.len();
