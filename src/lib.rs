@@ -27,6 +27,9 @@ mod oracle;
 mod harness;
 
 #[cfg(feature = "cli")]
+mod reduce;
+
+#[cfg(feature = "cli")]
 mod cli;
 
 #[cfg(test)]
