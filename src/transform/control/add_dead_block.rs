@@ -1,6 +1,6 @@
 //! Turns a branch into a selection whose constant condition never takes a new, dead block.
 
-use super::{edges::may_add_selection, split_block::splittable};
+use super::{edges::may_add_selection, splittable};
 use crate::transform::prelude::*;
 
 pub struct Site {

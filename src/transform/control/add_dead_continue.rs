@@ -19,7 +19,7 @@ impl Transformation for AddDeadContinue {
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let Proposal { from, condition, phi_ids, .. } =
             prepare(p, continue_target).or_else(|_| {
-                super::new_loop(p)?;
+                AddLoopToCreateIntConstantSynonym::propose(p)?;
                 prepare(p, continue_target)
             })?;
         p.apply(AddDeadContinue {

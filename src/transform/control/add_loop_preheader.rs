@@ -71,7 +71,7 @@ impl Transformation for AddLoopPreheader {
             })
         };
         let message = search(p).or_else(|_| {
-            super::new_loop(p)?;
+            AddLoopToCreateIntConstantSynonym::propose(p)?;
             search(p)
         })?;
         p.apply(message)

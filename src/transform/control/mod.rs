@@ -23,7 +23,8 @@ mod wrap_region_in_selection;
 
 pub(super) use split_block::splittable;
 
-use super::{Entry, prelude::*};
+use super::Entry;
+use crate::format::proto::*;
 
 pub(super) const ENTRIES: &[Entry] = &[
     Entry::of::<AddDeadBlock>(6),
@@ -41,9 +42,3 @@ pub(super) const ENTRIES: &[Entry] = &[
     Entry::of::<SwapConditionalBranchOperands>(6),
     Entry::of::<WrapRegionInSelection>(5),
 ];
-
-/// Gives a shader a loop to work on.
-fn new_loop(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-    let entry = Entry::named("add_loop_to_create_int_constant_synonym");
-    require(entry.is_some_and(|entry| p.run(entry)), "there is no loop")
-}

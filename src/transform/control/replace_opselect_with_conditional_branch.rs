@@ -2,6 +2,7 @@
 
 use super::{
     edges::{may_add_selection, only_predecessor, plain_successor},
+    flatten_conditional_branch::flatten_a_duplicate,
     splittable,
 };
 use crate::transform::prelude::*;
@@ -60,7 +61,7 @@ impl Transformation for ReplaceOpselectWithConditionalBranch {
             })
         };
         let (select_id, select) = search(p).or_else(|_| {
-            FlattenConditionalBranch::propose(p)?;
+            flatten_a_duplicate(p)?;
             search(p)
         })?;
         let [true_block_id, false_block_id] = p

@@ -163,20 +163,23 @@ impl Transformation for FlattenConditionalBranch {
                 && insts.filter(|inst| !inst.op().is_terminator()).count() <= 2;
             require(!is_guard || p.chance(10), "it is a guard").map(|()| header.id())
         });
-        let header = match found {
-            Ok(header) if p.chance(85) => header,
-            _ => {
-                let region = p.new_region(|cx, inst| {
-                    !inst.op().is_merge()
-                        && is_copyable(cx, inst)
-                        && may_leave_arm(cx, inst).is_ok()
-                        && placeholder_type(inst).is_none_or(|ty| fits_select(cx, ty))
-                })?;
-                duplicate(p, region, Relevance::Relevant)?
-            }
-        };
-        flatten(p, header)
+        match found {
+            Ok(header) if p.chance(85) => flatten(p, header),
+            _ => flatten_a_duplicate(p),
+        }
     }
+}
+
+/// Duplicates some straight code and flattens the selection, so that its values pass through selects.
+pub(super) fn flatten_a_duplicate(p: &mut Proposer<'_>) -> Result<(), Refusal> {
+    let region = p.new_region(|cx, inst| {
+        !inst.op().is_merge()
+            && is_copyable(cx, inst)
+            && may_leave_arm(cx, inst).is_ok()
+            && placeholder_type(inst).is_none_or(|ty| fits_select(cx, ty))
+    })?;
+    let header = duplicate(p, region, Relevance::Relevant)?;
+    flatten(p, header)
 }
 
 /// Declares what the guards and selects under a header need, and flattens it.
