@@ -66,10 +66,19 @@ fn dispensable_successor<'m>(cx: Context<'m>, block: Block<'m>) -> Result<Block<
     require(!before.is_in_any_continue_construct(block), "a continue construct may not exit")?;
     require(successor.predecessors().len() > 1, "the successor has no other predecessor")?;
     let after = rewired(block, &[])?;
-    // What a loop that nothing enters must look like is left to each validator.
-    let is_stranded =
-        before.is_structurally_reachable(successor) && !after.is_structurally_reachable(successor);
-    require(!is_stranded, "nothing would lead to the successor")?;
+
+    // Validators find the back edges of code that nothing leads to by a search from wherever they
+    // first meet it. In a loop, that must be the header.
+    let is_stranded = |b: &Block<'_>| {
+        before.is_structurally_reachable(*b) && !after.is_structurally_reachable(*b)
+    };
+    let mut stranded = block.function().blocks().filter(is_stranded);
+    let is_met_first = |b: Block<'_>| {
+        b != successor
+            && (b.position() < successor.position() || !b.predecessors().iter().all(is_stranded))
+    };
+    let is_unclear = stranded.clone().any(Block::is_loop_header) && stranded.any(is_met_first);
+    require(!is_unclear, "a loop would be left with a way in past its header")?;
     Ok(successor)
 }
 
@@ -131,9 +140,18 @@ mod tests {
         t.refuses(exit(&t, "dead", Op::Unreachable, "none"), "%join would be listed before");
 
         let t = Fixture::new("", LOOP).knowing("dead entry loop then back");
-        t.refuses(exit(&t, "entry", Op::Return, "none"), "nothing would lead");
         t.refuses(exit(&t, "loop", Op::Return, "none"), "loop header");
         t.refuses(exit(&t, "then", Op::Return, "none"), "no other predecessor");
         t.refuses(exit(&t, "back", Op::Return, "none"), "continue construct");
+    }
+
+    #[test]
+    fn a_loop_that_loses_its_entry_must_not_have_another() {
+        let mut t = Fixture::new("", LOOP).knowing("dead entry");
+        t.apply(exit(&t, "entry", Op::Return, "none"));
+        t.assert_has("%entry = OpLabel\nOpReturn\n%loop = OpLabel");
+        let entered = format!("{LOOP}\n%orphan = OpLabel\nOpBranch %more");
+        let t = Fixture::new("", &entered).knowing("dead entry");
+        t.refuses(exit(&t, "entry", Op::Return, "none"), "past its header");
     }
 }
