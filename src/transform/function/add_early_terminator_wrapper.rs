@@ -83,3 +83,22 @@ impl Proposer<'_> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    #[test]
+    fn it_holds_one_terminator_that_the_module_has() {
+        let mut t = Fixture::new("", "OpReturn");
+        let (function_fresh_id, label_fresh_id) = (t.id("f"), t.id("top"));
+        let add =
+            |op| AddEarlyTerminatorWrapper { function_fresh_id, label_fresh_id, opcode: op as u32 };
+        t.refuses(add(Op::Return), "no early terminator");
+        t.refuses(add(Op::TerminateInvocation), "cannot use");
+        t.apply(add(Op::Kill));
+        t.assert_has("%f = OpFunction %void None %fn\n%top = OpLabel\nOpKill\nOpFunctionEnd");
+        Fixture::new("; spv1.6", "OpReturn").apply(add(Op::TerminateInvocation));
+    }
+}

@@ -80,3 +80,53 @@ impl Proposer<'_> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn add(t: &Fixture, ty: &str, arguments: &str) -> AddParameter {
+        AddParameter {
+            function_id: t.id("f"),
+            parameter_fresh_id: t.id("new"),
+            parameter_type_id: t.id(ty),
+            call_parameter_ids: t.pairs(arguments),
+            function_type_fresh_id: t.id("new_type"),
+        }
+    }
+
+    #[test]
+    fn it_comes_last_and_is_irrelevant() {
+        let mut t = signature::fixture("");
+        t.apply(add(&t, "bool", "call:true surplus:false"));
+        t.assert_has("%f_type = OpTypeFunction %int %int %float %ptr_int %bool");
+        t.assert_has("%call = OpFunctionCall %int %f %int_1 %float_1 %v %true");
+        assert!(t.is_irrelevant("new"));
+    }
+
+    #[test]
+    fn refusals() {
+        let t = signature::fixture("");
+        t.refuses(AddParameter { function_id: t.id("main"), ..add(&t, "int", "") }, "entry point");
+        t.refuses(add(&t, "int", ""), "%call is a call with no argument");
+        t.refuses(add(&t, "int", "call:true"), "wrong type");
+        t.refuses(add(&t, "int", "call:a"), "not available");
+        t.refuses(add(&t, "ptr_Data", "call:data"), "no plain data");
+    }
+
+    #[test]
+    fn strict_rules_keep_irrelevant_data_irrelevant_and_defined() {
+        for (ty, argument, reason) in [
+            ("int", "call:junk", "may be undefined"),
+            ("ptr_int", "call:v", "may matter"),
+            ("ptr_int", "call:unset", "may matter"),
+        ] {
+            let mut t = signature::fixture("").knowing("pointee unset");
+            t.apply_leniently(add(&t, ty, argument), reason);
+        }
+        let mut t = signature::fixture("").knowing("pointee v");
+        t.apply(add(&t, "ptr_int", "call:v"));
+        assert!(t.facts().has_irrelevant_pointee(t.id("new")));
+    }
+}

@@ -119,3 +119,94 @@ impl Proposer<'_> {
 fn existing_only(ty: Type<'_>) -> bool {
     !ty.pointee().unwrap_or(ty).is_plain()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    /// `%main` has a live block `%entry` and a dead one `%dead`; `%f` takes two pointers.
+    fn fixture(globals: &str, code: &str) -> Fixture {
+        let body = format!(
+            "%v = OpVariable %ptr_int Function %int_0
+             %w = OpVariable %ptr_int Function %int_0
+             %state = OpVariable %ptr_int Function %int_0
+             %copy = OpCopyObject %ptr_int %v
+             %live = OpCopyObject %int %int_0
+             OpSelectionMerge %end None
+             OpBranchConditional %true %end %dead
+             %dead = OpLabel
+             %never = OpCopyObject %int %int_0
+             OpBranch %end
+             %end = OpLabel
+             OpReturn
+             OpFunctionEnd
+             %f = OpFunction %void None %f_type
+             %p = OpFunctionParameter %ptr_int
+             %q = OpFunctionParameter %ptr_int
+             %top = OpLabel
+             %inner = OpCopyObject %int %int_0
+             {code}"
+        );
+        let globals = format!("%f_type = OpTypeFunction %void %ptr_int %ptr_int\n{globals}");
+        Fixture::new(&globals, &body).knowing("dead dead; pointee v w p q")
+    }
+
+    fn call(t: &Fixture, callee: &str, arguments: &str, before: &str) -> FunctionCall {
+        FunctionCall {
+            fresh_id: t.id("call"),
+            callee_id: t.id(callee),
+            argument_id: t.ids(arguments),
+            instruction_to_insert_before: t.at(before),
+        }
+    }
+
+    #[test]
+    fn dead_code_calls_anything() {
+        let mut t = fixture("", "OpControlBarrier %int_2 %int_2 %int_0\nOpReturn");
+        t.refuses(call(&t, "f", "v w", "live"), "livesafe functions only");
+        t.refuses(call(&t, "main", "", "never"), "entry point");
+        t.refuses(call(&t, "f", "v", "never"), "another number");
+        t.refuses(call(&t, "f", "v copy", "never"), "no variable or parameter");
+        t.refuses(call(&t, "f", "v p", "never"), "not available");
+        t.apply(call(&t, "f", "state state", "never"));
+        t.assert_has("%dead = OpLabel\n%call = OpFunctionCall %void %f %state %state");
+    }
+
+    #[test]
+    fn live_code_passes_distinct_irrelevant_pointees() {
+        let fixture = || fixture("", "OpReturn").knowing("livesafe f");
+        let mut t = fixture();
+        t.refuses(call(&t, "f", "v state", "live"), "%state points to memory that may matter");
+        t.refuses(call(&t, "f", "p q", "inner"), "recursive");
+        t.apply_leniently(call(&t, "f", "v v", "live"), "alias");
+        fixture().apply(call(&t, "f", "v w", "live"));
+    }
+
+    #[test]
+    fn the_entry_point_must_be_able_to_have_the_callee() {
+        const VERTEX: &str = "OpEntryPoint Vertex %main \"main\"";
+        let global =
+            |class| format!("%ptr = OpTypePointer {class} %int\n%g = OpVariable %ptr {class}");
+        for (globals, code, reason) in [
+            (String::new(), "OpKill", "stage"),
+            (VERTEX.into(), "%d = OpDPdx %float %float_1\nOpReturn", "stage"),
+            (VERTEX.into(), "OpMemoryBarrier %int_2 %int_0\nOpReturn", "stage"),
+            (
+                format!("{VERTEX}\n{}", global("Workgroup")),
+                "OpStore %g %int_1\nOpReturn",
+                "%g is new",
+            ),
+            (
+                format!("; spv1.4\n{}", global("Private")),
+                "OpStore %g %int_1\nOpReturn",
+                "interface",
+            ),
+        ] {
+            let t = fixture(&globals, code);
+            t.refuses(call(&t, "f", "v w", "never"), reason);
+        }
+        let mut t = fixture("", "%word = OpAccessChain %ptr_word %data %int_0 %int_0\nOpReturn");
+        t.apply_leniently(call(&t, "f", "v w", "never"), "%data is new");
+    }
+}

@@ -179,3 +179,107 @@ fn is_written_first<'m>(cx: Context<'m>, variable: Inst<'m>) -> bool {
         .partition(|operand| operand.user.op() == Op::Store && operand.slot == 0);
     others.iter().all(|other| stores.iter().any(|store| cx.is_available(store.user, other.user)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    const ONCE: &str = "
+        %call = OpFunctionCall %int %f %int_1
+        OpBranch %next
+        %next = OpLabel
+        %after = OpPhi %int %call %entry";
+
+    const LOOPED: &str = "
+        OpBranch %loop
+        %loop = OpLabel
+        OpLoopMerge %end %next None
+        OpBranch %body
+        %body = OpLabel
+        %call = OpFunctionCall %int %f %int_1
+        OpBranch %next
+        %next = OpLabel
+        OpBranchConditional %false %loop %end
+        %end = OpLabel";
+
+    fn fixture(globals: &str, caller: &str, callee: &str) -> Fixture {
+        Fixture::new(
+            &format!("%f_type = OpTypeFunction %int %int\n{globals}"),
+            &format!(
+                "{caller}\nOpReturn\nOpFunctionEnd\n%f = OpFunction %int None %f_type
+                 %a = OpFunctionParameter %int\n%top = OpLabel\n{callee}"
+            ),
+        )
+    }
+
+    fn inline(t: &Fixture, map: &str) -> InlineFunction {
+        InlineFunction { function_call_id: t.id("call"), result_id_map: t.pairs(map) }
+    }
+
+    #[test]
+    fn the_body_takes_the_place_of_the_call() {
+        let callee = "%v = OpVariable %ptr_int Function %int_2\nOpBranch %second\n%second = OpLabel
+                      %phi = OpPhi %int %a %top\nOpReturnValue %phi";
+        let mut t = fixture("", ONCE, callee);
+        t.refuses(inline(&t, "a:a2"), "renames a parameter");
+        t.apply(inline(&t, "v:v2 second:second2 int_2:surplus"));
+        t.assert_has(
+            "%entry = OpLabel
+             %v2 = OpVariable %ptr_int Function %int_2
+             OpBranch %second2
+             %second2 = OpLabel
+             %1000 = OpPhi %int %int_1 %entry
+             %call = OpCopyObject %int %1000
+             OpBranch %next
+             %next = OpLabel
+             %after = OpPhi %int %call %second2",
+        );
+    }
+
+    #[test]
+    fn refusals() {
+        let fork =
+            "OpSelectionMerge %join None\nOpBranchConditional %true %arm %join\n%arm = OpLabel";
+        let forked = |exit| format!("{fork}\n{exit}\n%join = OpLabel\nOpReturnValue %a");
+        let in_latch = LOOPED
+            .replace("OpBranch %body\n", "OpBranchConditional %true %body %end\n")
+            .replace("%call =", "%other =")
+            .replace(
+                "OpBranchConditional %false %loop %end",
+                "%call = OpFunctionCall %int %f %int_1\nOpBranch %loop",
+            );
+        for (caller, callee, reason) in [
+            (ONCE, forked("OpReturnValue %a"), "does not return once"),
+            (ONCE, forked("OpUnreachable"), "kills or has an OpUnreachable"),
+            ("%call = OpFunctionCall %int %f %int_1", forked("OpBranch %join"), "no plain branch"),
+            ("%call = OpCopyObject %int %int_1", forked("OpBranch %join"), "is no call"),
+            (&in_latch, forked("OpBranch %join"), "listed before the call"),
+        ] {
+            let t = fixture("", caller, &callee);
+            t.refuses(inline(&t, ""), reason);
+        }
+    }
+
+    #[test]
+    fn a_local_in_a_loop_must_be_written_before_it_is_read() {
+        let read = "%x = OpLoad %int %v\nOpStore %v %a\nOpReturnValue %x";
+        for variable in
+            ["%v = OpVariable %ptr_int Function", "%v = OpVariable %ptr_int Function %int_2"]
+        {
+            let mut t = fixture("", LOOPED, &format!("{variable}\n{read}"));
+            t.apply_leniently(inline(&t, ""), "would keep its value");
+            let mut t = fixture("", LOOPED, &format!("{variable}\nOpStore %v %a\n{read}"));
+            t.apply(inline(&t, ""));
+        }
+    }
+
+    #[test]
+    fn strict_rules_mind_decorations_and_irrelevant_arguments() {
+        let callee = "%x = OpIAdd %int %a %a\nOpReturnValue %x";
+        let mut t = fixture("OpDecorate %x NoContraction", ONCE, callee);
+        t.apply_leniently(inline(&t, ""), "decoration would be lost");
+        let mut t = fixture("", ONCE, callee).knowing("irrelevant int_1");
+        t.apply_leniently(inline(&t, ""), "irrelevant argument");
+    }
+}

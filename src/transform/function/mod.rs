@@ -5,6 +5,7 @@ mod add_function;
 mod add_parameter;
 mod cost;
 mod debug_info;
+mod donate;
 mod function_call;
 mod inline_function;
 mod merge_function_returns;

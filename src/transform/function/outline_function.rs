@@ -231,3 +231,86 @@ impl Proposer<'_> {
         outlinable(self.cx(), &self.cx().region(entry, exit)?).map(|_| (entry, exit))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    const BODY: &str = "
+        %v = OpVariable %ptr_int Function %int_0
+        %word = OpAccessChain %ptr_word %data %int_0 %int_0
+        OpBranch %first
+        %first = OpLabel
+        %x = OpLoad %int %v
+        OpBranch %second
+        %second = OpLabel
+        %y = OpIAdd %int %x %x
+        %c = OpIEqual %bool %y %int_1
+        OpSelectionMerge %join None
+        OpBranchConditional %c %then %join
+        %then = OpLabel
+        OpStore %word %y
+        OpBranch %join
+        %join = OpLabel
+        %phi = OpPhi %int %y %second %int_0 %then
+        OpBranch %last
+        %last = OpLabel
+        %derived = OpCopyObject %ptr_int %v
+        OpBranch %end
+        %end = OpLabel
+        OpStore %derived %phi
+        OpReturn";
+
+    fn outline(t: &Fixture, entry: &str, exit: &str) -> OutlineFunction {
+        OutlineFunction {
+            entry_block: t.id(entry),
+            exit_block: t.id(exit),
+            new_function_struct_return_type_id: t.id("Results"),
+            new_function_type_id: t.id("f_type"),
+            new_function_id: t.id("f"),
+            new_function_region_entry_block: t.id("top"),
+            new_caller_result_id: t.id("call"),
+            new_callee_result_id: t.id("results"),
+            input_id_to_fresh_id: t.pairs("v:v2"),
+            output_id_to_fresh_id: t.pairs("y:y2"),
+        }
+    }
+
+    #[test]
+    fn the_region_moves_and_its_ending_stays() {
+        let mut t = Fixture::new("", BODY).knowing("pointee v; dead first");
+        t.apply(outline(&t, "first", "second"));
+        t.assert_has(
+            "%first = OpLabel
+             %call = OpFunctionCall %Results %f %v
+             %y = OpCompositeExtract %int %call 0
+             %c = OpCompositeExtract %bool %call 1
+             OpSelectionMerge %join None",
+        );
+        t.assert_has("%phi = OpPhi %int %y %first %int_0 %then");
+        t.assert_has("%v2 = OpFunctionParameter %ptr_int\n%top = OpLabel\n%x = OpLoad %int %v2");
+        t.assert_has("%results = OpCompositeConstruct %Results %y2 %1000\nOpReturnValue %results");
+        assert!(t.facts().is_dead(t.id("top")) && t.facts().has_irrelevant_pointee(t.id("v2")));
+    }
+
+    #[test]
+    fn refusals() {
+        let t = Fixture::new("", BODY);
+        t.refuses(outline(&t, "entry", "first"), "ties the entry");
+        t.refuses(outline(&t, "second", "join"), "exit is a merge block");
+        t.refuses(outline(&t, "then", "then"), "%word is a pointer");
+        t.refuses(outline(&t, "last", "last"), "%derived is no plain data");
+        let t = Fixture::new("", &format!("{BODY}\n%orphan = OpLabel\nOpBranch %first"));
+        t.refuses(outline(&t, "first", "second"), "unreachable block");
+    }
+
+    #[test]
+    fn strict_rules_mind_decorations_and_livesafe_functions() {
+        let mut t = Fixture::new("OpDecorate %y NoContraction", BODY);
+        t.apply_leniently(outline(&t, "first", "second"), "decoration would be lost");
+        let mut t = Fixture::new("", BODY).knowing("livesafe main");
+        t.apply_leniently(outline(&t, "first", "second"), "is livesafe");
+        assert!(t.facts().is_livesafe(t.id("f")));
+    }
+}

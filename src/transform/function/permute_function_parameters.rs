@@ -50,3 +50,36 @@ impl Transformation for PermuteFunctionParameters {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn permute(t: &Fixture, permutation: &[u32]) -> PermuteFunctionParameters {
+        PermuteFunctionParameters {
+            function_id: t.id("f"),
+            function_type_fresh_id: t.id("new_type"),
+            permutation: permutation.to_vec(),
+        }
+    }
+
+    #[test]
+    fn parameters_and_arguments_move_together() {
+        let mut t = signature::fixture("OpName %f_type \"shared\"");
+        for wrong in [&[0, 1][..], &[0, 1, 1], &[1, 2, 3]] {
+            t.refuses(permute(&t, wrong), "no permutation");
+        }
+        t.apply(permute(&t, &[2, 0, 1]));
+        t.assert_has("%call = OpFunctionCall %int %f %v %int_1 %float_1");
+        t.assert_has("%f = OpFunction %int None %new_type\n%p = OpFunctionParameter %ptr_int");
+    }
+
+    #[test]
+    fn a_type_that_exists_takes_the_place_of_the_old_one() {
+        let mut t = signature::fixture("%other = OpTypeFunction %int %float %int %ptr_int");
+        t.apply(permute(&t, &[1, 0, 2]));
+        t.assert_has("%f = OpFunction %int None %other");
+        assert!(t.shader.module().def(t.id("f_type")).is_none());
+    }
+}

@@ -75,3 +75,41 @@ fn storable(cx: Context<'_>, id: Id) -> Result<(Value<'_>, Function<'_>), Refusa
     )?;
     Ok((parameter, function))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    const POINTER: &str = "%ptr_private = OpTypePointer Private %int";
+
+    fn replace(t: &Fixture, parameter: &str) -> ReplaceParameterWithGlobal {
+        ReplaceParameterWithGlobal {
+            function_type_fresh_id: t.id("new_type"),
+            parameter_id: t.id(parameter),
+            global_variable_fresh_id: t.id("global"),
+        }
+    }
+
+    #[test]
+    fn callers_store_and_the_callee_loads() {
+        let mut t = signature::fixture(&format!("; spv1.4\n{POINTER}")).knowing("irrelevant a");
+        t.refuses(replace(&t, "b"), "pointer type is missing");
+        t.refuses(replace(&t, "p"), "no plain data");
+        t.refuses(replace(&t, "junk"), "no parameter");
+        t.apply(replace(&t, "a"));
+        t.assert_has("OpStore %global %int_1\n%call = OpFunctionCall %int %f %float_1 %v");
+        t.assert_has("%local = OpVariable %ptr_int Function\n%a = OpLoad %int %global");
+        assert!(t.facts().has_irrelevant_pointee(t.id("global")));
+    }
+
+    #[test]
+    fn a_const_function_may_not_come_to_read_memory() {
+        let mut t = Fixture::new(
+            &format!("{POINTER}\n%f_type = OpTypeFunction %int %int"),
+            "OpReturn\nOpFunctionEnd\n%f = OpFunction %int Const %f_type
+             %a = OpFunctionParameter %int\n%top = OpLabel\nOpReturnValue %a",
+        );
+        t.apply_leniently(replace(&t, "a"), "Pure or Const");
+    }
+}

@@ -90,3 +90,43 @@ impl Transformation for ReplaceParamsWithStruct {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn pack(t: &Fixture, parameters: &str, calls: &str) -> ReplaceParamsWithStruct {
+        ReplaceParamsWithStruct {
+            parameter_id: t.ids(parameters),
+            fresh_function_type_id: t.id("new_type"),
+            fresh_parameter_id: t.id("new"),
+            caller_id_to_fresh_composite_id: t.pairs(calls),
+        }
+    }
+
+    #[test]
+    fn callers_pack_and_the_callee_unpacks() {
+        let mut t = signature::fixture("%Pair = OpTypeStruct %float %int");
+        t.apply(pack(&t, "b a", "call:packed"));
+        t.assert_has(
+            "%packed = OpCompositeConstruct %Pair %float_1 %int_1
+             %call = OpFunctionCall %int %f %v %packed",
+        );
+        t.assert_has("%a = OpCompositeExtract %int %new 1\n%b = OpCompositeExtract %float %new 0");
+    }
+
+    #[test]
+    fn refusals() {
+        let t = signature::fixture(
+            "%One = OpTypeStruct %int\n%Block = OpTypeStruct %float
+             OpDecorate %Block Block\nOpMemberDecorate %Block 0 Offset 0",
+        );
+        t.refuses(pack(&t, "", "call:packed"), "names no parameter");
+        t.refuses(pack(&t, "a a", "call:packed"), "named twice");
+        t.refuses(pack(&t, "a p", "call:packed"), "%p is no plain data");
+        t.refuses(pack(&t, "a b", "call:packed"), "struct type is missing");
+        t.refuses(pack(&t, "b", "call:packed"), "%Block is no plain data");
+        t.refuses(pack(&t, "a", ""), "%call is a call with no fresh id");
+    }
+}

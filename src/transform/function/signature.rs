@@ -102,3 +102,24 @@ impl Proposer<'_> {
         })
     }
 }
+
+/// A shader in which `%main` calls `int f(int a, float b, int* p)` as `%call`.
+#[cfg(test)]
+pub fn fixture(globals: &str) -> crate::transform::fixture::Fixture {
+    crate::transform::fixture::Fixture::new(
+        &format!("%f_type = OpTypeFunction %int %int %float %ptr_int\n{globals}"),
+        "%v = OpVariable %ptr_int Function %int_0
+         %unset = OpVariable %ptr_int Function
+         %junk = OpLoad %int %unset
+         %call = OpFunctionCall %int %f %int_1 %float_1 %v
+         OpReturn
+         OpFunctionEnd
+         %f = OpFunction %int None %f_type
+         %a = OpFunctionParameter %int
+         %b = OpFunctionParameter %float
+         %p = OpFunctionParameter %ptr_int
+         %top = OpLabel
+         %local = OpVariable %ptr_int Function
+         OpReturnValue %a",
+    )
+}

@@ -39,3 +39,33 @@ impl Transformation for SwapTwoFunctions {
         p.apply(swap)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    const BODY: &str = "OpReturn\nOpFunctionEnd\n%f = OpFunction %void None %fn\n%top = OpLabel";
+
+    fn swap(t: &Fixture, a: &str, b: &str) -> SwapTwoFunctions {
+        SwapTwoFunctions { function_id1: t.id(a), function_id2: t.id(b) }
+    }
+
+    #[test]
+    fn two_different_functions_change_places() {
+        let mut t = Fixture::new("", &format!("{BODY}\nOpReturn"));
+        t.refuses(swap(&t, "f", "f"), "are one");
+        t.refuses(swap(&t, "f", "top"), "%top is no function");
+        t.apply(swap(&t, "f", "main"));
+        t.assert_has("OpFunctionEnd\n%main = OpFunction %void None %fn");
+    }
+
+    #[test]
+    fn a_function_stays_before_a_note_that_names_it() {
+        let t = Fixture::new(
+            "OpExtension \"SPV_KHR_non_semantic_info\"\n%notes = OpExtInstImport \"NonSemantic.Notes\"",
+            &format!("{BODY}\n%note = OpExtInst %void %notes 1 %main\nOpReturn"),
+        );
+        t.refuses(swap(&t, "f", "main"), "depend on the order");
+    }
+}

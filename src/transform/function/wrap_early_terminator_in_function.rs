@@ -63,3 +63,50 @@ impl Proposer<'_> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transform::fixture::Fixture;
+
+    fn fixture() -> Fixture {
+        Fixture::new(
+            "%int_fn = OpTypeFunction %int",
+            "OpUnreachable\nOpFunctionEnd
+             %f = OpFunction %int None %int_fn\n%top = OpLabel\nOpKill
+             %orphan = OpLabel\nOpUnreachable\nOpFunctionEnd
+             %wrapper = OpFunction %void None %fn\n%only = OpLabel\nOpKill",
+        )
+    }
+
+    fn wrap(t: &Fixture, block: &str, op: Op, value: &str) -> WrapEarlyTerminatorInFunction {
+        WrapEarlyTerminatorInFunction {
+            fresh_id: t.id("call"),
+            early_terminator_instruction: t.after(block, op),
+            returned_value_id: t.id(value),
+        }
+    }
+
+    #[test]
+    fn a_call_and_a_return_take_its_place() {
+        let mut t = fixture();
+        t.refuses(wrap(&t, "top", Op::Kill, "true"), "wrong type");
+        t.refuses(wrap(&t, "only", Op::Kill, "int_1"), "recursive");
+        t.refuses(wrap(&t, "orphan", Op::Unreachable, "int_1"), "entry point cannot be called");
+        t.apply(wrap(&t, "top", Op::Kill, "int_1"));
+        t.assert_has("%top = OpLabel\n%call = OpFunctionCall %void %wrapper\nOpReturnValue %int_1");
+        t.refuses(
+            WrapEarlyTerminatorInFunction {
+                fresh_id: t.id("again"),
+                ..wrap(&t, "top", Op::ReturnValue, "int_1")
+            },
+            "no early terminator",
+        );
+    }
+
+    #[test]
+    fn live_code_may_not_call_a_dead_wrapper() {
+        let mut t = fixture().knowing("dead only");
+        t.apply_leniently(wrap(&t, "top", Op::Kill, "int_1"), "known never to run");
+    }
+}

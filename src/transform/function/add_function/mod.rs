@@ -7,7 +7,9 @@
 mod harden;
 pub(super) mod message;
 pub(super) mod ranges;
-mod vet;
+#[cfg(test)]
+mod tests;
+pub(super) mod vet;
 
 use crate::{analysis::Analyses, ir::Editor, transform::prelude::*, verify::verify};
 
@@ -68,8 +70,13 @@ impl Transformation for AddFunction {
         }
     }
 
-    fn propose(_p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        Err(Refusal::new("there is no donor"))
+    fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
+        let function = super::donate::donate(p)?;
+        if p.chance(90) {
+            // The function is there even if nothing can call it.
+            _ = p.call_somewhere(function);
+        }
+        Ok(())
     }
 }
 

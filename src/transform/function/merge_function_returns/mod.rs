@@ -3,6 +3,8 @@
 //! to break out further, and from another with what value.
 
 mod routes;
+#[cfg(test)]
+mod tests;
 
 use super::{result_type, return_of};
 use crate::transform::prelude::*;
