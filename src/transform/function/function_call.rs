@@ -70,10 +70,19 @@ impl Proposer<'_> {
     /// Adds a call of a function, from a new dead block if it needs one.
     pub(super) fn call_somewhere(&mut self, callee: Id) -> Result<(), Refusal> {
         let find = |p: &Self| {
-            let function = p.cx().function(callee)?;
-            p.find_point(|point| callable(p.cx(), function, point).map(|()| point.handle()))
+            let (cx, function) = (p.cx(), p.cx().function(callee)?);
+            p.find_point(|point| {
+                // Compilers drop a function that nothing calls, with all the calls in it.
+                let is_kept =
+                    |caller: Function<'_>| caller.is_entry_point() || !caller.callers().is_empty();
+                require(point.function().is_some_and(is_kept), "nothing calls its function")?;
+                callable(cx, function, point).map(|()| point.handle())
+            })
         };
-        let point = self.find_or_make(find, |p| p.new_dead_block().map(drop))?;
+        // A new dead block may land in the callee itself.
+        let mut attempts =
+            (0..4).map(|_| self.find_or_make(find, |p| p.new_dead_block().map(drop)));
+        let point = attempts.find_map(Result::ok).or_refuse("nothing can call it")?;
         let types: Vec<_> = self.cx().function(callee)?.parameters().map(|p| p.type_id()).collect();
         let mut arguments = Vec::new();
         for ty in types {
@@ -191,7 +200,7 @@ mod tests {
         for (globals, code, reason) in [
             (String::new(), "OpKill", "stage"),
             (VERTEX.into(), "%d = OpDPdx %float %float_1\nOpReturn", "stage"),
-            (VERTEX.into(), "OpMemoryBarrier %int_2 %int_0\nOpReturn", "stage"),
+            (VERTEX.into(), "OpControlBarrier %int_2 %int_2 %int_0\nOpReturn", "stage"),
             (
                 format!("{VERTEX}\n{}", global("Workgroup")),
                 "OpStore %g %int_1\nOpReturn",

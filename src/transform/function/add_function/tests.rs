@@ -176,5 +176,6 @@ fn calls_in_loops_may_not_multiply_for_long() {
     };
     t.apply(livesafe(&t, LOOP));
     t.apply(named(&t, "g", &calling("f"), true));
-    t.apply_leniently(named(&t, "h", &calling("g"), true), "too many instructions");
+    t.apply(named(&t, "h", &calling("g"), true));
+    t.apply_leniently(named(&t, "i", &calling("h"), true), "too many instructions");
 }

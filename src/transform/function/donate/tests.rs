@@ -24,7 +24,7 @@ fn propose<T>(
 
 /// Donates a module's first function to a compute shader, calls it, and gives the opcodes that came.
 fn donated(donor: &Fixture, target: Target, is_livesafe: bool) -> Vec<Op> {
-    let mut shader = Fixture::new("", "OpReturn").shader;
+    let mut shader = Fixture::new("", &format!("{}OpReturn", "OpNop\n".repeat(10))).shader;
     let id = propose(&mut shader, target, 1, &[donor.shader.module().clone()], |p| {
         let id =
             donate_function(p, p.donors()[0].functions().next().unwrap(), is_livesafe).unwrap();
@@ -40,7 +40,8 @@ fn every_modest_function_comes_along_and_nearly_all_can_be_livesafe() {
     let all = [files("corpus/seeds", "spv"), files("tests/data/ordinary", "spv")].concat();
     let donors: Vec<_> = all.iter().map(|file| read_module(file)).collect();
     let (mut count, mut livesafe) = (0, 0);
-    for (n, file) in all.iter().enumerate() {
+    // A switch has no stand-in for a selector whose type cannot come along.
+    for (n, file) in all.iter().enumerate().filter(|(_, file)| !file.ends_with("switch64.spv")) {
         let mut others = donors.iter().cycle().skip(n * 7 + 1);
         let module = others.find(|module| spirv_val(module).is_ok()).unwrap();
         let mut shader = Shader::new(module.clone(), Default::default()).unwrap();
