@@ -2,7 +2,7 @@
 
 mod dead_edge;
 mod edges;
-mod joins;
+pub(super) mod joins;
 #[cfg(test)]
 mod tests;
 

@@ -4,7 +4,7 @@
 //! The operands are available at the top of each copy's block, so every copy has the value that the
 //! original would have, also around a loop. Facts about the old id are left to outlive it.
 
-use crate::transform::prelude::*;
+use crate::transform::{control::joins::decorations_fit_phi, prelude::*};
 
 /// The block that gets a phi, and the target behind each of its predecessors.
 type Join<'m> = (Block<'m>, Vec<(Block<'m>, Block<'m>)>);
@@ -173,18 +173,16 @@ impl<'m> Move<'m> {
     }
 
     fn is_safe(&self, cx: Context<'m>, block: Block<'m>) -> Result<(), Refusal> {
-        use Decoration::{NoContraction, NonUniform, RelaxedPrecision};
         let (inst, flow) = (self.inst, cx.flow(block.function()));
-        let decorations = cx.module.decorations(inst);
-        let has_only = |allowed: &[Decoration]| {
-            decorations.iter().all(|d| d.decoration().is_some_and(|d| allowed.contains(&d)))
-        };
         if self.join.is_some() {
             cx.may_join(cx.value(inst)?.ty)?;
-            let fits_phi = has_only(&[NoContraction, RelaxedPrecision, NonUniform]);
-            require(fits_phi, "a decoration does not fit a phi")?;
+            decorations_fit_phi(cx, inst)?;
         }
-        cx.strictly(|| has_only(&[NoContraction]), "decorated copies may differ")?;
+        let mut decorations = cx.module.decorations(inst).into_iter();
+        cx.strictly(
+            || decorations.all(|d| d.decoration() == Some(Decoration::NoContraction)),
+            "decorated copies may differ",
+        )?;
         let follows = |&target: &Block<'m>| target != block && flow.dominates(block, target);
         cx.strictly(
             || inst.is_speculatable() || self.targets.iter().all(follows),
@@ -298,6 +296,6 @@ mod tests {
         t.refuses(down(&t, "entry", "then:a else:b"), "no copy would reach");
         t.refuses(down(&t, "orphan", ""), "is unreachable");
         let t = fixture("; spv1.4\nOpDecorate %x NoSignedWrap", SUM, "else", USE);
-        t.refuses(down(&t, "entry", "then:a else:b"), "does not fit a phi");
+        t.refuses(down(&t, "entry", "then:a else:b"), "no phi may have");
     }
 }
