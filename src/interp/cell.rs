@@ -17,6 +17,9 @@ bitflags::bitflags! {
         const ZERO_SIGN = 1 << 3;
         /// It is an output that nothing has stored to. Always comes with `UNDEFINED`.
         const UNWRITTEN = 1 << 4;
+        /// It depends on float arithmetic. Even if that was exact, a compiler may rearrange it
+        /// into some that is not.
+        const FLOAT = 1 << 5;
         /// It is defined, but the interpreter cannot tell what it is.
         const UNKNOWN = Self::UNDEFINED.bits() | Self::INEXACT.bits();
     }

@@ -53,7 +53,7 @@ pub fn compare(expected: &Outputs, actual: &Outputs) -> Comparison {
         if counts.0 > 1 {
             difference.place = format!("entry point {index}, {}", difference.place);
         }
-        if is_certain && !expected.is_unsure && !actual.is_unsure {
+        if is_certain {
             return Comparison::Different(difference);
         } else if verdict == Comparison::Equal {
             verdict = Comparison::Unsure(format!("{difference}, which hinges on an inexact value"));
@@ -70,7 +70,8 @@ fn worst_difference(expected: &Stage, actual: &Stage) -> Option<(Difference, boo
             Some(false) => "a kept fragment",
             None => "no fragment",
         };
-        return Some((Difference::new("the stage".into(), fate(expected), fate(actual)), true));
+        let difference = Difference::new("the stage".into(), fate(expected), fate(actual));
+        return Some((difference, !is_excused(expected.steering, actual.steering)));
     }
     let mut doubtful = None;
     for place in expected.regions.keys().chain(actual.regions.keys()).collect::<BTreeSet<_>>() {
@@ -78,7 +79,8 @@ fn worst_difference(expected: &Stage, actual: &Stage) -> Option<(Difference, boo
         let len = left.or(right).map_or(0, |region| region.words.len());
         for index in 0..len {
             let (wanted, found) = (word(left, right, index), word(right, left, index));
-            let Some(is_certain) = differs(wanted, found) else { continue };
+            let steering = [expected.steering, actual.steering];
+            let Some(is_certain) = differs(wanted, found, steering) else { continue };
             let difference = || Difference::new(format!("word {index} of {place}"), wanted, found);
             if is_certain {
                 return Some((difference(), true));
@@ -99,17 +101,22 @@ fn word(own: Option<&Region>, other: Option<&Region>, index: usize) -> Word {
 }
 
 /// Whether a difference is certain, if there is one.
-fn differs(expected: Word, actual: Word) -> Option<bool> {
+fn differs(expected: Word, actual: Word, steering: [Taint; 2]) -> Option<bool> {
     /// The sign bits of one float, or of two halves.
     const SIGNS: u32 = 0x8000_8000;
-    let taint = expected.taint | actual.taint;
+    let may_be_signs = (expected.taint | actual.taint).contains(Taint::ZERO_SIGN);
+    let is_excused = is_excused(expected.taint | steering[0], actual.taint | steering[1]);
     match (expected.defined(), actual.defined()) {
         (None, _) => expected.taint.is_inexact().then_some(false),
-        (Some(_), None) => Some(!actual.taint.is_inexact()),
+        (Some(_), None) => Some(!is_excused && !actual.taint.is_inexact()),
         (Some(a), Some(b)) if a == b => None,
-        (Some(a), Some(b)) if taint.contains(Taint::ZERO_SIGN) && (a ^ b) & !SIGNS == 0 => {
-            Some(false)
-        }
-        _ => Some(!taint.is_inexact()),
+        (Some(a), Some(b)) if may_be_signs && (a ^ b) & !SIGNS == 0 => Some(false),
+        _ => Some(!is_excused),
     }
+}
+
+/// Whether two results that depend on this much may differ. A result that owes nothing to floats
+/// has one right value, so it is no excuse that the other side brought in rounding of its own.
+fn is_excused(expected: Taint, actual: Taint) -> bool {
+    expected.is_inexact() || (expected.contains(Taint::FLOAT) && actual.is_inexact())
 }

@@ -118,7 +118,7 @@ impl<'a, 'm> Dispatch<'a, 'm> {
             let Some(first) = waiting.first() else { break };
             let is_there = |it: &&Invocation| (it.next, &it.calls) == (first.next, &first.calls);
             if waiting.iter().filter(is_there).count() != volume(self.size) as usize {
-                let doubt = Taint::INEXACT.when(machine.memory.is_unsure);
+                let doubt = machine.memory.steering;
                 let barrier = self.program.steps[first.next.step as usize - 1].inst;
                 return Err(Fault::undefined("a barrier that only some reach", doubt).at(barrier));
             }
@@ -170,7 +170,7 @@ impl<'a, 'm> Dispatch<'a, 'm> {
         let is_fragment = self.entry.model() == Some(ExecutionModel::Fragment);
         let mut stage = Stage {
             discarded: is_fragment.then_some(memory.is_discarded),
-            is_unsure: memory.is_unsure,
+            steering: memory.steering,
             ..Stage::default()
         };
         let globals = &self.program.globals;

@@ -54,7 +54,7 @@ impl<'a, 'm> Machine<'a, 'm> {
             match self.execute(step, invocation) {
                 Ok(None) => {}
                 Ok(Some(pause)) => return Ok(pause),
-                Err(Fault::Undefined(reason)) if self.memory.is_unsure => {
+                Err(Fault::Undefined(reason)) if self.memory.steering.is_inexact() => {
                     return Err(Fault::Unsure(reason).at(step.inst));
                 }
                 Err(fault) => return Err(fault.at(step.inst)),
@@ -232,7 +232,7 @@ impl<'a, 'm> Machine<'a, 'm> {
             if taint.is_undefined() {
                 return Err(Fault::undefined("a branch on an undefined value", taint));
             }
-            self.memory.is_unsure = true;
+            self.memory.steering |= taint;
         }
         let taken = match step.op {
             Op::Switch => {

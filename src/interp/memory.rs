@@ -67,9 +67,9 @@ pub struct Memory<'a> {
     objects: Vec<Contents>,
     pub races: Races,
     pub fuel: Fuel,
-    /// Whether an inexact value chose a branch or the address of a store. Another implementation
-    /// could then have written anything anywhere.
-    pub is_unsure: bool,
+    /// The taint of all that chose a branch or the address of a store. If that is inexact, another
+    /// implementation could have written anything anywhere.
+    pub steering: Taint,
     /// Whether the fragment is discarded. If it runs on, it changes no shared memory.
     pub is_discarded: bool,
 }
@@ -111,7 +111,7 @@ impl<'a> Memory<'a> {
             objects.push(contents);
         }
         fuel.cells(total)?;
-        Ok(Memory { globals, objects, races, fuel, is_unsure: false, is_discarded: false })
+        Ok(Memory { globals, objects, races, fuel, steering: Taint::empty(), is_discarded: false })
     }
 
     pub fn start_workgroup(&mut self) -> Result<(), Fault> {
@@ -212,7 +212,7 @@ impl<'a> Memory<'a> {
         if shapes[shape].cells as usize != value.len() {
             return Err(Fault::MALFORMED);
         }
-        self.is_unsure |= address.taint.is_inexact();
+        self.steering |= address.taint;
         if object == Object::OWN {
             let cells = own.get_mut(offset as usize..offset as usize + value.len());
             cells.ok_or(Fault::MALFORMED)?.copy_from_slice(value);

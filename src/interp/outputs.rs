@@ -22,8 +22,8 @@ pub struct Stage {
     pub regions: BTreeMap<Place, Region>,
     /// Only a fragment has this. A discarded one has no locations or built-ins.
     pub discarded: Option<bool>,
-    /// Whether an inexact value chose a branch or the address of a store.
-    pub is_unsure: bool,
+    /// The taint of all that chose a branch or the address of a store.
+    pub steering: Taint,
 }
 
 /// The words at one place.
@@ -93,11 +93,18 @@ impl Region {
     /// Each word's bits, unless it is undefined, and whether Vulkan allows no others.
     #[cfg(all(test, feature = "vulkan"))]
     pub fn values(&self) -> impl Iterator<Item = Option<(u32, bool)>> {
-        self.words.iter().map(|word| Some((word.defined()?, word.taint.is_empty())))
+        self.words
+            .iter()
+            .map(|word| Some((word.defined()?, (word.taint - Taint::FLOAT).is_empty())))
     }
 }
 
 impl Outputs {
+    /// Whether another implementation could have taken another path.
+    pub fn is_unsure(&self) -> bool {
+        self.stages.iter().any(|stage| stage.steering.is_inexact())
+    }
+
     /// The first output that an undefined value was stored to. One that was never written is none.
     pub fn undefined(&self) -> Option<NoVerdict> {
         self.stages.iter().find_map(|stage| {
@@ -105,7 +112,7 @@ impl Outputs {
                 let (index, word) = region.words.iter().enumerate().find(|(_, word)| {
                     word.taint.is_undefined() && !word.taint.contains(Taint::UNWRITTEN)
                 })?;
-                let behind = word.taint | Taint::INEXACT.when(stage.is_unsure);
+                let behind = word.taint | stage.steering;
                 let fault = Fault::undefined("an output holds an undefined value", behind);
                 Some(fault.in_place(format!("word {index} of {place}")))
             })

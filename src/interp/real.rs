@@ -15,7 +15,8 @@ pub struct Real {
 
 impl Real {
     pub fn of(cell: Cell, number: Number) -> Real {
-        Real { value: number.decode(cell.bits), number, taint: cell.taint - Taint::ZERO_SIGN }
+        let taint = (cell.taint - Taint::ZERO_SIGN) | Taint::FLOAT;
+        Real { value: number.decode(cell.bits), number, taint }
     }
 
     /// The nearest float to a value, which is inexact unless it is that value.

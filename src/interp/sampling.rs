@@ -82,7 +82,7 @@ impl Memory<'_> {
             out.push(Pointer { object, shape: o.shapes.of(texel)?, offset }.cell().tainted(taint));
             return Ok(());
         }
-        self.is_unsure |= taint.is_inexact();
+        self.steering |= taint;
         let rounding = Taint::INEXACT.when(!image.is_lossless());
         (0..image.channels()).try_for_each(|channel| {
             let cell = o.arg(2).cells.get(channel as usize).unwrap_or(&Cell::UNDEFINED);

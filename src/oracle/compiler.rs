@@ -133,7 +133,7 @@ pub(super) fn compare(
         Ok(Comparison::Different(difference)) => {
             Outcome::Failed(wrong(format!("computes something else: {difference}")))
         }
-        Err(stop @ NoVerdict::Undefined { .. }) => {
+        Err(stop @ NoVerdict::Undefined(_)) if !expected.is_unsure() => {
             Outcome::Failed(wrong(format!("is undefined where its source is not: {stop}")))
         }
         Err(stop) => Outcome::NoVerdict(stop.kind()),

@@ -143,15 +143,15 @@ fn a_wrong_transformation_and_false_facts_are_ours() {
     );
     assert_eq!(
         after(&|_, facts| facts.add_dead(names.id("next"))),
-        ["morph/facts: a fact is false"]
+        ["morph/facts: a dead block is entered"]
     );
     assert_eq!(
         after(&|module, facts| _ = facts.add_synonym(module, Datum::whole(x), Datum::whole(sum))),
-        ["morph/facts: a fact is false"]
+        ["morph/facts: a synonym is false"]
     );
     assert_eq!(
         after(&|module, facts| _ = facts.add_equation(module, sum, Op::ISub, &[x, two])),
-        ["morph/facts: a fact is false"]
+        ["morph/facts: an equation is false"]
     );
 }
 

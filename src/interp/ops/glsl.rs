@@ -31,7 +31,7 @@ pub fn evaluate(o: &Operation<'_>, op: GlslStd450Op, out: &mut Vec<Cell>) -> Res
             let (x, power) = (a.real(lane), o.arg(1).signed(lane).clamp(-9999, 9999) as i32);
             let value = libm::scalbn(x.value, power);
             // Outside the exponents of normal floats, results may be flushed or undefined.
-            let extreme = !x.constant(libm::scalbn(1.0, power)).taint.is_empty()
+            let extreme = x.constant(libm::scalbn(1.0, power)).taint.is_inexact()
                 || (value == 0.0) != (x.value == 0.0);
             x.exactly(value)
                 .tainted(o.arg(1).lane(lane).taint | Taint::INEXACT.when(extreme))

@@ -19,7 +19,7 @@ fn stage(stage: &str, source: &str) -> Outputs {
 
 #[test]
 fn a_difference_counts_only_if_it_is_exact() {
-    let other = compute(1, "", "v[0] = 12345;").unwrap();
+    let other = compute(1, "", "v[0] = int(float(v[1]) + 12345.0);").unwrap();
     for (body, is_exact) in [
         ("v[0] = int(f * 0.25 + f * f);", true),
         ("v[0] = int(dot(vec2(f), vec2(floor(f * 0.5), 2)));", true),
@@ -55,7 +55,8 @@ fn the_order_of_atomics_is_no_difference() {
         ("atomicExchange(v[0], t + 5);", false),
         ("if (t == 0) atomicAdd(v[0], 5); else atomicXor(v[0], 3);", false),
     ] {
-        assert_eq!(is_unsure(&other, &compute(2, "", body).unwrap()), !is_exact, "{body}");
+        let comparison = compare(&compute(2, "", body).unwrap(), &other);
+        assert_eq!(matches!(comparison, Comparison::Unsure(_)), !is_exact, "{body}");
     }
 }
 
@@ -134,4 +135,12 @@ fn each_entry_point_starts_from_fresh_memory() {
     let json: serde_json::Value = serde_json::from_str(&json).unwrap();
     let results = json["entry_points"].as_array().unwrap().iter();
     assert_eq!(results.map(|stage| &stage["buffers"][0]["words"][1]).collect::<Vec<_>>(), [4, 4]);
+}
+
+#[test]
+fn rounding_is_no_excuse_where_the_source_has_only_integers() {
+    let source = compute(1, "", "v[0] = v[1] + (1 << 25);").unwrap();
+    let in_floats = compute(1, "", "v[0] = int(float(v[1] + (1 << 25)));").unwrap();
+    assert!(matches!(compare(&source, &in_floats), Comparison::Different(_)));
+    assert!(matches!(compare(&in_floats, &source), Comparison::Unsure(_)));
 }

@@ -66,7 +66,7 @@ fn seeds_are_defined_and_naga_keeps_their_results() {
         let expected = run_with_facts(&module, &Analyses::default(), &inputs, &facts);
         let expected = expected.unwrap_or_else(|stop| panic!("{name}: {stop}"));
         assert_eq!(expected.undefined(), None, "{name}");
-        assert!(!expected.stages[0].is_unsure, "{name} branches on an inexact value");
+        assert!(!expected.is_unsure(), "{name} branches on an inexact value");
         assert!(!expected.stages[0].regions.is_empty(), "{name} has no output");
         let compiled = [through_naga(&module, false), through_naga(&module, true)];
         assert!(compiled[0].is_ok(), "{name}");
