@@ -46,10 +46,12 @@ const OF_OPERANDS: Table<for<'m> fn(&Flow<'m>, Use<'m>, Inst<'m>) -> bool> = &[
 
 const OF_GLOBALS: Table<fn(Inst<'_>) -> bool> = &[
     ("struct shaped like a buffer", |def| {
-        let is_buffer = |def: Inst<'_>| def.as_type().is_some_and(|ty| ty.holds(Holds::BLOCK));
-        def.op() == Op::TypeStruct
-            && !is_buffer(def)
-            && def.module().find_globals(def.get().clone()).any(is_buffer)
+        let Some(buffer) = def.as_type().filter(|ty| ty.is_struct() && ty.holds(Holds::BLOCK))
+        else {
+            return false;
+        };
+        let mut types = def.module().globals().filter_map(Inst::as_type);
+        types.any(|ty| !ty.holds(Holds::BLOCK) && look_alike(ty, buffer))
     }),
     ("array or struct in Workgroup memory", |def| {
         held_in(def, StorageClass::Workgroup)
@@ -126,4 +128,21 @@ fn is_pointer(def: Inst<'_>) -> bool {
 /// What a variable in a storage class holds.
 fn held_in(def: Inst<'_>, class: StorageClass) -> Option<Type<'_>> {
     def.ty().filter(|ty| def.op() == Op::Variable && ty.storage_class() == Some(class))?.pointee()
+}
+
+/// Whether two types differ in their ids and decorations at most.
+fn look_alike(a: Type<'_>, b: Type<'_>) -> bool {
+    let shape = |ty: Type<'_>| (ty.def().op(), ty.part_count(), ty.leaves());
+    match a.kind() {
+        _ if a == b => true,
+        _ if shape(a) != shape(b) => false,
+        // The number of scalars bounds the work.
+        TypeKind::Struct if (1..=1 << 16).contains(&a.leaves()) => {
+            a.parts().zip(b.parts()).all(|(a, b)| look_alike(a, b))
+        }
+        TypeKind::Array { element, .. } => {
+            b.element().is_some_and(|other| look_alike(element, other))
+        }
+        _ => false,
+    }
 }
