@@ -3,9 +3,6 @@
 use super::{reach, signature};
 use crate::transform::prelude::*;
 
-/// The proposer leaves a function alone that has this many parameters.
-const PLENTY: usize = 12;
-
 impl Transformation for AddParameter {
     type Site = (FuncRef, Vec<(InstRef, Id)>);
 
@@ -51,7 +48,7 @@ impl Transformation for AddParameter {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let function = p.find_signature(|_, function| {
-            require(function.parameters().len() < PLENTY, "it has parameters enough")?;
+            require(function.parameters().len() < signature::PLENTY, "it has parameters enough")?;
             Ok(function.id())
         })?;
         p.add_any_parameter(function)

@@ -2,7 +2,7 @@
 //!
 //! The copies get no facts and no decorations, and the callee's variables become the caller's.
 
-use super::{debug_info, has_binding_decoration, is_in_loop, is_scratch, size};
+use super::{declares_parameter, has_binding_decoration, is_in_loop, is_scratch, size};
 use crate::transform::prelude::*;
 
 /// The proposer leaves larger callees alone, so that repeated inlining cannot double a module.
@@ -119,7 +119,7 @@ fn results(callee: Function<'_>) -> impl Iterator<Item = Id> {
 }
 
 fn stays_behind(inst: Inst<'_>) -> bool {
-    debug_info::names_its_function(inst) || debug_info::declares_parameter(inst)
+    inst.defines_debug_function() || declares_parameter(inst)
 }
 
 /// The callee and its returning block, if a call may be inlined once it is last in its block.

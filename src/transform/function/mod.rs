@@ -4,7 +4,6 @@ mod add_early_terminator_wrapper;
 mod add_function;
 mod add_parameter;
 mod cost;
-mod debug_info;
 mod donate;
 mod function_call;
 mod inline_function;
@@ -43,6 +42,14 @@ pub(super) const ENTRIES: &[Entry] = &[
 fn has_binding_decoration(cx: Context<'_>, def: Inst<'_>) -> bool {
     let binds = |decoration| decoration != Some(Decoration::RelaxedPrecision);
     !cx.facts.is_in_dead_block(def) && cx.decorations(def).iter().any(|d| binds(d.decoration()))
+}
+
+/// Whether debug information declares a parameter as a source variable, which no ordinary value
+/// can be.
+fn declares_parameter(inst: Inst<'_>) -> bool {
+    inst.is_non_semantic()
+        && inst.word(1) == spirv::NonsemanticShaderDebuginfo100Op::DebugDeclare as u32
+        && inst.def_at(3).is_some_and(|variable| variable.op() == Op::FunctionParameter)
 }
 
 /// Whether code may do as it likes with the memory behind a pointer: it is irrelevant, defined, and

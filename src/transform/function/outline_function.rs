@@ -1,7 +1,7 @@
 //! Moves a region into a new function. What the region uses becomes parameters, and what it
 //! defines for later code returns in a struct.
 
-use super::{debug_info, function_header, has_binding_decoration, return_of, signature};
+use super::{function_header, has_binding_decoration, return_of, signature};
 use crate::transform::{prelude::*, region::Region};
 
 /// A value that crosses the region's border.
@@ -189,7 +189,7 @@ fn outlinable<'m>(cx: Context<'m>, region: &Region<'m>) -> Result<[Vec<Inst<'m>>
     // The new function would pass for livesafe without the guards that stay behind.
     cx.strictly(|| !cx.facts.is_livesafe(entry.function()), "the function is livesafe")?;
     require(!entry.is_loop_header(), "the region's entry heads a loop")?;
-    let is_tied = |inst: Inst<'_>| inst.op().leads_block() || debug_info::names_its_function(inst);
+    let is_tied = |inst: Inst<'_>| inst.op().leads_block() || inst.defines_debug_function();
     require(!entry.insts().any(is_tied), "a phi, a variable or debug information ties the entry")?;
     let has_role = exit.merge_of().or(exit.continue_of()).is_some();
     require(!has_role, "the region's exit is a merge block or a continue target")?;

@@ -1,10 +1,13 @@
 //! Changing the parameters of a function, and with them its type.
 
-use super::debug_info;
+use super::declares_parameter;
 use crate::transform::prelude::*;
 
 /// The most parameters that SPIR-V allows.
 pub const MAX_PARAMETERS: usize = 255;
+
+/// Proposers give no parameter to a function that has this many.
+pub const PLENTY: usize = 12;
 
 /// A function whose every caller we can see and change.
 pub fn changeable<'m>(cx: Context<'m>, id: impl Into<Id>) -> Result<Function<'m>, Refusal> {
@@ -22,7 +25,7 @@ pub fn replaceable_parameter<'m>(
     let parameter = cx.value(id)?;
     let function = parameter.def.function().filter(|_| parameter.def.op() == Op::FunctionParameter);
     let function = changeable(cx, function.ok_or(Refusal::of(parameter, "is no parameter"))?)?;
-    let is_declared = parameter.def.uses().any(|u| debug_info::declares_parameter(u.user));
+    let is_declared = parameter.def.uses().any(|u| declares_parameter(u.user));
     parameter.plain()?.such_that(!is_declared, "is a variable to the debug information")?;
     Ok((parameter, function))
 }
@@ -94,7 +97,7 @@ impl Proposer<'_> {
         };
         self.find_or_make(find, OutlineFunction::propose).or_else(|_| {
             let function = self.find_function(|function| {
-                require(function.parameters().len() < 2, "it has parameters enough")?;
+                require(function.parameters().len() < PLENTY, "it has parameters enough")?;
                 Ok(changeable(self.cx(), function)?.id())
             })?;
             self.add_any_parameter(function)?;
