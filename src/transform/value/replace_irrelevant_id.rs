@@ -12,7 +12,7 @@ impl Transformation for ReplaceIrrelevantId {
     fn check(&self, cx: Context<'_>) -> Result<OperandRef, Refusal> {
         let operand = cx.operand(self.id_use_descriptor)?;
         let old = open(cx, operand)?;
-        fits(cx, operand, old, cx.value(self.replacement_id)?).map(|()| operand.handle())
+        fits(operand, old, cx.value(self.replacement_id)?).map(|()| operand.handle())
     }
 
     fn apply(&self, operand: OperandRef, edit: &mut Edit<'_>) {
@@ -32,7 +32,7 @@ impl Transformation for ReplaceIrrelevantId {
         let (old, id_use_descriptor) = (open(cx, operand)?, operand.describe());
         let available = p.find_value(operand.point().unwrap_or(operand.user), |new| {
             require(new.id() != old.id(), "it would change nothing")?;
-            fits(cx, operand, old, new).map(|()| new.id())
+            fits(operand, old, new).map(|()| new.id())
         });
         let ty = old.ty.id();
         let new = available.or_else(|_| p.any_constant(ty, Relevance::Relevant))?;
@@ -61,12 +61,7 @@ fn open<'m>(cx: Context<'m>, operand: Use<'m>) -> Result<Value<'m>, Refusal> {
     Ok(old)
 }
 
-fn fits<'m>(
-    cx: Context<'m>,
-    operand: Use<'m>,
-    old: Value<'m>,
-    new: Value<'m>,
-) -> Result<(), Refusal> {
+fn fits<'m>(operand: Use<'m>, old: Value<'m>, new: Value<'m>) -> Result<(), Refusal> {
     let user = operand.user;
     new.of_type(old.ty)?.usable_for(operand)?;
     new.such_that(
