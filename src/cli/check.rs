@@ -4,8 +4,9 @@ use super::{
     Status,
     failure::{Failure, say},
     load::Sources,
+    subject::SubjectArgs,
 };
-use crate::oracle::{Judge, KnownList, Naga, Outcome, Traits};
+use crate::oracle::{Compiler, Judge, KnownList, Naga, Outcome, Traits};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -19,6 +20,8 @@ pub struct Args {
     /// Also list the module's traits, which a known entry can name
     #[arg(long)]
     traits: bool,
+    #[command(flatten)]
+    subject: SubjectArgs,
 }
 
 impl Args {
@@ -26,7 +29,10 @@ impl Args {
         let mut sources = Sources::default();
         let shader = sources.shader(&self.input)?.shader;
         let inputs = sources.inputs(&shader, &self.input, self.inputs.as_deref())?;
-        let (_, verdict) = Judge::start(&shader, inputs, Some(&Naga), &KnownList::embedded());
+        let outside = self.subject.open(Default::default())?;
+        let compiler = outside.as_deref().map_or(&Naga as &dyn Compiler, |outside| outside);
+        let (_, verdict) = Judge::start(&shader, inputs, Some(compiler), &KnownList::embedded());
+        outside.iter().try_for_each(|outside| outside.health())?;
 
         if self.traits {
             Traits::of(shader.module(), shader.analyses())

@@ -1,5 +1,6 @@
 //! The command line, with a file for each subcommand.
 
+mod campaign;
 mod check;
 mod compat;
 mod failure;
@@ -11,6 +12,7 @@ mod replay;
 mod repro;
 mod run;
 mod seed;
+mod subject;
 
 use crate::oracle::{Finding, catch_panic};
 use clap::{Parser, Subcommand};
@@ -51,8 +53,12 @@ enum Command {
     Repro(repro::Args),
     /// Write corpus files for the fuzz targets
     Seed(seed::Args),
+    /// Fuzz a compiler, a Vulkan driver or naga, and write a report for each bug
+    Campaign(campaign::Args),
     /// List the transformations
     List,
+    #[command(flatten)]
+    Child(subject::Child),
 }
 
 /// Runs the command line of this process.
@@ -65,6 +71,8 @@ pub fn main() -> ExitCode {
         Some(Command::Run(args)) => args.run(),
         Some(Command::Repro(args)) => args.run(),
         Some(Command::Seed(args)) => args.run(),
+        Some(Command::Campaign(args)) => args.run(),
+        Some(Command::Child(child)) => child.run(),
         Some(Command::List) => list::run(),
         None => cli.compat.run(),
     });

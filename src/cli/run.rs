@@ -47,6 +47,19 @@ fn interpreted(module: &Module, inputs: &Inputs) -> Result<Outputs, Failure> {
     defined.map_err(|stop| Failure::NoVerdict(stop.to_string()))
 }
 
+#[cfg(feature = "vulkan")]
+fn on_driver(module: &Module, inputs: &Inputs) -> Result<Outputs, Failure> {
+    use crate::oracle::vulkan::{Device, VulkanError};
+    let device = Device::open().map_err(|error| Failure::Input(error.to_string()))?;
+    device.run(module, inputs).map_err(|error| match error {
+        VulkanError::Unsupported(_) | VulkanError::TimedOut => {
+            Failure::NoVerdict(error.to_string())
+        }
+        _ => Failure::Input(error.to_string()),
+    })
+}
+
+#[cfg(not(feature = "vulkan"))]
 fn on_driver(_: &Module, _: &Inputs) -> Result<Outputs, Failure> {
-    Err(Failure::Input("this build has no Vulkan runner; build it with `--features vulkan`".into()))
+    Err(Failure::Input(super::subject::NO_VULKAN.into()))
 }

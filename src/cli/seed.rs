@@ -32,13 +32,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Status {
         let mut sources = Sources::default();
-        let mut seeds =
-            if self.shaders.is_empty() { Seed::embedded().to_vec() } else { Vec::new() };
-        for given in &self.shaders {
-            for path in if given.is_dir() { modules_in(given)? } else { vec![given.clone()] } {
-                seeds.push(Arc::new(load(&mut sources, &path)?));
-            }
-        }
+        let seeds = load_seeds(&mut sources, &self.shaders)?;
         // The checksum keeps two shaders of one name apart, in this run and in later ones.
         let mut files: Vec<_> =
             seeds.into_iter().map(|seed| (seed.name.clone(), Case::of(seed).to_bytes())).collect();
@@ -63,6 +57,17 @@ impl Args {
         }
         Ok(())
     }
+}
+
+/// The seeds in some files and folders, or the embedded ones if none is given.
+pub fn load_seeds(sources: &mut Sources, shaders: &[PathBuf]) -> Result<Vec<Arc<Seed>>, Failure> {
+    let mut seeds = if shaders.is_empty() { Seed::embedded().to_vec() } else { Vec::new() };
+    for given in shaders {
+        for path in if given.is_dir() { modules_in(given)? } else { vec![given.clone()] } {
+            seeds.push(Arc::new(load(sources, &path)?));
+        }
+    }
+    Ok(seeds)
 }
 
 fn load(sources: &mut Sources, path: &Path) -> Result<Seed, Failure> {

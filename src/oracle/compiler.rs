@@ -102,19 +102,25 @@ impl Stages<'_> {
                 .map_err(|error| invalid(format!("{:?}", error.rule), &error))?;
             Ok(output)
         });
-        let (name, stage) = (self.compiler.name(), format!("{route}-result"));
+        if let Some(output) = output {
+            let inputs = self.inputs;
+            self.result(&format!("{route}-result"), || interp::run(&output, inputs));
+        }
+    }
+
+    /// Checks that the compiler's output computes what the input does, if that is known.
+    pub fn result(&mut self, stage: &str, run: impl FnOnce() -> Result<Outputs, NoVerdict>) {
+        let name = self.compiler.name();
         let check = format!("{name}/{stage}");
-        if let Some((output, expected)) =
-            output.zip(self.expected).filter(|_| !self.off.contains(&check))
-        {
+        if let Some(expected) = self.expected.filter(|_| !self.off.contains(&check)) {
             let wrong = |how| {
                 Finding::new(
                     self.fault(),
-                    Signature::wrong_result(name, &stage),
+                    Signature::wrong_result(name, stage),
                     format_args!("the compiler's output {how}"),
                 )
             };
-            let outcome = compare(expected, interp::run(&output, self.inputs).as_ref(), wrong);
+            let outcome = compare(expected, run().as_ref(), wrong);
             self.outcomes.push((check, outcome));
         }
     }

@@ -85,7 +85,7 @@ impl fmt::Display for Finding {
 }
 
 /// What one check came to.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Outcome {
     /// All is well.
     Pass,

@@ -5,7 +5,11 @@
 //! or computes something else. Neither: the compiler says that it does not support the input, or
 //! the interpreter is not sure, and there is no verdict.
 
+#[cfg(feature = "cli")]
+pub mod command;
 mod compiler;
+#[cfg(all(feature = "cli", feature = "vulkan"))]
+pub mod driver;
 mod finding;
 mod judge;
 mod known;
