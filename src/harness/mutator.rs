@@ -4,6 +4,7 @@
 
 use super::{
     Case, Form, Input, Runner, Seed,
+    case::MAGIC,
     plan::{MAX_STEPS, Plan, Proposal},
     runner::Draft,
     tell,
@@ -41,6 +42,8 @@ impl Mutator {
         // libFuzzer's seeds are too few to keep two parents from getting the same steps.
         let choices = Choices::new(u64::from(crc32fast::hash(parent)) << 32 | u64::from(seed));
         let any_plan = || Plan { seed: choices.bits() as u8, steps: Vec::new() };
+        // A cut Case runs nothing. Any other input could crash in another way and end the minimising.
+        let dud = || MAGIC.iter().copied().take(max_size).collect();
         let plan = match Input::from_bytes(parent).0 {
             Form::Plan(plan) if self.is_minimising || max_size < ROOM_FOR_A_CASE => plan,
             Form::Plan(plan) => {
@@ -52,10 +55,10 @@ impl Mutator {
             }
             Form::Case(case) => match self.mutate_case(runner, &case, max_size, &choices) {
                 Some(mutant) => return mutant,
-                // Any other input could crash in another way.
-                None if self.is_minimising => return Vec::new(),
+                None if self.is_minimising => return dud(),
                 None => any_plan(),
             },
+            Form::Unreadable(_) if self.is_minimising => return dud(),
             Form::Unreadable(_) => any_plan(),
         };
         if !self.is_minimising
