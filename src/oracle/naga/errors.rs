@@ -29,8 +29,16 @@ const LIMITS: &[&str] = &[
     "nonuniformworkgroupuniformload",
 ];
 
+/// Errors that hold the offending expression. Its kind varies for one cause.
+const WITH_OPERAND: &[&str] = &["InvalidAccess", "InvalidGlobalVar", "InvalidImageExpression"];
+
 pub fn rejection(error: &(dyn Error + 'static)) -> Rejection {
-    let kind = variant_path(&format!("{error:?}"));
+    let mut kind = variant_path(&format!("{error:?}"));
+    if let Some(variant) =
+        WITH_OPERAND.iter().find(|variant| kind.starts_with(&format!("{variant}/")))
+    {
+        kind.truncate(variant.len());
+    }
     let lower = kind.to_lowercase();
     if LIMITS.iter().any(|limit| lower.contains(limit)) {
         return Rejection::Unsupported(kind);

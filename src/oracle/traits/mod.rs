@@ -2,11 +2,15 @@
 //!
 //! Known entries name traits, so a trait keeps its name and its meaning once it is released.
 
+mod declarations;
 mod operations;
 mod shapes;
 
 use crate::{analysis::Analyses, ir::Module};
 use std::collections::BTreeSet;
+
+/// Traits by name, each with its test.
+type Table<Test> = &'static [(&'static str, Test)];
 
 /// A set of traits, such as `OpSDiv on unsigned` or `loop exit inside a switch`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -16,7 +20,9 @@ impl Traits {
     /// The traits of a valid module.
     pub fn of(module: &Module, analyses: &Analyses) -> Traits {
         let mut names: BTreeSet<String> = operations::of(module).collect();
-        names.extend(shapes::of(module, analyses).into_iter().map(str::to_owned));
+        names.extend(
+            declarations::of(module).chain(shapes::of(module, analyses)).map(str::to_owned),
+        );
         Traits(names)
     }
 

@@ -1,12 +1,12 @@
 //! Traits of how instructions stand to each other. Each is a name and a test.
 
+use super::Table;
 use crate::{
     analysis::{Analyses, Flow},
-    ir::{Block, Holds, Inst, Module, Type, TypeKind, Use},
+    ir::{Block, IdSet, Inst, Module, OpClass, Type, Use},
 };
-use spirv::{Decoration, Op, StorageClass};
-
-type Table<Test> = &'static [(&'static str, Test)];
+use spirv::{Decoration, Op};
+use std::iter::successors;
 
 const OF_BLOCKS: Table<for<'m> fn(&Flow<'m>, Block<'m>) -> bool> = &[
     ("unreachable block", |flow, block| !flow.is_structurally_reachable(block)),
@@ -38,43 +38,31 @@ const OF_BLOCKS: Table<for<'m> fn(&Flow<'m>, Block<'m>) -> bool> = &[
 ];
 
 const OF_OPERANDS: Table<for<'m> fn(&Flow<'m>, Use<'m>, Inst<'m>) -> bool> = &[
-    ("value used after its loop", |flow, operand, def| leaves_loop(flow, operand, def)),
-    ("pointer used after its loop", |flow, operand, def| {
-        is_pointer(def) && leaves_loop(flow, operand, def)
+    ("value used outside its construct", |flow, operand, def| leaves_construct(flow, operand, def)),
+    ("pointer used outside its construct", |flow, operand, def| {
+        is_pointer(def) && leaves_construct(flow, operand, def)
     }),
-];
-
-const OF_GLOBALS: Table<fn(Inst<'_>) -> bool> = &[
-    ("struct shaped like a buffer", |def| {
-        let Some(buffer) = def.as_type().filter(|ty| ty.is_struct() && ty.holds(Holds::BLOCK))
-        else {
-            return false;
-        };
-        let mut types = def.module().globals().filter_map(Inst::as_type);
-        types.any(|ty| !ty.holds(Holds::BLOCK) && look_alike(ty, buffer))
+    ("result of a call or an atomic needed in a continue construct", |flow, operand, def| {
+        let is_continuing =
+            |inst: Inst<'_>| inst.block().is_some_and(|block| flow.is_continuing(block));
+        operand.point().is_some_and(is_continuing)
+            && !is_continuing(def)
+            && comes_from_effect(flow, def)
     }),
-    ("array or struct in Workgroup memory", |def| {
-        held_in(def, StorageClass::Workgroup)
-            .is_some_and(|ty| matches!(ty.kind(), TypeKind::Array { .. } | TypeKind::Struct))
+    ("copy of a pointer into a row-major matrix", |_, operand, def| {
+        operand.user.op() == Op::CopyObject && points_into_row_major(def)
     }),
-    ("row-major non-square matrix", |def| {
-        let row_major = def
-            .module()
-            .decorations(def)
-            .into_iter()
-            .filter(|d| d.decoration() == Some(Decoration::RowMajor));
-        row_major.filter_map(|d| def.as_type()?.part(d.member?)).any(|member| {
-            let mut nested = std::iter::successors(Some(member), |ty| ty.element());
-            nested.any(|ty| matches!(ty.kind(), TypeKind::Matrix { column, count } if column.lanes() != count))
-        })
+    ("dynamic index into a row-major matrix", |_, operand, def| {
+        let chain = operand.user;
+        chain.op().is_access_chain()
+            && operand.slot > 0
+            && def.constant().is_none()
+            && points_into_row_major(chain)
     }),
 ];
 
 pub fn of(module: &Module, analyses: &Analyses) -> Vec<&'static str> {
     let mut found = Vec::new();
-    found.extend(
-        OF_GLOBALS.iter().filter(|(_, test)| module.globals().any(test)).map(|(name, _)| *name),
-    );
     for function in module.functions() {
         let flow = analyses.flow(function);
         let in_blocks =
@@ -109,40 +97,69 @@ fn leaves_switch_for<'m>(
             .is_some_and(|target| block.branches_to(target))
 }
 
-/// The innermost loop that a block belongs to, its own if it is a header.
-fn own_loop<'m>(flow: &Flow<'m>, block: Block<'m>) -> Option<Block<'m>> {
-    if block.is_loop_header() { Some(block) } else { flow.enclosing_loop(block) }
+/// Whether a value is needed where a structured language would have it out of scope: after its
+/// loop or selection, in its loop's continue construct, or in another case of its switch.
+fn leaves_construct<'m>(flow: &Flow<'m>, operand: Use<'m>, def: Inst<'m>) -> bool {
+    let Some((home, here)) = def.block().zip(operand.point().and_then(Inst::block)) else {
+        return false;
+    };
+    let own = |block: Block<'m>| Some(block).filter(|block| block.is_loop_header());
+    let Some(header) = own(home).or_else(|| flow.enclosing_header(home)) else { return false };
+    // The block around the use that is directly in the definition's construct.
+    let mut outwards = std::iter::once(here).chain(flow.enclosing_headers(here));
+    match outwards.find(|&block| block == header || flow.enclosing_header(block) == Some(header)) {
+        None => true,
+        Some(block) if header.is_loop_header() => {
+            home != header
+                && block != header
+                && flow.is_continuing(block)
+                && !flow.is_continuing(home)
+        }
+        Some(block) => header
+            .successors()
+            .iter()
+            .any(|&case| flow.dominates(case, block) && !flow.dominates(case, home)),
+    }
 }
 
-fn leaves_loop<'m>(flow: &Flow<'m>, operand: Use<'m>, def: Inst<'m>) -> bool {
-    let home = def.block().and_then(|block| own_loop(flow, block));
-    home.zip(operand.point().and_then(Inst::block)).is_some_and(|(home, here)| {
-        here != home && !flow.enclosing_headers(here).any(|header| header == home)
+/// Whether a value in a loop is computed, within that loop, from a call or an atomic.
+fn comes_from_effect<'m>(flow: &Flow<'m>, value: Inst<'m>) -> bool {
+    let loop_of = |inst: Inst<'m>| {
+        inst.block().and_then(|block| {
+            Some(block).filter(|b| b.is_loop_header()).or_else(|| flow.enclosing_loop(block))
+        })
+    };
+    let (home, mut pending, mut seen) = (loop_of(value), vec![value], IdSet::default());
+    while let Some(def) = pending.pop().filter(|_| home.is_some()) {
+        if loop_of(def) != home || !seen.insert(def.id()) || def.op() == Op::Phi {
+            continue;
+        } else if def.op() == Op::FunctionCall || def.op().is_atomic() {
+            return true;
+        }
+        pending.extend(def.id_operands().filter_map(Use::def));
+    }
+    false
+}
+
+/// Whether a pointer was reached through a row-major member.
+fn points_into_row_major(pointer: Inst<'_>) -> bool {
+    let is_derived = |inst: &Inst<'_>| inst.op().is_access_chain() || inst.op() == Op::CopyObject;
+    let mut chains =
+        successors(Some(pointer), |inst| inst.def_at(0).filter(|_| is_derived(inst))).take(64);
+    chains.any(|chain| {
+        let mut ty =
+            chain.type_at(0).filter(|_| chain.op().is_access_chain()).and_then(Type::pointee);
+        (1..chain.operands.len()).any(|slot| {
+            let (Some(outer), Some(index)) = (ty, chain.def_at(slot)) else { return false };
+            ty = outer.index_by(index);
+            let member = index.constant_u32();
+            member.is_some_and(|member| {
+                chain.module().member_decoration(outer, member, Decoration::RowMajor).is_some()
+            })
+        })
     })
 }
 
 fn is_pointer(def: Inst<'_>) -> bool {
     def.ty().is_some_and(Type::is_pointer)
-}
-
-/// What a variable in a storage class holds.
-fn held_in(def: Inst<'_>, class: StorageClass) -> Option<Type<'_>> {
-    def.ty().filter(|ty| def.op() == Op::Variable && ty.storage_class() == Some(class))?.pointee()
-}
-
-/// Whether two types differ in their ids and decorations at most.
-fn look_alike(a: Type<'_>, b: Type<'_>) -> bool {
-    let shape = |ty: Type<'_>| (ty.def().op(), ty.part_count(), ty.leaves());
-    match a.kind() {
-        _ if a == b => true,
-        _ if shape(a) != shape(b) => false,
-        // The number of scalars bounds the work.
-        TypeKind::Struct if (1..=1 << 16).contains(&a.leaves()) => {
-            a.parts().zip(b.parts()).all(|(a, b)| look_alike(a, b))
-        }
-        TypeKind::Array { element, .. } => {
-            b.element().is_some_and(|other| look_alike(element, other))
-        }
-        _ => false,
-    }
 }
