@@ -161,6 +161,15 @@ impl Editor<'_> {
         self.push(Parent::Head(function), Instruction::value(Op::FunctionParameter, ty, id))
     }
 
+    /// Takes a function out, with the names and decorations of all that it defines.
+    pub fn erase_function(&mut self, function: FuncRef) {
+        let insts: Vec<_> = self.function(function).all_insts().map(|i| i.handle()).collect();
+        insts.into_iter().rev().for_each(|inst| self.erase(inst));
+        self.module.functions[function.index()].blocks.clear();
+        self.module.function_order.retain(|&other| other != function);
+        self.module.call_revision.bump();
+    }
+
     /// Swaps two functions in the listing.
     pub fn swap_functions(&mut self, a: FuncRef, b: FuncRef) {
         for function in &mut self.module.function_order {

@@ -26,8 +26,9 @@ mod hint;
 mod memory;
 mod value;
 
-pub use context::Rules;
+pub use context::{Describe, Rules};
 pub use fresh::FreshIds;
+pub use function::encode_instruction;
 pub use propose::{Choices, Policy, Proposer, Target};
 pub use refusal::Refusal;
 pub use registry::{Entry, Family, entries};

@@ -4,7 +4,8 @@ use super::{Context, Edit, Rules};
 use crate::{
     analysis::Analyses,
     facts::Facts,
-    ir::Module,
+    format::proto::InstructionDescriptor,
+    ir::{Inst, Module},
     verify::{self, Invalid},
 };
 
@@ -46,6 +47,11 @@ impl Shader {
         &self.analyses
     }
 
+    /// What it is verified with.
+    pub fn options(&self) -> verify::Options {
+        self.options
+    }
+
     /// The facts.
     pub fn facts(&self) -> &Facts {
         &self.facts
@@ -54,6 +60,11 @@ impl Shader {
     /// Checks the module and all that is cached about it. A failure is our bug.
     pub fn verify(&self) -> Result<(), Invalid> {
         verify::verify_edited(&self.module, &self.analyses, self.options)
+    }
+
+    /// The instruction that a descriptor finds.
+    pub fn described(&self, descriptor: InstructionDescriptor) -> Option<Inst<'_>> {
+        self.context(Rules::Lenient).inst(Some(descriptor)).ok()
     }
 
     pub(super) fn context(&self, rules: Rules) -> Context<'_> {

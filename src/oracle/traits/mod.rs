@@ -31,6 +31,11 @@ impl Traits {
         self.0.contains(name)
     }
 
+    /// The traits, sorted.
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+
     /// The traits that `earlier` lacks, sorted.
     pub fn since<'a>(&'a self, earlier: &'a Traits) -> impl Iterator<Item = &'a str> {
         self.0.difference(&earlier.0).map(String::as_str)

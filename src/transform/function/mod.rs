@@ -17,6 +17,7 @@ mod signature;
 mod swap_two_functions;
 mod wrap_early_terminator_in_function;
 
+pub use add_function::message::encode as encode_instruction;
 pub(super) use add_function::message::{encode_operands, operand_words};
 
 use super::{Entry, prelude::*};
