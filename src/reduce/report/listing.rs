@@ -1,0 +1,94 @@
+//! A disassembly with names in the place of numbers, which `spirv-as` reads.
+
+use crate::ir::{Id, IdMap, Inst, Module, OpClass, TypeKind};
+use spirv::{BuiltIn, Decoration, Op};
+use std::collections::BTreeSet;
+
+/// Longer names would push the opcodes out of their column.
+const LONGEST_NAME: usize = 24;
+
+/// One line for each instruction. An id with nothing better keeps its number, so that the listings
+/// of a module and of its variant differ only where the modules do.
+pub fn listing(module: &Module) -> String {
+    let (mut names, mut taken) = (IdMap::default(), BTreeSet::new());
+    // By id, so that what a transformation adds never takes the name of what was there.
+    let mut defs: Vec<_> = module.insts().filter(|inst| inst.id() != Id::NONE).collect();
+    defs.sort_by_key(|def| (!def.op().is_type(), (!def.op().is_type()).then(|| def.id())));
+    for def in defs {
+        if let Some(name) = name(def, &names).filter(|name| name.len() <= LONGEST_NAME) {
+            let is_first = taken.insert(name.clone());
+            names.insert(
+                def.id(),
+                if is_first { name } else { format!("{name}_id{}", def.id().get()) },
+            );
+        }
+    }
+    let mut text = String::new();
+    for line in module.listing().lines().filter(|line| !line.starts_with(';') && !line.is_empty()) {
+        let line = rename(line, &names);
+        let column = line.find(" = ").filter(|_| line.starts_with('%')).map(|at| at + 3);
+        text += &format!("{:1$}{line}\n", "", 15usize.saturating_sub(column.unwrap_or(0)));
+    }
+    text
+}
+
+fn rename(line: &str, names: &IdMap<String>) -> String {
+    let mut is_quoted = false;
+    let words = line.split(' ').filter_map(|word| {
+        let id = word.strip_prefix('%').and_then(|number| number.parse::<u32>().ok());
+        let name = id.filter(|_| !is_quoted).and_then(|id| names.get(&id.into()));
+        is_quoted ^= (word.matches('"').count() - word.matches("\\\"").count()) % 2 == 1;
+        (is_quoted || !word.is_empty())
+            .then(|| name.map_or(word.to_owned(), |name| format!("%{name}")))
+    });
+    words.collect::<Vec<_>>().join(" ")
+}
+
+fn name(def: Inst<'_>, names: &IdMap<String>) -> Option<String> {
+    let of = |id: Id| names.get(&id).cloned();
+    let module = def.module();
+    Some(match def.op() {
+        op if op.is_type() => match def.as_type()?.kind() {
+            TypeKind::Int { width: 32, signed } => if signed { "int" } else { "uint" }.into(),
+            TypeKind::Int { width, signed } => {
+                format!("{}{width}", if signed { "int" } else { "uint" })
+            }
+            TypeKind::Float { width: 32 } => "float".into(),
+            TypeKind::Float { width } => format!("float{width}"),
+            TypeKind::Vector { component, count } => format!("v{count}{}", of(component.id())?),
+            TypeKind::Matrix { column, count } => format!("mat{count}{}", of(column.id())?),
+            TypeKind::Array { element, .. } | TypeKind::RuntimeArray { element } => {
+                format!("{}s", of(element.id())?)
+            }
+            TypeKind::Pointer { class, pointee } => format!("{class:?}_{}", of(pointee.id())?),
+            TypeKind::Function => format!("fn_{}", of(def.id_at(0))?),
+            _ => format!("{op:?}").trim_start_matches("Type").to_lowercase(),
+        },
+        Op::ConstantTrue => "true".into(),
+        Op::ConstantFalse => "false".into(),
+        Op::ConstantNull => format!("{}_null", of(def.type_id())?),
+        Op::Constant => {
+            let value = def.constant()?;
+            let number = match value.float() {
+                Some(float) if value.ty().width() == Some(32) => (float as f32).to_string(),
+                Some(float) => float.to_string(),
+                None if value.ty().is_signed() => value.signed().to_string(),
+                None => value.bits().to_string(),
+            };
+            format!("{}_{}", of(def.type_id())?, number.replace('-', "n").replace('.', "_"))
+        }
+        Op::Variable => match module
+            .decoration(def, Decoration::BuiltIn)
+            .and_then(BuiltIn::from_u32)
+        {
+            Some(builtin) => format!("{builtin:?}"),
+            None if def.block().is_some() => format!("local{}", def.id().get()),
+            None => format!("{:?}{}", def.ty()?.storage_class()?, def.id().get()).to_lowercase(),
+        },
+        Op::Function if def.function()?.is_entry_point() => "main".into(),
+        Op::Function => format!("function{}", def.id().get()),
+        Op::Label => format!("block{}", def.id().get()),
+        Op::ExtInstImport if def.string_at(0) == b"GLSL.std.450" => "glsl".into(),
+        _ => return None,
+    })
+}

@@ -1,0 +1,136 @@
+//! The test that holds a finding fixed while its reproducer changes.
+
+use super::sequence::Variant;
+use crate::{
+    interp::{self, Inputs, NoVerdict, Outputs},
+    oracle::{Compiler, Finding, Judge, KnownList, Traits, Verdict, catch_panic},
+    transform::Shader,
+};
+use std::collections::BTreeSet;
+
+/// How far the interpreter vouches for a module. A reproducer must never sink on this scale, since
+/// a compiler may do anything with an undefined one.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
+pub enum Meaning {
+    /// It is undefined, or may never end.
+    Doubtful,
+    /// The interpreter cannot run it.
+    Unknown,
+    /// It gives outputs, and nothing undefined is stored to them.
+    Defined,
+}
+
+impl Meaning {
+    pub fn of(run: &Result<Outputs, NoVerdict>) -> Meaning {
+        match run {
+            Ok(outputs) if outputs.undefined().is_none() => Meaning::Defined,
+            Ok(_) | Err(NoVerdict::Undefined(_) | NoVerdict::OutOfFuel(_)) => Meaning::Doubtful,
+            Err(_) => Meaning::Unknown,
+        }
+    }
+}
+
+/// A finding, and the means to look for it in other modules.
+pub struct Symptom<'a> {
+    finding: Finding,
+    compiler: Option<&'a dyn Compiler>,
+    known: &'a KnownList,
+    /// For faults of ours: what is known about the seed.
+    judge: Judge,
+    meaning: Meaning,
+    /// The checks that the finding does not depend on.
+    off: BTreeSet<String>,
+}
+
+impl<'a> Symptom<'a> {
+    /// The symptom of a finding that a variant of `seed` has.
+    pub fn new(
+        finding: Finding,
+        (seed, variant): (&Shader, &Variant),
+        inputs: &Inputs,
+        compiler: Option<&'a dyn Compiler>,
+        known: &'a KnownList,
+    ) -> Self {
+        let (judge, _) = Judge::start(seed, inputs.clone(), None, known);
+        let compiler = compiler.filter(|_| !finding.is_ours());
+        let mut symptom = Symptom {
+            finding,
+            compiler,
+            known,
+            judge,
+            meaning: Meaning::Doubtful,
+            off: BTreeSet::new(),
+        };
+        if let (Some(compiler), Ok(variant)) = (compiler, variant) {
+            symptom.focus(compiler, variant, inputs);
+        }
+        symptom
+    }
+
+    /// Turns off the checks after the one that fails, and those before it that it does without.
+    fn focus(&mut self, compiler: &dyn Compiler, variant: &Shader, inputs: &Inputs) {
+        let run = interp::run(variant.module(), inputs);
+        self.meaning = Meaning::of(&run);
+        let Verdict(outcomes) = Verdict::of_compiler(
+            compiler,
+            (variant.module(), inputs),
+            run.as_ref().ok(),
+            &self.off,
+        );
+        let signature = self.finding.signature.to_string();
+        let checks: Vec<_> = outcomes.into_iter().map(|(check, _)| check).collect();
+        let Some(own) =
+            checks.iter().position(|check| signature.starts_with(&format!("{check}: ")))
+        else {
+            return;
+        };
+        self.off.extend(checks[own + 1..].iter().cloned());
+        // The first stage feeds all others.
+        for check in checks[..own].iter().skip(1) {
+            self.off.insert(check.clone());
+            if self.in_module(variant, inputs).is_none() {
+                self.off.remove(check);
+            }
+        }
+    }
+
+    /// The finding, as the outcome of a replay has it.
+    pub fn in_variant(&self, variant: &Variant, inputs: &Inputs) -> Option<Finding> {
+        match variant {
+            Ok(shader) => self.in_module(shader, inputs),
+            Err(fault) => {
+                Some(fault.clone()).filter(|fault| fault.signature == self.finding.signature)
+            }
+        }
+    }
+
+    /// The finding, as a valid module has it. A known one must keep its entry, and a new one must
+    /// match none.
+    pub fn in_module(&self, shader: &Shader, inputs: &Inputs) -> Option<Finding> {
+        let verdict = catch_panic(|| match self.compiler {
+            None => Some(self.judge.clone().judge(shader, None, self.known)),
+            Some(compiler) => {
+                let run = interp::run(shader.module(), inputs);
+                let input = (shader.module(), inputs);
+                (Meaning::of(&run) >= self.meaning)
+                    .then(|| Verdict::of_compiler(compiler, input, run.as_ref().ok(), &self.off))
+            }
+        });
+        let Finding { signature, known_as, .. } = &self.finding;
+        let found = match verdict {
+            Ok(verdict) => verdict?.findings().find(|found| found.signature == *signature)?.clone(),
+            Err(panic) => {
+                return self.in_variant(&Err(Finding::our_panic("engine", &panic)), inputs);
+            }
+        };
+        let traits = Traits::of(shader.module(), shader.analyses());
+        let mut entries = self.known.matching(signature, &traits).filter(|_| !found.is_ours());
+        let is_same = match known_as {
+            Some(name) => entries.any(|entry| entry.name == *name),
+            None => entries.next().is_none(),
+        };
+        is_same.then(|| Finding { known_as: known_as.clone(), ..found })
+    }
+}
