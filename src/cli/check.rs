@@ -3,10 +3,10 @@
 use super::{
     Status,
     failure::{Failure, say},
-    load::Sources,
+    load::{KnownArgs, Sources},
     subject::SubjectArgs,
 };
-use crate::oracle::{Compiler, Judge, KnownList, Naga, Outcome, Traits};
+use crate::oracle::{Compiler, Judge, Naga, Outcome, Traits};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -21,6 +21,8 @@ pub struct Args {
     #[arg(long)]
     traits: bool,
     #[command(flatten)]
+    known: KnownArgs,
+    #[command(flatten)]
     subject: SubjectArgs,
 }
 
@@ -31,7 +33,7 @@ impl Args {
         let inputs = sources.inputs(&shader, &self.input, self.inputs.as_deref())?;
         let outside = self.subject.open(Default::default())?;
         let compiler = outside.as_deref().map_or(&Naga as &dyn Compiler, |outside| outside);
-        let (_, verdict) = Judge::start(&shader, inputs, Some(compiler), &KnownList::embedded());
+        let (_, verdict) = Judge::start(&shader, inputs, Some(compiler), &self.known.list()?);
         outside.iter().try_for_each(|outside| outside.health())?;
 
         if self.traits {

@@ -7,6 +7,7 @@ use super::{
     load::{Sources, ValidatorArgs},
     output::Output,
     replay::{Checking, replay, summarise},
+    shrink::{Job, UserTest},
 };
 use crate::{
     format,
@@ -14,7 +15,7 @@ use crate::{
     oracle::Finding,
     transform::{Rules, Shader, Target},
 };
-use std::path::PathBuf;
+use std::{ffi::OsString, path::PathBuf};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "spirv-fuzz's command line")]
@@ -55,6 +56,18 @@ pub struct Args {
     /// Make a fragment shader write red, with its own code behind a guard that is false at run time
     #[arg(long, conflicts_with = "replay")]
     force_render_red: bool,
+    /// Shrink this sequence instead of fuzzing
+    #[arg(long, value_name = "SEQ", conflicts_with_all = ["replay", "donors", "force_render_red"], requires = "test")]
+    shrink: Option<PathBuf>,
+    /// Stop shrinking after this many tests [default: no limit]
+    #[arg(long, value_name = "N")]
+    shrinker_step_limit: Option<usize>,
+    /// Keep each module that is tested, as PREFIX0000.spv and so on
+    #[arg(long, value_name = "PREFIX")]
+    shrinker_temp_file_prefix: Option<OsString>,
+    /// For --shrink: a command that gets a module's path last, and exits with 0 if it is interesting
+    #[arg(value_name = "TEST", requires = "shrink")]
+    test: Vec<OsString>,
     #[command(flatten)]
     validator: ValidatorArgs,
 }
@@ -76,6 +89,15 @@ impl Args {
             let red = Shader::new(red, self.validator.options())
                 .map_err(|invalid| Finding::invalid_variant(&invalid))?;
             Output::default().with(path, red.module().to_bytes()).write(&sources)
+        } else if let Some(sequence) = &self.shrink {
+            let job = Job::new(
+                &original,
+                sources.sequence(sequence)?,
+                Rules::Lenient,
+                self.shrinker_step_limit,
+            )?;
+            let test = UserTest::new(self.test, self.shrinker_temp_file_prefix)?;
+            job.with_command(&test, &path)?.0.write(&sources)
         } else if let Some(sequence) = &self.replay {
             let sequence = sources.sequence(sequence)?;
             let count = match self.replay_range.unsigned_abs() as usize {

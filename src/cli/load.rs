@@ -9,6 +9,7 @@ use crate::{
     },
     interp::Inputs,
     ir::Module,
+    oracle::KnownList,
     transform::Shader,
     verify,
 };
@@ -54,6 +55,20 @@ impl ValidatorArgs {
             ..
         } = self;
         verify::Options { before_hlsl_legalization, relax_logical_pointer, relax_struct_store }
+    }
+}
+
+/// The user's own known findings.
+#[derive(clap::Args)]
+pub struct KnownArgs {
+    /// A folder of known entries, added to the embedded ones and to those in SPIRV_MORPH_KNOWN
+    #[arg(long, value_name = "DIR")]
+    pub known: Vec<PathBuf>,
+}
+
+impl KnownArgs {
+    pub fn list(&self) -> Result<KnownList, Failure> {
+        KnownList::load(&self.known).map_err(|error| Failure::Input(error.to_string()))
     }
 }
 

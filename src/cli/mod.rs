@@ -12,7 +12,9 @@ mod replay;
 mod repro;
 mod run;
 mod seed;
+mod shrink;
 mod subject;
+mod triage;
 
 use crate::oracle::{Finding, catch_panic};
 use clap::{Parser, Subcommand};
@@ -51,6 +53,10 @@ enum Command {
     Run(run::Args),
     /// Run a fuzzer artifact again, and name the guilty step
     Repro(repro::Args),
+    /// Shrink a sequence of transformations to the few that a failure needs
+    Shrink(shrink::Args),
+    /// Turn artifacts into one small report for each distinct bug
+    Triage(triage::Args),
     /// Write corpus files for the fuzz targets
     Seed(seed::Args),
     /// Fuzz a compiler, a Vulkan driver or naga, and write a report for each bug
@@ -70,6 +76,8 @@ pub fn main() -> ExitCode {
         Some(Command::Check(args)) => args.run(),
         Some(Command::Run(args)) => args.run(),
         Some(Command::Repro(args)) => args.run(),
+        Some(Command::Shrink(args)) => args.run(),
+        Some(Command::Triage(args)) => args.run(),
         Some(Command::Seed(args)) => args.run(),
         Some(Command::Campaign(args)) => args.run(),
         Some(Command::Child(child)) => child.run(),

@@ -3,7 +3,7 @@
 use super::{
     Status,
     failure::{Failure, InFile, note, say},
-    load::Sources,
+    load::{KnownArgs, Sources},
     output::{Output, make_folder},
 };
 use crate::{
@@ -25,6 +25,8 @@ pub struct Args {
     /// Stop at known findings too, as SPIRV_MORPH_KNOWN_FATAL=1 does
     #[arg(long)]
     no_known: bool,
+    #[command(flatten)]
+    known: KnownArgs,
 }
 
 impl Args {
@@ -48,7 +50,7 @@ impl Args {
 
         // An artifact does not say which target made it, and each resolves a Plan in its own way.
         let tolerance = if self.no_known { Tolerance::None } else { Tolerance::from_env() };
-        let outcome = Runner::new(Some(Box::new(Naga)), KnownList::embedded(), tolerance)
+        let outcome = Runner::new(Some(Box::new(Naga)), self.known.list()?, tolerance)
             .run(&input)
             .and_then(|run| {
                 Runner::new(None, KnownList::default(), Tolerance::None).run(&input).map(|_| run)

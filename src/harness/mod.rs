@@ -47,12 +47,14 @@ pub struct Harness {
 impl Harness {
     /// Checks every step with naga. Known findings are counted, unless the environment variable
     /// `SPIRV_MORPH_KNOWN_FATAL` is set to something other than 0.
+    /// `SPIRV_MORPH_KNOWN` names folders of more known entries; if they cannot be read, it says why
+    /// and ends the process.
     pub fn naga() -> Harness {
-        Harness::with(Runner::new(
-            Some(Box::new(Naga)),
-            KnownList::embedded(),
-            Tolerance::from_env(),
-        ))
+        let known = KnownList::load(&[]).unwrap_or_else(|error| {
+            tell(format_args!("spirv-morph: error: {error}"));
+            std::process::exit(1)
+        });
+        Harness::with(Runner::new(Some(Box::new(Naga)), known, Tolerance::from_env()))
     }
 
     /// Runs spirv-morph's own checks only, with no compiler to limit what is proposed.

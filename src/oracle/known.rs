@@ -3,6 +3,13 @@
 use super::{Traits, signature::Signature};
 use crate::{corpus, format::decode_text};
 use serde::{Deserialize, Serialize};
+use std::{
+    env, fs, io,
+    path::{Path, PathBuf},
+};
+
+/// The environment variable that names folders of known entries, separated as in `PATH`.
+const FOLDERS: &str = "SPIRV_MORPH_KNOWN";
 
 /// One known bug: `NAME.json`, beside its reproducer `NAME.spv`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -55,6 +62,42 @@ impl KnownList {
             .into_iter()
             .map(|name| KnownEntry::read(name, corpus::KNOWN.read(name, "json")));
         KnownList(entries.collect::<Result<_, _>>().expect("corpus/known is well formed"))
+    }
+
+    /// The embedded entries, those in the folders of `SPIRV_MORPH_KNOWN`, and those in `folders`.
+    /// A later entry replaces an earlier one of its name.
+    pub fn load(folders: &[PathBuf]) -> io::Result<KnownList> {
+        let mut list = KnownList::embedded();
+        let listed = env::var_os(FOLDERS).unwrap_or_default();
+        let listed = env::split_paths(&listed).filter(|folder| !folder.as_os_str().is_empty());
+        for (folder, source) in listed
+            .map(|folder| (folder, FOLDERS))
+            .chain(folders.iter().map(|folder| (folder.clone(), "known list")))
+        {
+            list.add_folder(&folder).map_err(|cause| {
+                io::Error::other(format!("{source}: {}: {cause}", folder.display()))
+            })?;
+        }
+        Ok(list)
+    }
+
+    fn add_folder(&mut self, folder: &Path) -> io::Result<()> {
+        let mut files = fs::read_dir(folder)?
+            .map(|entry| Ok(entry?.file_name()))
+            .collect::<io::Result<Vec<_>>>()?;
+        files.sort();
+        for file in files {
+            let name = file.to_str().and_then(|file| file.strip_suffix(".json"));
+            if let Some(name) =
+                name.filter(|name| !name.ends_with(".inputs") && !name.starts_with('.'))
+            {
+                let entry = KnownEntry::read(name, &fs::read(folder.join(&file))?)
+                    .map_err(io::Error::other)?;
+                self.0.retain(|earlier| earlier.name != name);
+                self.0.push(entry);
+            }
+        }
+        Ok(())
     }
 
     /// The entries that explain a failure on a module with these traits.

@@ -47,7 +47,7 @@ impl<'a> Budget<'a> {
     }
 
     /// Counts a call, if one may start.
-    pub(super) fn spend(&self) -> bool {
+    pub fn spend(&self) -> bool {
         let may = !self.is_over();
         self.spent.set(self.spent() + usize::from(may));
         may

@@ -60,6 +60,7 @@ const EVERYDAY: &[&str] = &[
     "OpVectorShuffle",
     "conditional back edge",
     "single-block loop",
+    "value used after its loop",
 ];
 
 /// An opcode's trait without the class of its operands, or a shape as it is.
@@ -95,6 +96,15 @@ impl Cause {
         Cause(reduced.iter().filter(|name| variant.contains(name)).map(str::to_owned).collect())
     }
 
+    /// For a fault of ours, which has no reduced module: the guilty kind of transformation.
+    pub(super) fn guilty(transformation: &str) -> Cause {
+        Cause([transformation.to_owned()].into())
+    }
+
+    pub(super) fn is_rare(&self) -> bool {
+        self.rarity() == Rarity::Rare
+    }
+
     fn rarity(&self) -> Rarity {
         self.0.iter().map(|name| rarity(subject(name))).max().unwrap_or_default()
     }
@@ -114,7 +124,7 @@ impl Cause {
     /// rare traits speak against it; for a wrong result, traits must speak for it.
     pub(super) fn is_like(&self, other: &Cause, has_message: bool) -> bool {
         let (ours, theirs) = (self.subjects(), other.subjects());
-        match (self.rarity() == Rarity::Rare, other.rarity() == Rarity::Rare) {
+        match (self.is_rare(), other.is_rare()) {
             (true, true) => !ours.is_disjoint(&theirs),
             _ if has_message => true,
             (false, false) => ours.is_subset(&theirs) || theirs.is_subset(&ours),

@@ -16,21 +16,20 @@ mod validator;
 pub use budget::Budget;
 pub use bug::Bug;
 pub use report::{Report, Reports};
+pub use reproduce::rerun;
 pub use sequence::{Shrinker, Variant, replay};
-pub use symptom::Symptom;
+pub use symptom::{Meaning, Symptom};
 
 use crate::{
     harness::{Case, Step, Tolerance},
-    interp::{self, Inputs},
+    interp::Inputs,
     oracle::{Compiler, Finding, Judge, KnownList, Traits},
     transform::{Rules, Shader},
 };
 use bug::{Bytes, Reduced};
 use cause::{Cause, adds_rare_trait};
 use module::Reducer;
-use reproduce::{Failure, first_finding};
 use std::time::Instant;
-use symptom::Meaning;
 use validator::Validation;
 
 /// Replays a Case under strict rules up to its first finding that is not tolerated, and makes that
@@ -44,43 +43,48 @@ pub fn triage(
 ) -> Option<Bug> {
     let start = Instant::now();
     let (seed, inputs) = case.seed.load().ok()?;
-    let Failure { finding, sequence } =
-        first_finding(case, &seed, &inputs, compiler, known, tolerance)?;
-    let (_, variant) = replay(&seed, &sequence, Rules::Strict);
-    let symptom = Symptom::new(finding.clone(), (&seed, &variant), &inputs, compiler, known);
+    let run = rerun(case, (&seed, &inputs), compiler, known, tolerance);
+    let finding = run.fatal?;
+    let (_, variant) = replay(&seed, &run.sequence, Rules::Strict);
+    let mut symptom = Symptom::new(finding.clone(), (&seed, &variant), &inputs, compiler, known);
+    variant.iter().for_each(|variant| symptom.focus(&run.checks, variant, &inputs, budget));
 
     let mut test = |variant: &Variant| symptom.in_variant(variant, &inputs).is_some();
-    let shrunk = Shrinker::new(&seed, Rules::Strict, budget, &mut test)
-        .seeing_facts(finding.is_ours())
-        .shrink(&sequence);
+    let shrinker = Shrinker::new(&seed, Rules::Strict, budget, &mut test);
+    let shrunk = shrinker.seeing_facts(finding.is_ours()).shrink(&run.sequence);
     let (_, variant) = replay(&seed, &shrunk, Rules::Strict);
-    let step = Step { pass: "shrunk".into(), transformations: shrunk };
-    let steps = Vec::from_iter((!step.transformations.is_empty()).then_some(step));
-    let mut bug = Bug::as_found(finding, &Case { steps, ..Case::of(case.seed.clone()) });
+    let guilty = shrunk.last().map(|message| Cause::guilty(message.name()));
+    let step = guilty.is_some().then(|| Step { pass: "shrunk".into(), transformations: shrunk });
+    let finding = symptom.in_variant(&variant, &inputs).unwrap_or(finding);
+    let mut bug = Bug::as_found(
+        finding,
+        &Case { steps: Vec::from_iter(step), ..Case::of(case.seed.clone()) },
+    );
     bug.transformations.0 = case.transformations().count();
     bug.variant = variant.as_ref().ok().map(|variant| Bytes(variant.module().to_bytes()));
+    bug.cause = guilty.unwrap_or_default();
 
-    match variant.as_ref().ok().zip(compiler).filter(|_| !bug.finding.is_ours()) {
-        Some((variant, compiler)) => {
-            let (reduced, inputs, validation) = reduce(variant, &inputs, &symptom, budget);
-            bug.finding = symptom.in_module(&reduced, &inputs).unwrap_or(bug.finding);
-            bug.cause = Cause::of(&traits(&reduced), &traits(variant));
-            let (_, verdict) = Judge::start(&reduced, inputs.clone(), Some(compiler), known);
-            let alike = verdict.findings().filter(|other| other.known_as == bug.finding.known_as);
-            bug.reduced = Some(Reduced {
-                module: Bytes(reduced.module().to_bytes()),
-                inputs: inputs.to_json(),
-                lines: reduced.module().insts().count(),
-                meaning: Meaning::of(&interp::run(reduced.module(), &inputs)),
-                signatures: alike.map(|other| other.signature.clone()).collect(),
-                validation: validation.clone(),
-            });
-            if let Validation::Rejected(message) = validation {
-                bug.finding =
-                    Finding::ours("spirv-val", "rejects a module that verify accepts", message);
-            }
+    if let Some(variant) = variant.as_ref().ok().filter(|_| !bug.finding.is_ours()) {
+        let test = |shader: &Shader, inputs: &Inputs| symptom.in_module(shader, inputs).is_some();
+        let Reduction { shader, inputs, validation } = reduce(variant, &inputs, budget, &test);
+        bug.finding = symptom.in_module(&shader, &inputs).unwrap_or(bug.finding);
+        bug.cause = Cause::of(&traits(&shader), &traits(variant));
+        let (_, verdict) =
+            Judge::start(&shader, inputs.clone(), compiler.filter(|_| budget.spend()), known);
+        let alike = verdict.findings().filter(|other| other.known_as == bug.finding.known_as);
+        let signatures = alike.map(|other| other.signature.clone()).collect();
+        if let Validation::Rejected(message) = &validation {
+            bug.finding =
+                Finding::ours("spirv-val", "rejects a module that verify accepts", message);
         }
-        None => bug.finding = symptom.in_variant(&variant, &inputs).unwrap_or(bug.finding),
+        bug.reduced = Some(Reduced {
+            module: Bytes(shader.module().to_bytes()),
+            inputs: inputs.to_json(),
+            lines: shader.module().insts().count(),
+            meaning: Meaning::of(&shader, &inputs),
+            validation,
+            signatures,
+        });
     }
     Some(Bug {
         tests: budget.spent(),
@@ -94,34 +98,41 @@ fn traits(shader: &Shader) -> Traits {
     Traits::of(shader.module(), shader.analyses())
 }
 
-/// Reduces a module and then its inputs, and says what spirv-val makes of the result.
-fn reduce(
+/// A small module that a test accepts.
+pub struct Reduction {
+    /// The module.
+    pub shader: Shader,
+    /// What it runs on.
+    pub inputs: Inputs,
+    validation: Validation,
+}
+
+/// Reduces a module and then its inputs. Each call of the test is paid from the budget.
+pub fn reduce(
     variant: &Shader,
     inputs: &Inputs,
-    symptom: &Symptom<'_>,
     budget: &Budget<'_>,
-) -> (Shader, Inputs, Validation) {
+    test: &dyn Fn(&Shader, &Inputs) -> bool,
+) -> Reduction {
     // Facts speak of the ids and the meaning that reduction gives up.
     let (start, before) = (variant.clone().with_facts(Default::default()), traits(variant));
     let search = |is_wanted: &dyn Fn(&Shader) -> bool| {
         let mut test = |shader: &Shader| {
             !adds_rare_trait(&traits(shader), &before)
                 && budget.spend()
-                && symptom.in_module(shader, inputs).is_some()
+                && test(shader, inputs)
                 && is_wanted(shader)
         };
         let reduced = Reducer::new(start.clone(), budget, &mut test).module();
         (Validation::of(reduced.module()), reduced)
     };
-    let (mut validation, mut reduced) = search(&|_| true);
-    if validation.is_rejection() {
-        // `verify` is not all of spirv-val. This is slow, and keeps spirv-val's verdict as it was.
-        let is_rejected = |shader: &Shader| Validation::of(shader.module()).is_rejection();
-        let was_rejected = is_rejected(variant);
-        (validation, reduced) = search(&|shader| is_rejected(shader) == was_rejected);
+    let (mut validation, mut shader) = search(&|_| true);
+    let is_rejected = |shader: &Shader| Validation::of(shader.module()).is_rejection();
+    // `verify` is not all of spirv-val, so on the rare disagreement spirv-val checks every step.
+    if validation.is_rejection() && !is_rejected(variant) {
+        (validation, shader) = search(&|shader| !is_rejected(shader));
     }
-    let mut test =
-        |inputs: &Inputs| budget.spend() && symptom.in_module(&reduced, inputs).is_some();
-    let inputs = inputs::trim(&reduced, inputs, &mut test);
-    (reduced, inputs, validation)
+    let inputs =
+        inputs::trim(&shader, inputs, &mut |inputs| budget.spend() && test(&shader, inputs));
+    Reduction { shader, inputs, validation }
 }

@@ -7,33 +7,42 @@ use crate::{
     oracle::{Compiler, Finding, Judge, KnownList, Verdict, catch_panic},
     transform::{Replay, Rules, Shader},
 };
+use std::collections::BTreeSet;
 
-/// A finding, and the transformations up to the guilty one.
-pub struct Failure {
-    pub finding: Finding,
-    pub sequence: Vec<Message>,
+/// What the checks of a Case came to.
+#[derive(Default)]
+pub struct Rerun {
+    /// The first finding that is not tolerated.
+    pub fatal: Option<Finding>,
+    /// The names of the known entries that were met.
+    pub known: BTreeSet<String>,
+    /// The transformations up to the guilty one.
+    pub(super) sequence: Vec<Message>,
+    /// The checks that ran last, in order.
+    pub(super) checks: Vec<String>,
 }
 
 /// Checks the seed and then each step, as the harness does.
-pub fn first_finding(
+pub fn rerun(
     case: &Case,
-    seed: &Shader,
-    inputs: &Inputs,
+    (seed, inputs): (&Shader, &Inputs),
     compiler: Option<&dyn Compiler>,
     known: &KnownList,
     tolerance: Tolerance,
-) -> Option<Failure> {
-    let accept = |verdict: Verdict| {
+) -> Rerun {
+    let mut run = Rerun::default();
+    let mut accept = |verdict: Verdict| {
+        run.known.extend(verdict.findings().filter_map(|finding| finding.known_as.clone()));
+        run.checks = verdict.0.iter().map(|(check, _)| check.clone()).collect();
         verdict.fatal(tolerance == Tolerance::Known).cloned().map_or(Ok(()), Err)
     };
-    let mut sequence = Vec::new();
     let outcome = catch_panic(|| {
         let (mut judge, verdict) = Judge::start(seed, inputs.clone(), compiler, known);
         accept(verdict)?;
         let mut replay = Replay::new(seed.clone(), case.transformations(), Rules::Strict);
         for step in &case.steps {
             for message in &step.transformations {
-                sequence.push(message.clone());
+                run.sequence.push(message.clone());
                 if replay.feed(message.clone()) {
                     replay.shader.verify().map_err(|invalid| Finding::invalid_variant(&invalid))?;
                 }
@@ -42,7 +51,6 @@ pub fn first_finding(
         }
         Ok(())
     });
-    let finding =
-        outcome.unwrap_or_else(|panic| Err(Finding::our_panic("engine", &panic))).err()?;
-    Some(Failure { finding, sequence })
+    run.fatal = outcome.unwrap_or_else(|panic| Err(Finding::our_panic("engine", &panic))).err();
+    run
 }

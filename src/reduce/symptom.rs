@@ -1,12 +1,13 @@
 //! The test that holds a finding fixed while its reproducer changes.
 
-use super::sequence::Variant;
+use super::{Budget, sequence::Variant};
 use crate::{
     interp::{self, Inputs, NoVerdict, Outputs},
     oracle::{Compiler, Finding, Judge, KnownList, Traits, Verdict, catch_panic},
     transform::Shader,
 };
-use std::collections::BTreeSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::{cell::RefCell, collections::BTreeSet, hash::BuildHasher};
 
 /// How far the interpreter vouches for a module. A reproducer must never sink on this scale, since
 /// a compiler may do anything with an undefined one.
@@ -23,7 +24,12 @@ pub enum Meaning {
 }
 
 impl Meaning {
-    pub fn of(run: &Result<Outputs, NoVerdict>) -> Meaning {
+    /// The meaning of a shader on some inputs.
+    pub fn of(shader: &Shader, inputs: &Inputs) -> Meaning {
+        Meaning::of_run(&interp::run(shader.module(), inputs))
+    }
+
+    fn of_run(run: &Result<Outputs, NoVerdict>) -> Meaning {
         match run {
             Ok(outputs) if outputs.undefined().is_none() => Meaning::Defined,
             Ok(_) | Err(NoVerdict::Undefined(_) | NoVerdict::OutOfFuel(_)) => Meaning::Doubtful,
@@ -42,6 +48,12 @@ pub struct Symptom<'a> {
     meaning: Meaning,
     /// The checks that the finding does not depend on.
     off: BTreeSet<String>,
+    /// How the compiler failed on each module, so that a report needs no further run of it.
+    seen: RefCell<FxHashMap<u64, Finding>>,
+}
+
+fn key(shader: &Shader, inputs: &Inputs) -> u64 {
+    FxBuildHasher.hash_one((shader.module().to_words(), inputs.to_json()))
 }
 
 impl<'a> Symptom<'a> {
@@ -55,42 +67,36 @@ impl<'a> Symptom<'a> {
     ) -> Self {
         let (judge, _) = Judge::start(seed, inputs.clone(), None, known);
         let compiler = compiler.filter(|_| !finding.is_ours());
-        let mut symptom = Symptom {
-            finding,
-            compiler,
-            known,
-            judge,
-            meaning: Meaning::Doubtful,
-            off: BTreeSet::new(),
-        };
-        if let (Some(compiler), Ok(variant)) = (compiler, variant) {
-            symptom.focus(compiler, variant, inputs);
-        }
-        symptom
+        let variant = variant.as_ref().ok().filter(|_| compiler.is_some());
+        let meaning = variant.map_or(Meaning::Doubtful, |variant| Meaning::of(variant, inputs));
+        let seen = variant.map(|variant| (key(variant, inputs), finding.clone()));
+        let seen = RefCell::new(seen.into_iter().collect());
+        Symptom { finding, compiler, known, judge, meaning, off: BTreeSet::new(), seen }
     }
 
     /// Turns off the checks after the one that fails, and those before it that it does without.
-    fn focus(&mut self, compiler: &dyn Compiler, variant: &Shader, inputs: &Inputs) {
-        let run = interp::run(variant.module(), inputs);
-        self.meaning = Meaning::of(&run);
-        let Verdict(outcomes) = Verdict::of_compiler(
-            compiler,
-            (variant.module(), inputs),
-            run.as_ref().ok(),
-            &self.off,
-        );
-        let signature = self.finding.signature.to_string();
-        let checks: Vec<_> = outcomes.into_iter().map(|(check, _)| check).collect();
+    /// `checks` are those that ran on the variant, in order.
+    pub(super) fn focus(
+        &mut self,
+        checks: &[String],
+        variant: &Shader,
+        inputs: &Inputs,
+        budget: &Budget<'_>,
+    ) {
+        let (signature, compiler) =
+            (self.finding.signature.to_string(), self.compiler.map_or("", Compiler::name));
+        let checks: Vec<_> =
+            checks.iter().filter(|check| check.starts_with(&format!("{compiler}/"))).collect();
         let Some(own) =
             checks.iter().position(|check| signature.starts_with(&format!("{check}: ")))
         else {
             return;
         };
-        self.off.extend(checks[own + 1..].iter().cloned());
+        self.off.extend(checks[own + 1..].iter().copied().cloned());
         // The first stage feeds all others.
-        for check in checks[..own].iter().skip(1) {
+        for &check in checks[..own].iter().skip(1).take_while(|_| budget.spend()) {
             self.off.insert(check.clone());
-            if self.in_module(variant, inputs).is_none() {
+            if self.look_in(variant, inputs).is_none() {
                 self.off.remove(check);
             }
         }
@@ -109,12 +115,20 @@ impl<'a> Symptom<'a> {
     /// The finding, as a valid module has it. A known one must keep its entry, and a new one must
     /// match none.
     pub fn in_module(&self, shader: &Shader, inputs: &Inputs) -> Option<Finding> {
+        let key = self.compiler.map(|_| key(shader, inputs));
+        let seen = key.and_then(|key| self.seen.borrow().get(&key).cloned());
+        let found = seen.or_else(|| self.look_in(shader, inputs))?;
+        self.seen.borrow_mut().extend(key.map(|key| (key, found.clone())));
+        Some(found)
+    }
+
+    fn look_in(&self, shader: &Shader, inputs: &Inputs) -> Option<Finding> {
         let verdict = catch_panic(|| match self.compiler {
             None => Some(self.judge.clone().judge(shader, None, self.known)),
             Some(compiler) => {
                 let run = interp::run(shader.module(), inputs);
                 let input = (shader.module(), inputs);
-                (Meaning::of(&run) >= self.meaning)
+                (Meaning::of_run(&run) >= self.meaning)
                     .then(|| Verdict::of_compiler(compiler, input, run.as_ref().ok(), &self.off))
             }
         });

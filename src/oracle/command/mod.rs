@@ -10,8 +10,8 @@ mod program;
 mod template;
 
 pub use isolated::{Isolated, SERVE, serve};
-pub use messages::TIME_OUT;
-pub use process::{GUARD, Limits, guard};
+pub use messages::{TIME_OUT, failure};
+pub use process::{GUARD, Limits, Sandbox, guard, this_binary};
 pub use program::{Program, is_refusal};
 pub use template::Template;
 

@@ -163,6 +163,20 @@ pub fn run_loops_once(scope: Scope<'_>) -> Vec<Change> {
                 Some((exit.handle(), exit.terminator().targets().find(|&to| to != merge.id())?))
             });
         let branches: Vec<_> = stays.chain([(last.handle(), merge.id())]).collect();
+        // What follows the loop saw the phis after a trip, and that keeps the body's work in use.
+        let results = header
+            .phis()
+            .filter_map(|phi| Some((phi.id(), phi.id_at(phi.incoming_slot(last.id())?))));
+        let (results, merge): (Vec<_>, _) = (results.collect(), merge.handle());
+        let flow = Analyses::default().flow(header.function());
+        let after =
+            flow.reachable_blocks().filter(|&block| flow.dominates(draft.block(merge), block));
+        let after: IdSet = after.map(Id::from).collect();
+        for (phi, next) in results {
+            draft.replace_uses(phi, next, |u| {
+                u.user.block().is_some_and(|block| after.contains(&block.id()))
+            });
+        }
         draft.remove(marker);
         branches
             .into_iter()

@@ -63,7 +63,8 @@ pub fn effects(scope: Scope<'_>) -> Vec<Change> {
 pub fn unused(scope: Scope<'_>) -> Vec<Change> {
     let mut candidates: Vec<_> = code(scope).filter(|inst| !inst.may_write()).collect();
     if let Some(module) = scope.whole() {
-        candidates.splice(0..0, module.functions().rev().map(Function::def));
+        // After their code, for a function that must stay though nothing calls it.
+        candidates.extend(module.functions().rev().map(Function::def));
         candidates.extend(module.globals().rev().chain(module.section(Section::Imports)));
     }
     let mut scratch = scope.module.clone();

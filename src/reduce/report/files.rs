@@ -5,7 +5,7 @@ use crate::{
     format,
     harness::{Case, Form, Input},
     ir::Module,
-    oracle::{Fault, KnownEntry},
+    oracle::{Fault, KnownEntry, KnownList, Traits},
     reduce::{
         bug::{Bytes, Reduced},
         symptom::Meaning,
@@ -91,6 +91,21 @@ impl Report {
                 .chain([(format!("{name}.json"), json.into())])
                 .collect(),
         )
+    }
+
+    /// Whether an entry of a list explains the reduced module's failure.
+    pub fn is_explained_by(&self, known: &KnownList) -> bool {
+        self.bug.reduced.as_ref().and_then(|reduced| module(&reduced.module)).is_some_and(
+            |module| {
+                let traits = Traits::of(&module, &Default::default());
+                known.matching(&self.bug.finding.signature, &traits).next().is_some()
+            },
+        )
+    }
+
+    /// Whether its known entry would name only traits that many other bugs have too.
+    pub fn is_vague(&self) -> bool {
+        !self.cause.is_rare()
     }
 
     fn case(&self) -> Option<Case> {

@@ -58,17 +58,15 @@ pub struct Reports {
 impl Report {
     fn covers(&self, bug: &Bug) -> bool {
         let (ours, theirs) = (&self.bug.finding, &bug.finding);
-        if ours.known_as.is_some() && theirs.known_as.is_some() {
-            return ours.known_as == theirs.known_as;
+        match (&ours.known_as, &theirs.known_as) {
+            (None, None) => {
+                self.signatures.contains(&theirs.signature)
+                    && self.cause.is_like(&bug.cause, !theirs.signature.is_wrong_result())
+            }
+            // An entry that is made from a report gets its name.
+            (None, Some(entry)) => *entry == self.name,
+            (ours, theirs) => ours == theirs,
         }
-        let is_same_kind = self.signatures.contains(&theirs.signature);
-        let is_wrong = theirs.signature.is_wrong_result();
-        if theirs.is_ours() {
-            // With no reduced module, the guilty transformation tells our wrong results apart.
-            return is_same_kind && (!is_wrong || self.cause == bug.cause);
-        }
-        // A report that has become known takes the bug back, but no new bug hides in a known report.
-        is_same_kind && ours.known_as.is_none() && self.cause.is_like(&bug.cause, !is_wrong)
     }
 
     fn absorb(&mut self, bug: Bug, origin: &str, command: &str) {
