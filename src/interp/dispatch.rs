@@ -20,9 +20,10 @@ pub fn run(
     program: &Program<'_>,
     inputs: &Inputs,
     checks: &mut FactChecks,
+    mut fuel: Fuel,
 ) -> Result<Outputs, NoVerdict> {
     use ExecutionModel::{Fragment, GLCompute, Vertex};
-    let (mut stages, mut fuel) = (Vec::new(), Fuel::FULL);
+    let mut stages = Vec::new();
     for entry in program.module.entry_points() {
         if matches!(entry.model(), Some(GLCompute | Vertex | Fragment)) && checks.broken.is_none() {
             let dispatch = Dispatch::new(program, inputs, entry).map_err(|f| f.at(entry.inst()))?;

@@ -22,6 +22,11 @@ pub struct Fuel(usize);
 impl Fuel {
     pub const FULL: Fuel = Fuel(2_000_000 * 8);
 
+    /// Enough for about so many instructions, and no more than [`Fuel::FULL`].
+    pub fn for_steps(steps: usize) -> Fuel {
+        Fuel(steps.saturating_mul(8).min(Fuel::FULL.0))
+    }
+
     /// Pays for one instruction that touches so many cells.
     pub fn step(&mut self, cells: usize) -> Result<(), Fault> {
         self.cells(8 + cells)

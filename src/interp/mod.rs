@@ -43,11 +43,22 @@ pub use {
 
 use crate::{analysis::Analyses, facts::Facts, ir::Module};
 use fact_checks::FactChecks;
+use limits::Fuel;
 use program::Program;
 
 /// Runs every compute, vertex and fragment entry point, each from fresh memory.
 pub fn run(module: &Module, inputs: &Inputs) -> Result<Outputs, NoVerdict> {
-    dispatch::run(&Program::new(module, inputs)?, inputs, &mut FactChecks::default())
+    run_within(module, inputs, usize::MAX)
+}
+
+/// [`run`], out of fuel after about so many instructions.
+pub fn run_within(module: &Module, inputs: &Inputs, steps: usize) -> Result<Outputs, NoVerdict> {
+    dispatch::run(
+        &Program::new(module, inputs)?,
+        inputs,
+        &mut FactChecks::default(),
+        Fuel::for_steps(steps),
+    )
 }
 
 /// [`run`], while checking known uniforms, dead blocks, synonyms and equations.
@@ -59,7 +70,7 @@ pub fn run_with_facts(
 ) -> Result<Outputs, Stop> {
     let program = Program::new(module, inputs)?;
     let mut checks = FactChecks::new(&program, analyses, inputs, facts)?;
-    let outputs = dispatch::run(&program, inputs, &mut checks);
+    let outputs = dispatch::run(&program, inputs, &mut checks, Fuel::FULL);
     match checks.broken {
         Some(fact) => Err(fact.into()),
         None => Ok(outputs?),
