@@ -11,7 +11,7 @@ use crate::{
     format::{self, proto::Message},
     interp::Inputs,
     oracle::{Compiler, Finding, Judge, KnownList, Naga},
-    reduce::{Budget, Meaning, Shrinker, Symptom, Variant, reduce, replay},
+    reduce::{Budget, Shrinker, Standard, Symptom, Variant, reduce, replay},
     transform::{Rules, Shader},
 };
 use std::{
@@ -89,11 +89,11 @@ impl Args {
         if !self.test.is_empty() {
             let test = UserTest::new(self.test.clone(), None)?;
             let shrunk = job.with_command(&test, &self.output)?;
-            let least =
-                shrunk.1.as_ref().map_or(Meaning::Defined, |variant| Meaning::of(variant, &inputs));
+            let standard =
+                shrunk.1.as_ref().map(|variant| Standard::of(variant, &inputs)).unwrap_or_default();
             // The command does not see the inputs, so it is not asked about them.
             let output = with_reduced(shrunk, &|shader, given| {
-                Meaning::of(shader, given) >= least && (*given != inputs || test.accepts(shader))
+                standard.run(shader, given).is_some() && (*given != inputs || test.accepts(shader))
             });
             test.health()?;
             return output.write(&sources);

@@ -1,6 +1,6 @@
 //! A finding with its smallest reproducer.
 
-use super::{cause::Cause, symptom::Meaning, validator::Validation};
+use super::{cause::Cause, meaning::Meaning, validator::Validation};
 use crate::{
     harness::Case,
     oracle::{Finding, Signature},

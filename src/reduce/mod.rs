@@ -4,6 +4,7 @@ mod budget;
 mod bug;
 mod cause;
 mod inputs;
+mod meaning;
 mod module;
 mod report;
 mod reproduce;
@@ -15,10 +16,11 @@ mod validator;
 
 pub use budget::Budget;
 pub use bug::Bug;
+pub use meaning::Standard;
 pub use report::{Report, Reports};
 pub use reproduce::rerun;
 pub use sequence::{Shrinker, Variant, replay};
-pub use symptom::{Meaning, Symptom};
+pub use symptom::Symptom;
 
 use crate::{
     harness::{Case, Step, Tolerance},
@@ -81,7 +83,7 @@ pub fn triage(
             module: Bytes(shader.module().to_bytes()),
             inputs: inputs.to_json(),
             lines: shader.module().insts().count(),
-            meaning: Meaning::of(&shader, &inputs),
+            meaning: Standard::of(&shader, &inputs).meaning,
             validation,
             signatures,
         });

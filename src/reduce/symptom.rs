@@ -1,42 +1,13 @@
 //! The test that holds a finding fixed while its reproducer changes.
 
-use super::{Budget, sequence::Variant};
+use super::{Budget, meaning::Standard, sequence::Variant};
 use crate::{
-    interp::{self, Inputs, NoVerdict, Outputs},
+    interp::Inputs,
     oracle::{Compiler, Finding, Judge, KnownList, Traits, Verdict, catch_panic},
     transform::Shader,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::{cell::RefCell, collections::BTreeSet, hash::BuildHasher};
-
-/// How far the interpreter vouches for a module. A reproducer must never sink on this scale, since
-/// a compiler may do anything with an undefined one.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
-)]
-pub enum Meaning {
-    /// It is undefined, or may never end.
-    Doubtful,
-    /// The interpreter cannot run it.
-    Unknown,
-    /// It gives outputs, and nothing undefined is stored to them.
-    Defined,
-}
-
-impl Meaning {
-    /// The meaning of a shader on some inputs.
-    pub fn of(shader: &Shader, inputs: &Inputs) -> Meaning {
-        Meaning::of_run(&interp::run(shader.module(), inputs))
-    }
-
-    fn of_run(run: &Result<Outputs, NoVerdict>) -> Meaning {
-        match run {
-            Ok(outputs) if outputs.undefined().is_none() => Meaning::Defined,
-            Ok(_) | Err(NoVerdict::Undefined(_) | NoVerdict::OutOfFuel(_)) => Meaning::Doubtful,
-            Err(_) => Meaning::Unknown,
-        }
-    }
-}
 
 /// A finding, and the means to look for it in other modules.
 pub struct Symptom<'a> {
@@ -45,7 +16,7 @@ pub struct Symptom<'a> {
     known: &'a KnownList,
     /// For faults of ours: what is known about the seed.
     judge: Judge,
-    meaning: Meaning,
+    standard: Standard,
     /// The checks that the finding does not depend on.
     off: BTreeSet<String>,
     /// How the compiler failed on each module, so that a report needs no further run of it.
@@ -68,10 +39,10 @@ impl<'a> Symptom<'a> {
         let (judge, _) = Judge::start(seed, inputs.clone(), None, known);
         let compiler = compiler.filter(|_| !finding.is_ours());
         let variant = variant.as_ref().ok().filter(|_| compiler.is_some());
-        let meaning = variant.map_or(Meaning::Doubtful, |variant| Meaning::of(variant, inputs));
+        let standard = variant.map(|variant| Standard::of(variant, inputs)).unwrap_or_default();
         let seen = variant.map(|variant| (key(variant, inputs), finding.clone()));
         let seen = RefCell::new(seen.into_iter().collect());
-        Symptom { finding, compiler, known, judge, meaning, off: BTreeSet::new(), seen }
+        Symptom { finding, compiler, known, judge, standard, off: BTreeSet::new(), seen }
     }
 
     /// Turns off the checks after the one that fails, and those before it that it does without.
@@ -126,10 +97,8 @@ impl<'a> Symptom<'a> {
         let verdict = catch_panic(|| match self.compiler {
             None => Some(self.judge.clone().judge(shader, None, self.known)),
             Some(compiler) => {
-                let run = interp::run(shader.module(), inputs);
-                let input = (shader.module(), inputs);
-                (Meaning::of_run(&run) >= self.meaning)
-                    .then(|| Verdict::of_compiler(compiler, input, run.as_ref().ok(), &self.off))
+                let (run, input) = (self.standard.run(shader, inputs)?, (shader.module(), inputs));
+                Some(Verdict::of_compiler(compiler, input, run.as_ref().ok(), &self.off))
             }
         });
         let Finding { signature, known_as, .. } = &self.finding;

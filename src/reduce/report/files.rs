@@ -8,7 +8,7 @@ use crate::{
     oracle::{Fault, KnownEntry, KnownList, Traits},
     reduce::{
         bug::{Bytes, Reduced},
-        symptom::Meaning,
+        meaning::Meaning,
         validator::Validation,
     },
 };

@@ -134,15 +134,19 @@ impl Reports {
         let (check, what) = signature.split_once(": ").unwrap_or_default();
         let what = match bug.finding.signature.is_wrong_result() {
             true => format!("wrong {}", Vec::from_iter(bug.cause.subjects()).join(" ")),
-            false => what.to_owned(),
+            // The last of a chain of variants says the most.
+            false => what.rsplit('/').next().unwrap_or(what).to_owned(),
         };
         let text = bug.finding.known_as.clone().unwrap_or_else(|| format!("{check} {what}"));
         let words =
             text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let mut stem = words.collect::<Vec<_>>().join("_").to_lowercase();
-        stem.truncate(LONGEST_NAME);
-        let stem = stem.trim_end_matches('_');
-        let mut names = (1..).map(|n| if n == 1 { stem.to_owned() } else { format!("{stem}_{n}") });
+        let mut stem = String::new();
+        for word in words.map(str::to_lowercase) {
+            if stem.len() + word.len() < LONGEST_NAME {
+                stem = if stem.is_empty() { word } else { format!("{stem}_{word}") };
+            }
+        }
+        let mut names = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem}_{n}") });
         names
             .find(|name| self.reports.iter().all(|report| report.name != *name))
             .unwrap_or_default()
