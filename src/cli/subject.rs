@@ -34,7 +34,9 @@ pub struct SubjectArgs {
     naga: bool,
     /// The time for one compilation. A second try gets twice as long
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
-    pub timeout: Duration,
+    timeout: Duration,
+    #[arg(skip)]
+    writes_spirv: Arc<AtomicBool>,
 }
 
 /// A time above zero.
@@ -59,19 +61,25 @@ impl SubjectArgs {
     pub fn open(&self, stop: Arc<AtomicBool>) -> Result<Option<Box<dyn Outside>>, Failure> {
         let limits = Limits { time: self.timeout, stop };
         Ok(Some(match self.template()? {
-            Some(template) => Box::new(Program::new(template, limits)),
+            Some(template) => Box::new(Program::new(template, limits, self.writes_spirv.clone())),
             None if self.vulkan => Box::new(Isolated::open("vulkan", Target::Any, limits)?),
             None if self.naga => Box::new(Isolated::open("naga", Naga.target(), limits)?),
             None => return Ok(None),
         }))
     }
 
-    /// The option that names the compiler, for a shell in any folder.
-    pub fn option(&self) -> Result<String, Failure> {
-        Ok(match self.template()? {
-            Some(template) => format!("--compiler {}", shell_words::quote(&template.to_string())),
-            None if self.vulkan => "--vulkan".into(),
-            None => "--naga".into(),
+    /// The command as it reads from any folder, or `vulkan` or `naga`.
+    pub fn label(&self) -> Result<String, Failure> {
+        let built_in = if self.vulkan { "vulkan" } else { "naga" };
+        Ok(self.template()?.map_or(built_in.into(), |template| template.to_string()))
+    }
+
+    /// These options, for a shell in any folder.
+    pub fn to_shell(&self) -> Result<String, Failure> {
+        let (label, timeout) = (self.label()?, self.timeout.as_secs_f64());
+        Ok(match self.compiler {
+            Some(_) => format!("--compiler {} --timeout {timeout}", shell_words::quote(&label)),
+            None => format!("--{label} --timeout {timeout}"),
         })
     }
 }

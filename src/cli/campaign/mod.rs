@@ -93,11 +93,9 @@ struct Campaign<'a> {
 impl Args {
     pub fn run(self) -> Status {
         let seeds = load_seeds(&mut Sources::default(), &self.shaders)?;
-        let compiler = self.subject.option()?;
-        let timeout = self.subject.timeout.as_secs_f64();
-        let command = format!("spirv-morph check reduced.spv {compiler} --timeout {timeout}");
+        let command = format!("spirv-morph check reduced.spv {}", self.subject.to_shell()?);
         let identity = Identity {
-            compiler,
+            compiler: self.subject.label()?,
             shard: self.shard.to_string(),
             shaders: plan::checksum(&seeds),
             no_known: self.no_known,

@@ -7,11 +7,15 @@ use super::{
 };
 use crate::oracle::{Compiler, Finding, Rejection, Stages};
 use std::{
-    cell::{Cell, OnceCell},
+    cell::OnceCell,
     fs::{self, File},
     io::{self, Read},
     path::Path,
     process::{Command, ExitStatus, Stdio},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 /// A command that writes more than this to its output file is stopped.
@@ -48,7 +52,10 @@ pub struct Program {
     limits: Limits,
     name: String,
     version: OnceCell<String>,
-    writes_spirv: Cell<Option<bool>>,
+    /// Whether any output so far was SPIR-V.
+    writes_spirv: Arc<AtomicBool>,
+    /// Whether the output for [`EMPTY_SHADER`] is.
+    probed: OnceCell<bool>,
     trouble: OnceCell<CannotRun>,
 }
 
@@ -61,13 +68,13 @@ struct Attempt {
 }
 
 impl Program {
-    /// Nothing runs until a module is compiled.
-    pub fn new(template: Template, limits: Limits) -> Program {
+    /// Nothing runs until a module is compiled. Copies of one command share `writes_spirv`.
+    pub fn new(template: Template, limits: Limits, writes_spirv: Arc<AtomicBool>) -> Program {
         let path = Path::new(template.script().unwrap_or(template.program()));
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let name = name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
-        let (version, writes_spirv, trouble) = Default::default();
-        Program { template, limits, name, version, writes_spirv, trouble }
+        let (version, probed, trouble) = Default::default();
+        Program { template, limits, name, version, writes_spirv, probed, trouble }
     }
 
     fn attempt(&self, module: &[u32], limits: &Limits) -> Result<Attempt, Rejection> {
@@ -106,25 +113,23 @@ impl Program {
         }
     }
 
-    /// The words of an output. Another format is wrong only from a command that writes SPIR-V.
-    fn words(&self, output: &[u8]) -> Result<Vec<u32>, Rejection> {
+    /// The words of a SPIR-V output. Another format is wrong only if the command can write SPIR-V.
+    fn words(&self, output: &[u8]) -> Result<Option<Vec<u32>>, Rejection> {
         let malformed = |message: &str| {
             Err(Rejection::Error { kind: "not SPIR-V".into(), message: message.into() })
         };
         if is_spirv(output) {
-            self.writes_spirv.set(Some(true));
+            self.writes_spirv.store(true, Ordering::Relaxed);
             return match output.as_chunks() {
-                (words, []) => Ok(words.iter().copied().map(u32::from_le_bytes).collect()),
+                (words, []) => Ok(Some(words.iter().copied().map(u32::from_le_bytes).collect())),
                 _ => malformed("the output ends in the middle of a word"),
             };
         }
-        let writes_spirv = self.writes_spirv.get().unwrap_or_else(
-            || matches!(self.translate(EMPTY_SHADER), Ok(Some(output)) if is_spirv(&output)),
-        );
-        self.writes_spirv.set(Some(writes_spirv));
-        match writes_spirv {
+        let probe =
+            || matches!(self.translate(EMPTY_SHADER), Ok(Some(output)) if is_spirv(&output));
+        match self.writes_spirv.load(Ordering::Relaxed) || *self.probed.get_or_init(probe) {
             true => malformed("the output is not SPIR-V, though it is for other shaders"),
-            false => Err(Rejection::Unsupported("the output is not SPIR-V".into())),
+            false => Ok(None),
         }
     }
 
@@ -187,7 +192,7 @@ impl Compiler for Program {
     fn compile(&self, stages: &mut Stages<'_>) {
         let module = stages.module.to_words();
         if let Some(Some(output)) = stages.run("compile", || self.translate(&module))
-            && let Some(words) = stages.run("output-format", || self.words(&output))
+            && let Some(Some(words)) = stages.run("output-format", || self.words(&output))
         {
             stages.output("output", &words);
         }
