@@ -1,7 +1,7 @@
 //! Campaigns against small fake compilers, and against spirv-opt, lavapipe and naga.
 
 #![cfg(all(feature = "cli", unix))]
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, clippy::expect_used)]
 
 mod common;
 
@@ -21,16 +21,18 @@ const FAKE: &str = r#""./my fake" {in} {out}"#;
 /// The start of a fake compiler that copies the unchanged shader, and goes on for any other.
 const ON_VARIANTS: &str = r#"cmp -s "$1" "$here/original" && exec cp "$1" "$2""#;
 
-/// A folder with a small shader and a fake compiler. Scratch folders go to `tmp 'dir'`.
-fn set_up(script: &str) -> Folder {
-    let dir = Folder::new();
-    dir.write(
-        "a.comp",
-        "#version 450\nlayout(binding = 0) buffer B { int x, y; };\nvoid main() { x = y + 4321; }",
-    );
+/// Makes [`SHADER`] from GLSL.
+fn compile(dir: &Folder, source: &str) {
+    dir.write("a.comp", format!("#version 450\n{source}"));
     let mut glslang = Command::new("glslangValidator");
     glslang.args(["-V", "--quiet", "a.comp", "-o", SHADER]).current_dir(dir.path(""));
     assert!(glslang.status().expect("run the tests with scripts/test").success());
+}
+
+/// A folder with a small shader and a fake compiler. Scratch folders go to `tmp 'dir'`.
+fn set_up(script: &str) -> Folder {
+    let dir = Folder::new();
+    compile(&dir, "layout(binding = 0) buffer B { int x, y; }; void main() { x = y + 4321; }");
     dir.write("original", dir.read(SHADER));
     dir.write("my fake", format!("#!/bin/sh\nhere=$(dirname \"$0\")\n{script}\n"));
     fs::set_permissions(dir.path("my fake"), fs::Permissions::from_mode(0o755)).unwrap();
@@ -261,6 +263,13 @@ fn a_signal_loses_nothing_and_leaves_no_child() {
 }
 
 #[test]
+fn a_campaign_ends_when_its_time_is_up() {
+    let args = ["--compiler", "cp {in} {out}", "--time", "0.2"];
+    let summary = summary(campaign(&set_up(""), &args), 0);
+    assert_eq!((&summary["interrupted"], &summary["passed"]), (&json!(false), &summary["runs"]));
+}
+
+#[test]
 fn spirv_opt_keeps_results() {
     let args = ["--compiler", "spirv-opt -O {in} -o {out}", "--runs", "3", "--timeout", "300"];
     assert_eq!(summary(campaign(&set_up(""), &args), 0)["results_equal"], 3);
@@ -293,4 +302,17 @@ fn lavapipe_agrees_with_the_interpreter() {
         command.env("SPIRV_MORPH_VULKAN_LOADER", dir.path("absent.so"));
         Ran(command.output().unwrap()).fails_with("cannot open the Vulkan loader");
     }
+}
+
+#[test]
+fn a_stack_overflow_in_naga_is_a_finding() {
+    let dir = set_up("");
+    let nested = "if (x > 0) {".repeat(900) + "x = 0;" + &"}".repeat(900);
+    let source = format!("layout(binding = 0) buffer B {{ int x; }};\nvoid main() {{ {nested} }}");
+    compile(&dir, &source);
+    let mut shell = Command::new("sh");
+    let script = r#"ulimit -s 512 && exec "$0" check "$1" --naga --timeout 300"#;
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_spirv-morph"), SHADER]).current_dir(dir.path(""));
+    let said = Ran(shell.output().unwrap()).expect(3);
+    assert!(said.contains("naga/process: crash") && said.contains("stack overflow"), "{said}");
 }

@@ -34,7 +34,7 @@ pub struct SubjectArgs {
     naga: bool,
     /// The time for one compilation. A second try gets twice as long
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
-    timeout: Duration,
+    pub timeout: Duration,
     #[arg(skip)]
     writes_spirv: Arc<AtomicBool>,
 }

@@ -132,14 +132,25 @@ impl Ledger {
         self.state.save(&self.folder)
     }
 
-    /// A triage if one waits, or else a run if fewer than `runs` have started.
-    pub fn next_task(&mut self, runs: u64) -> Option<Task> {
-        let waiting = self.state.pending.iter().find(|p| self.in_triage.insert(p.file.clone()));
-        waiting.cloned().map(Task::Triage).or_else(|| {
-            (self.next_run < runs).then(|| {
-                self.next_run += 1;
-                Task::Run(self.next_run - 1)
-            })
+    /// Whether some report has a finding's signature.
+    pub fn has_report(&self, finding: &Finding) -> bool {
+        self.reports.all().iter().any(|report| report.bug.finding.signature == finding.signature)
+    }
+
+    /// A triage if one waits, or else a run if fewer than `runs` have started. Once the time is up,
+    /// only a signature with no report is triaged, and the others wait for the next start.
+    pub fn next_task(&mut self, runs: u64, is_late: bool) -> Option<Task> {
+        let is_due = |pending: &&Pending| {
+            !(self.in_triage.contains(&pending.file)
+                || is_late && self.has_report(&pending.finding))
+        };
+        if let Some(pending) = self.state.pending.iter().find(is_due).cloned() {
+            self.in_triage.insert(pending.file.clone());
+            return Some(Task::Triage(pending));
+        }
+        (!is_late && self.next_run < runs).then(|| {
+            self.next_run += 1;
+            Task::Run(self.next_run - 1)
         })
     }
 

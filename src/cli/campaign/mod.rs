@@ -13,7 +13,7 @@ mod worker;
 use super::{
     Status,
     failure::{Failure, note},
-    load::Sources,
+    load::{KnownArgs, Sources},
     seed::load_seeds,
     subject::{SUBJECT, SubjectArgs, seconds},
 };
@@ -71,6 +71,8 @@ pub struct Args {
     /// Report known findings too
     #[arg(long)]
     no_known: bool,
+    #[command(flatten)]
+    known: KnownArgs,
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
@@ -104,7 +106,7 @@ impl Args {
         let campaign = Campaign {
             args: &self,
             plan: Plan::new(seeds, ledger.state().seed, self.shard),
-            known: KnownList::embedded(),
+            known: self.known.list()?,
             tolerance: if self.no_known { Tolerance::None } else { Tolerance::Known },
             ledger: Mutex::new(ledger),
             start: Instant::now(),
@@ -134,9 +136,9 @@ impl Campaign<'_> {
         self.stop.load(Ordering::Relaxed)
     }
 
-    /// What is left of `--time`.
-    fn time_left(&self) -> Duration {
-        self.args.time.map_or(Duration::MAX, |time| time.saturating_sub(self.start.elapsed()))
+    /// Whether `--time` is up.
+    fn is_late(&self) -> bool {
+        self.args.time.is_some_and(|time| self.start.elapsed() >= time)
     }
 
     fn run(&self) -> Status {

@@ -82,7 +82,7 @@ impl<'c> Worker<'c> {
             }
             if baseline.judge.is_some() {
                 return Ok(true);
-            } else if self.campaign.time_left().is_zero() {
+            } else if self.campaign.is_late() {
                 break;
             }
         }
@@ -125,8 +125,7 @@ impl<'c> Worker<'c> {
     pub fn work(&self, runs: u64) -> Status {
         let campaign = self.campaign;
         while !campaign.is_stopped() {
-            let runs = if campaign.time_left().is_zero() { 0 } else { runs };
-            let Some(task) = campaign.ledger().next_task(runs) else { break };
+            let Some(task) = campaign.ledger().next_task(runs, campaign.is_late()) else { break };
             match task {
                 Task::Run(done) => {
                     let ran = self.run(&campaign.plan.run(done))?;
@@ -144,7 +143,11 @@ impl<'c> Worker<'c> {
                         campaign.tolerance,
                         &budget,
                     );
-                    if self.is_sound()? {
+                    // Half reduced, a duplicate could pass for a bug of its own.
+                    let is_put_off = campaign.is_late()
+                        && budget.is_over()
+                        && campaign.ledger().has_report(&pending.finding);
+                    if self.is_sound()? && !is_put_off {
                         campaign.ledger().add_triage(&pending, bug)?;
                     }
                 }

@@ -31,7 +31,7 @@ pub enum Fate {
 
 /// Runs [`work`] in a child. An error is this machine's, not the artifact's.
 pub fn spawn(args: &Args, artifact: &Path) -> Result<Fate, Failure> {
-    let subject = shell_words::split(&args.subject_options()?).unwrap_or_default();
+    let subject = shell_words::split(&args.subject.to_shell()?).unwrap_or_default();
     // The search ends by itself. This leaves it time for a few compilations that hang.
     let limit = args.time.saturating_mul(2).saturating_add(args.subject.timeout.saturating_mul(9));
     let run = || -> io::Result<Fate> {

@@ -168,7 +168,7 @@ impl Args {
                     bug.tests,
                     bug.time.as_secs_f64()
                 );
-                let command = format!("spirv-morph check reduced.spv {}", self.subject_options()?);
+                let command = format!("spirv-morph check reduced.spv {}", self.subject.to_shell()?);
                 let added = reports.add(*bug, &origin, &command).in_file(&self.output)?;
                 let outcome = format!(
                     "{} {} ({figures})",
@@ -192,11 +192,6 @@ impl Args {
         let cell = |text: &str| text.replace('|', "\\|").replace('\n', " ");
         tally.rows += &format!("| {} | {} |\n", cell(&origin), cell(&outcome));
         Ok(())
-    }
-
-    /// The options that name the compiler, for a shell.
-    fn subject_options(&self) -> Result<String, Failure> {
-        Ok(format!("{} --timeout {}", self.subject.option()?, self.subject.timeout.as_secs_f64()))
     }
 
     fn add_entry(&self, report: &Report, folder: &Path) -> Status {
