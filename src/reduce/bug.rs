@@ -2,7 +2,8 @@
 
 use super::{cause::Cause, meaning::Meaning, validator::Validation};
 use crate::{
-    harness::Case,
+    harness::{Case, Form, Input},
+    ir::Module,
     oracle::{Finding, Signature},
 };
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -46,13 +47,14 @@ pub struct Reduced {
 }
 
 impl Bug {
-    /// A finding that cannot be searched from, such as a crash of spirv-morph itself.
-    pub fn as_found(finding: Finding, case: &Case) -> Bug {
-        let length = case.transformations().count();
+    /// A finding and the bytes of the artifact that has it, with no search made.
+    pub fn as_found(finding: Finding, artifact: Vec<u8>) -> Bug {
+        let case = Bytes(artifact);
+        let length = case.case().map_or(0, |case| case.transformations().count());
         Bug {
             finding,
             cause: Cause::default(),
-            case: Bytes(case.to_bytes()),
+            case,
             transformations: (length, length),
             variant: None,
             reduced: None,
@@ -71,6 +73,19 @@ impl Bug {
 /// A file's contents, which JSON holds in hexadecimal.
 #[derive(Clone, Debug)]
 pub(super) struct Bytes(pub Vec<u8>);
+
+impl Bytes {
+    pub fn case(&self) -> Option<Case> {
+        match Input::from_bytes(&self.0).0 {
+            Form::Case(case) => Some(case),
+            _ => None,
+        }
+    }
+
+    pub fn module(&self) -> Option<Module> {
+        Module::from_bytes(&self.0).ok()
+    }
+}
 
 impl Serialize for Bytes {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -60,7 +60,7 @@ pub fn triage(
     let finding = symptom.in_variant(&variant, &inputs).unwrap_or(finding);
     let mut bug = Bug::as_found(
         finding,
-        &Case { steps: Vec::from_iter(step), ..Case::of(case.seed.clone()) },
+        Case { steps: Vec::from_iter(step), ..Case::of(case.seed.clone()) }.to_bytes(),
     );
     bug.transformations.0 = case.transformations().count();
     bug.variant = variant.as_ref().ok().map(|variant| Bytes(variant.module().to_bytes()));
@@ -70,7 +70,7 @@ pub fn triage(
         let test = |shader: &Shader, inputs: &Inputs| symptom.in_module(shader, inputs).is_some();
         let Reduction { shader, inputs, validation } = reduce(variant, &inputs, budget, &test);
         bug.finding = symptom.in_module(&shader, &inputs).unwrap_or(bug.finding);
-        bug.cause = Cause::of(&traits(&shader), &traits(variant));
+        bug.cause = Cause::of(shader.module(), &traits(variant));
         let (_, verdict) =
             Judge::start(&shader, inputs.clone(), compiler.filter(|_| budget.spend()), known);
         let alike = verdict.findings().filter(|other| other.known_as == bug.finding.known_as);

@@ -9,15 +9,15 @@ use crate::{
         Status,
         failure::{Failure, InFile},
     },
-    harness::{Case, Form, Input, Runner, Seed, Tolerance},
+    harness::{Form, Input, Runner, Tolerance},
     oracle::{
-        Compiler, Finding, Naga, Rejection,
+        Compiler, Finding, Naga, Rejection, catch_panic,
         command::{self, Sandbox, TIME_OUT, this_binary},
     },
     reduce::{Budget, Bug, rerun, triage},
 };
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeSet, fs, io, path::Path, process::Stdio, sync::Arc};
+use std::{collections::BTreeSet, fs, io, path::Path, process::Stdio};
 
 /// What became of an artifact.
 #[derive(Serialize, Deserialize)]
@@ -58,39 +58,25 @@ pub fn spawn(args: &Args, artifact: &Path) -> Result<Fate, Failure> {
             },
             Err(_) => (TIME_OUT.to_owned(), format!("triage did not end within {limit:?}")),
         };
-        Ok(Fate::Bug(Box::new(Bug::as_found(
-            Finding::ours("process", &kind, message),
-            &inert_case(artifact),
-        ))))
+        Ok(ours(Finding::ours("process", &kind, message), artifact))
     };
     run().map_err(|error| Failure::Input(format!("cannot run a child process: {error}")))
 }
 
-/// As much of an artifact as can be read without running any of it.
-fn inert_case(artifact: &Path) -> Case {
-    let bytes = fs::read(artifact).unwrap_or_default();
-    match Input::from_bytes(&bytes).0 {
-        Form::Case(case) => case,
-        _ => Case::of(Arc::new(Seed {
-            name: artifact.display().to_string(),
-            module: bytes,
-            ..Seed::default()
-        })),
-    }
+/// The artifact is kept as it is, since reading it may be what fails.
+fn ours(finding: Finding, artifact: &Path) -> Fate {
+    Fate::Bug(Box::new(Bug::as_found(finding, fs::read(artifact).unwrap_or_default())))
 }
 
 /// Writes the fate of the one artifact to the output.
 pub fn work(args: &Args) -> Status {
     let artifact = args.artifacts.first().map_or(Path::new(""), |path| path);
-    let fate = match crate::oracle::catch_panic(|| decide(args, artifact)) {
+    let fate = match catch_panic(|| decide(args, artifact)) {
         Ok(Ok(fate)) => fate,
         Ok(Err(Failure::Input(cause) | Failure::Finding(cause) | Failure::NoVerdict(cause))) => {
             Fate::Unusable(cause)
         }
-        Err(panic) => Fate::Bug(Box::new(Bug::as_found(
-            Finding::our_panic("triage", &panic),
-            &inert_case(artifact),
-        ))),
+        Err(panic) => ours(Finding::our_panic("triage", &panic), artifact),
     };
     fs::write(&args.output, serde_json::to_vec(&fate).in_file(artifact)?).in_file(&args.output)
 }
@@ -116,7 +102,10 @@ fn decide(args: &Args, artifact: &Path) -> Result<Fate, Failure> {
             let outcome = Runner::new(target, known.clone(), Tolerance::Known)
                 .run(&Input(Form::Case(case.clone())));
             if let Some(report) = outcome.err().filter(|report| report.finding.is_ours()) {
-                return Ok(Fate::Bug(Box::new(Bug::as_found(report.finding, &report.case))));
+                return Ok(Fate::Bug(Box::new(Bug::as_found(
+                    report.finding,
+                    report.case.to_bytes(),
+                ))));
             }
         }
     }

@@ -3,7 +3,7 @@
 use super::{Report, listing::listing};
 use crate::{
     format,
-    harness::{Case, Form, Input},
+    harness::Case,
     ir::Module,
     oracle::{Fault, KnownEntry, KnownList, Traits},
     reduce::{
@@ -21,10 +21,6 @@ const MAX_ORIGINS_SHOWN: usize = 5;
 
 /// A file's name and contents.
 pub type File = (String, Vec<u8>);
-
-fn module(bytes: &Bytes) -> Option<Module> {
-    Module::from_bytes(&bytes.0).ok()
-}
 
 /// A fenced block, with a fence that its text does not have.
 fn block(language: &str, text: &str) -> String {
@@ -51,14 +47,14 @@ impl Reduced {
         let text = |module: Module| {
             format!("; spirv-as --target-env spv{}\n{}", module.version(), listing(&module))
         };
-        module(&self.module).map(text).unwrap_or_default()
+        self.module.module().map(text).unwrap_or_default()
     }
 }
 
 impl Report {
     /// What goes wrong, on one line.
     pub fn title(&self) -> String {
-        let (signature, subjects) = (&self.bug.finding.signature, self.cause.subjects());
+        let (signature, subjects) = (&self.bug.finding.signature, self.cause.suspects());
         match subjects.is_empty() {
             true => signature.to_string(),
             false => format!("{signature} ({})", Vec::from_iter(subjects).join(", ")),
@@ -95,7 +91,7 @@ impl Report {
 
     /// Whether an entry of a list explains the reduced module's failure.
     pub fn is_explained_by(&self, known: &KnownList) -> bool {
-        self.bug.reduced.as_ref().and_then(|reduced| module(&reduced.module)).is_some_and(
+        self.bug.reduced.as_ref().and_then(|reduced| reduced.module.module()).is_some_and(
             |module| {
                 let traits = Traits::of(&module, &Default::default());
                 known.matching(&self.bug.finding.signature, &traits).next().is_some()
@@ -108,17 +104,10 @@ impl Report {
         !self.cause.is_rare()
     }
 
-    fn case(&self) -> Option<Case> {
-        match Input::from_bytes(&self.bug.case.0).0 {
-            Form::Case(case) => Some(case),
-            _ => None,
-        }
-    }
-
     pub(super) fn files(&self) -> Vec<File> {
         let mut files =
             vec![("report.md", self.markdown().into()), ("variant.case", self.bug.case.0.clone())];
-        if let Some(case) = self.case() {
+        if let Some(case) = self.bug.case.case() {
             let sequence: Vec<_> = case.transformations().cloned().collect();
             files.extend([
                 ("original.spv", case.seed.module.clone()),
@@ -167,7 +156,7 @@ impl Report {
         parts.extend(self.bug.reduced.iter().map(assurances));
 
         parts.push("## How it was found".to_owned());
-        parts.extend(self.case().iter().flat_map(|case| self.history(case)));
+        parts.extend(self.bug.case.case().iter().flat_map(|case| self.history(case)));
         let shown: Vec<_> = self
             .origins
             .iter()
@@ -189,7 +178,7 @@ impl Report {
             ));
         } else {
             parts.push(format!(
-                "{by} rewrote the shader `{seed}` (`original.spv`) without changing its meaning. It takes {after} of the {before} transformation(s) to show this (`variant.spv`):"
+                "{by} rewrote the shader `{seed}` (`original.spv`) in ways that are to keep its meaning. It takes {after} of the {before} transformation(s) to show this (`variant.spv`):"
             ));
             let shown =
                 case.transformations().skip(after.saturating_sub(MAX_TRANSFORMATIONS_SHOWN));
@@ -200,7 +189,7 @@ impl Report {
             ));
             let modules = Module::from_bytes(&case.seed.module)
                 .ok()
-                .zip(self.bug.variant.as_ref().and_then(module));
+                .zip(self.bug.variant.as_ref().and_then(Bytes::module));
             parts.extend(modules.map(|(original, variant)| {
                 let (old, new) = (listing(&original), listing(&variant));
                 let diff = TextDiff::from_lines(&old, &new);

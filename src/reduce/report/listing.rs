@@ -1,6 +1,6 @@
 //! A disassembly with names in the place of numbers, which `spirv-as` reads.
 
-use crate::ir::{Id, IdMap, Inst, Module, OpClass, TypeKind};
+use crate::ir::{Id, IdMap, Inst, Module, TypeKind};
 use spirv::{BuiltIn, Decoration, Op};
 use std::collections::BTreeSet;
 

@@ -78,9 +78,15 @@ impl Report {
         self.signatures.extend(bug.reduced.iter().flat_map(|reduced| reduced.signatures.clone()));
         self.bug.finding.known_as.clone_from(&bug.finding.known_as);
         if bug.size() <= self.bug.size() {
-            self.command =
-                if bug.finding.is_ours() { "spirv-morph repro variant.case" } else { command }
-                    .to_owned();
+            self.command = match bug.reduced.as_ref().filter(|_| bug.finding.is_ours()) {
+                // Only spirv-val's objection makes a reduced module ours.
+                Some(reduced) => {
+                    let version = reduced.module.module().unwrap_or_default().version();
+                    format!("spirv-val --target-env {} reduced.spv", version.vulkan_env())
+                }
+                None if bug.finding.is_ours() => "spirv-morph repro variant.case".to_owned(),
+                None => command.to_owned(),
+            };
             self.bug = bug;
         }
     }
@@ -133,7 +139,7 @@ impl Reports {
         let signature = bug.finding.signature.to_string();
         let (check, what) = signature.split_once(": ").unwrap_or_default();
         let what = match bug.finding.signature.is_wrong_result() {
-            true => format!("wrong {}", Vec::from_iter(bug.cause.subjects()).join(" ")),
+            true => format!("wrong {}", Vec::from_iter(bug.cause.suspects()).join(" ")),
             // The last of a chain of variants says the most.
             false => what.rsplit('/').next().unwrap_or(what).to_owned(),
         };

@@ -1,4 +1,4 @@
-//! Drops a transformation that survives only because others say where they go by its ids.
+//! Drops a transformation that survives only because others name its ids, as a place or an operand.
 
 use super::Shrinker;
 use crate::{
@@ -6,7 +6,7 @@ use crate::{
         self,
         proto::{InstructionDescriptor, Message},
     },
-    ir::{Block, Inst},
+    ir::{Block, Inst, OpClass},
     oracle::catch_panic,
     transform::{Describe, Replay, Shader},
 };
@@ -52,8 +52,8 @@ impl Shrinker<'_> {
     }
 }
 
-/// A message for `old` as one for `new`: each descriptor finds its target of this rank, and each
-/// block that `new` lacks gives way to the one that holds its code.
+/// A message for `old` as one for `new`: each descriptor finds its target of this rank, a block
+/// that `new` lacks gives way to the one that holds its code, and a value to another of its type.
 fn moved(message: &Message, old: &Shader, new: &Shader, rank: usize) -> Option<Message> {
     let mut tree: Value =
         serde_json::from_str(&format::sequence_to_json(std::slice::from_ref(message))).ok()?;
@@ -76,6 +76,10 @@ fn moved(message: &Message, old: &Shader, new: &Shader, rank: usize) -> Option<M
             });
         } else if let Some(block) = old.module().find_block(number(value)) {
             *value = counterpart(block.label(), new)?.block()?.id().get().into();
+        } else if let Some(lost) =
+            old.module().def(number(value)).filter(|def| new.module().def(def.id()).is_none())
+        {
+            *value = other_value(lost, new)?.id().get().into();
         } else {
             match value {
                 Value::Array(items) => pending.extend(items),
@@ -96,6 +100,13 @@ fn counterpart<'m>(inst: Inst<'_>, new: &'m Shader) -> Option<Inst<'m>> {
         })
     });
     earlier.filter_map(|inst| new.module().def(inst.id())).find(|found| found.block().is_some())
+}
+
+/// A value of `new` for one that it lacks: an operand of that, or else a constant.
+fn other_value<'m>(lost: Inst<'_>, new: &'m Shader) -> Option<Inst<'m>> {
+    let operands = lost.get().operand_ids().filter_map(|id| new.module().def(id));
+    let constants = new.module().globals().filter(|global| global.op().is_fixed_constant());
+    operands.chain(constants).find(|other| lost.ty().is_some() && other.type_id() == lost.type_id())
 }
 
 /// The instructions of `new` about where `target` is, the likest first.
