@@ -2,7 +2,7 @@ use super::*;
 use crate::{
     harness::Seed,
     ir::OpClass,
-    testing::{Names, shader, spirv_val},
+    testing::{Names, files, read_module, shader, spirv_val},
 };
 use spirv::Op;
 
@@ -106,4 +106,17 @@ fn an_unreachable_block_that_matters_survives_the_edits_around_it() {
     let start = Shader::new(Names::default().assemble(&text), Default::default()).unwrap();
     let reduced = reduce(start, |module| has(module, Op::BitReverse));
     assert_eq!(reduced.functions().flat_map(Function::blocks).count(), 2, "{reduced:?}");
+}
+
+#[test]
+fn ordinary_modules_reduce_to_valid_ones() {
+    for file in files("tests/data/ordinary", "spv") {
+        let module = read_module(&file);
+        let effects = module.functions().flat_map(Function::insts).filter(|inst| inst.may_write());
+        let (size, last) = (module.size(), effects.last().map(|inst| inst.op()));
+        if let Some(op) = last.filter(|_| spirv_val(&module).is_ok()) {
+            let shader = Shader::new(module, Default::default()).unwrap();
+            assert!(reduce(shader, |module| has(module, op)).size() < size, "{}", file.display());
+        }
+    }
 }
