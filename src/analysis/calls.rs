@@ -7,10 +7,15 @@ use spirv::ExecutionModel;
 /// The calls between the functions of a module, whether or not they can run.
 #[derive(Debug, PartialEq, Eq)]
 pub struct CallGraph {
-    /// By the index of the handle.
+    /// Sorted; see [`node`].
     functions: Vec<FuncRef>,
     calls: Graph,
     callers: Graph,
+}
+
+/// A function's place among the sorted handles, which have gaps once a function is removed.
+fn node(functions: &[FuncRef], function: FuncRef) -> usize {
+    functions.partition_point(|&other| other < function)
 }
 
 impl CallGraph {
@@ -27,14 +32,14 @@ impl CallGraph {
                 .collect();
             from.sort_unstable();
             from.dedup();
-            from.iter()
-                .for_each(|caller| callers.add_edge(callee.handle().index(), caller.index()));
+            let callee = node(&functions, callee.handle());
+            from.into_iter().for_each(|caller| callers.add_edge(callee, node(&functions, caller)));
         }
         CallGraph { functions, calls: callers.reversed(), callers }
     }
 
     fn search<'m>(&self, graph: &Graph, start: Function<'m>) -> Vec<Function<'m>> {
-        let found = graph.postorder([start.handle().index()]).into_iter();
+        let found = graph.postorder([node(&self.functions, start.handle())]).into_iter();
         found.map(|node| start.module().function(self.functions[node])).collect()
     }
 
