@@ -73,7 +73,7 @@ fn code_is_lifted_out_of_calls_loops_and_switches() {
     let is_called =
         |module: &Module| module.functions().all(|f| f.is_entry_point() || !f.callers().is_empty());
     let reduced = reduce(start.clone(), |module| {
-        has(module, Op::BitReverse) && has(module, Op::Return) && is_called(module)
+        has(module, Op::BitReverse) && !has(module, Op::Unreachable) && is_called(module)
     });
     let code: Vec<_> =
         reduced.functions().flat_map(Function::insts).map(|inst| inst.op()).collect();
