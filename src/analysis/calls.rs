@@ -69,16 +69,4 @@ impl CallGraph {
         let relevant = entry_points.filter(|e| e.function().is_some_and(|f| reaching.contains(&f)));
         relevant.map(|entry_point| entry_point.model()).collect()
     }
-
-    /// A function that calls itself, directly or not.
-    pub fn recursive_function(&self) -> Option<FuncRef> {
-        let mut done = vec![false; self.functions.len()];
-        // Without a cycle, postorder has every callee before its caller.
-        let found = self.calls.postorder(0..self.functions.len()).into_iter().find(|&caller| {
-            let open = self.calls.successors(caller).any(|callee| !done[callee]);
-            done[caller] = true;
-            open
-        });
-        found.map(|node| self.functions[node])
-    }
 }

@@ -109,22 +109,15 @@ fn the_cache_follows_revisions_and_notices_when_it_is_stale() {
 }
 
 #[test]
-fn the_call_graph_orders_callees_first_and_finds_recursion() {
+fn the_call_graph_orders_callees_first() {
     let names = Names::default();
-    let body = |last: &str| {
-        format!(
-            "%1 = OpFunctionCall %void %f\nOpReturn\nOpFunctionEnd
-             %f = OpFunction %void None %fn\n%2 = OpLabel\n%3 = OpFunctionCall %void %g\nOpReturn\nOpFunctionEnd
-             %g = OpFunction %void None %fn\n%4 = OpLabel\n{last}\nOpReturn"
-        )
-    };
-    let module = names.assemble(&shader("", &body("")));
+    let body = "%1 = OpFunctionCall %void %f\nOpReturn\nOpFunctionEnd
+        %f = OpFunction %void None %fn\n%2 = OpLabel\n%3 = OpFunctionCall %void %g\nOpReturn\nOpFunctionEnd
+        %g = OpFunction %void None %fn\n%4 = OpLabel\nOpReturn";
+    let module = names.assemble(&shader("", body));
     let function = |name| module.find_function(names.id(name)).unwrap();
     let calls = Analyses::default().calls(&module);
     assert_eq!(calls.reached_from(function("main")), ["g", "f", "main"].map(function));
+    assert_eq!(calls.reaching(function("f")), ["main", "f"].map(function));
     assert_eq!(calls.stages(function("g")), [Some(spirv::ExecutionModel::GLCompute)]);
-    assert_eq!(calls.recursive_function(), None);
-
-    let module = names.assemble(&shader("", &body("%5 = OpFunctionCall %void %f")));
-    assert!(Analyses::default().calls(&module).recursive_function().is_some());
 }

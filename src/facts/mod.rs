@@ -13,7 +13,6 @@ mod uniforms;
 
 pub use datum::Datum;
 pub use equations::Equation;
-pub use initial::FactError;
 pub use uniforms::KnownUniform;
 
 use crate::ir::{Id, IdMap, IdSet, Inst, Module};

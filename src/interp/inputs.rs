@@ -138,11 +138,6 @@ impl Inputs {
         self.groups.unwrap_or([1; 3])
     }
 
-    /// The words of each specialisation constant that is given, by its SpecId.
-    pub fn spec_constants(&self) -> &BTreeMap<u32, Vec<u32>> {
-        &self.spec_constants
-    }
-
     /// The words given for a constant, if it is a specialisation constant.
     pub fn specialisation(&self, constant: Inst<'_>) -> Option<&[u32]> {
         if self.spec_constants.is_empty() {

@@ -29,10 +29,10 @@ mod shape;
 pub mod tests;
 mod verdict;
 
-pub use compare::{Comparison, Difference, compare};
-pub use inputs::{Inputs, InputsError};
+pub use compare::{Comparison, compare};
+pub use inputs::Inputs;
 pub use outputs::Outputs;
-pub use verdict::{FalseFact, NoVerdict, Stop};
+pub use verdict::{NoVerdict, Stop};
 #[cfg(feature = "vulkan")]
 pub use {
     cell::Class,

@@ -30,7 +30,6 @@ mod write;
 
 pub use block::Block;
 pub use constant::Scalar;
-pub use decoration::Decorated;
 pub use editor::Editor;
 pub use function::Function;
 pub use id::{Id, IdMap, IdSet};
@@ -39,5 +38,4 @@ pub use instruction::{Instruction, Operand};
 pub use module::{BlockRef, FuncRef, InstRef, Module, OperandRef, Revision, Section};
 pub use opcode::OpClass;
 pub use preamble::{EntryPoint, Version};
-pub use read::ReadError;
 pub use types::{Holds, Type, TypeKind};

@@ -1,4 +1,4 @@
-use super::*;
+use super::{read::ReadError, *};
 use crate::testing::{Names, files, path, read_module, shader, spirv_val};
 use spirv::{Decoration, Op};
 use std::fs;

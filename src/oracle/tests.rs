@@ -9,7 +9,7 @@ use crate::{
     corpus,
     facts::Datum,
     interp::Inputs,
-    ir::{Instruction, Module},
+    ir::Module,
     testing::{Names, files, path, read_shader, shader, spirv_val},
     transform::Shader,
 };
@@ -44,9 +44,10 @@ fn signatures(verdict: &Verdict) -> Vec<String> {
     verdict.findings().map(|finding| finding.signature.to_string()).collect()
 }
 
-fn change(module: &mut Module, from: Op, to: impl FnOnce(&mut Instruction)) {
+fn replace(module: &mut Module, from: Op, to: Op) -> Result<(), Rejection> {
     let inst = module.insts().find(|inst| inst.op() == from).unwrap().handle();
-    module.edit().update(inst, to);
+    module.edit().update(inst, |inst| inst.set_op(to));
+    Ok(())
 }
 
 /// A compiler with one planted fault.
@@ -70,8 +71,7 @@ impl Compiler for Planted {
 }
 
 fn miscompile(module: &mut Module) -> Result<(), Rejection> {
-    change(module, Op::IAdd, |add| add.set_op(Op::ISub));
-    Ok(())
+    replace(module, Op::IAdd, Op::ISub)
 }
 
 #[test]
@@ -88,12 +88,12 @@ fn each_planted_compiler_fault_has_its_own_signature() {
             &["planted/compile: panic: lost N words"],
         ),
         (
-            Planted(|module| Ok(change(module, Op::Return, |last| last.set_op(Op::Nop)))),
+            Planted(|module| replace(module, Op::Return, Op::Nop)),
             &["planted/spv-valid: Terminator"],
         ),
         (Planted(miscompile), &["planted/spv-result: wrong result"]),
         (
-            Planted(|module| Ok(change(module, Op::Return, |last| last.set_op(Op::Unreachable)))),
+            Planted(|module| replace(module, Op::Return, Op::Unreachable)),
             &["planted/spv-result: wrong result"],
         ),
     ];

@@ -64,7 +64,7 @@ const EVERYDAY: &[&str] = &[
     "OpVectorShuffle",
     "conditional back edge",
     "single-block loop",
-    "value used after its loop",
+    "value used outside its construct",
 ];
 
 /// An opcode's trait without the class of its operands, or a shape as it is.

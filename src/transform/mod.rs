@@ -32,7 +32,7 @@ pub use function::encode_instruction;
 pub use propose::{Choices, Policy, Proposer, Target};
 pub use refusal::Refusal;
 pub use registry::{Entry, Family, entries};
-pub use replay::{Replay, Skipped};
+pub use replay::Replay;
 pub use shader::Shader;
 
 use crate::format::proto::Kind;

@@ -39,6 +39,10 @@ pub fn rejection(error: &(dyn Error + 'static)) -> Rejection {
     {
         kind.truncate(variant.len());
     }
+    // The path only says what kind of code first came across the stray expression.
+    if kind.ends_with("/NotInScope") {
+        kind = "NotInScope".into();
+    }
     let lower = kind.to_lowercase();
     if LIMITS.iter().any(|limit| lower.contains(limit)) {
         return Rejection::Unsupported(kind);

@@ -1,5 +1,6 @@
 //! Traits of single instructions: `OpX`, `OpX on CLASS` for an operand, `OpX to CLASS` for the
-//! result, and `OpX with mixed signs`. GLSL.std.450 instructions go by their own names.
+//! result, `OpX with mixed signs`, and `OpX to the other sign` than its first operand's.
+//! GLSL.std.450 instructions go by their own names.
 
 use crate::ir::{Inst, Module, OpClass, Type, TypeKind};
 use spirv::Op;
@@ -31,6 +32,13 @@ pub fn of(module: &Module) -> impl Iterator<Item = String> {
             .collect();
         if signs.len() == 2 && !inst.op().is_access_chain() {
             found.insert((name, " with ", "mixed signs"));
+        }
+        let first = inst.type_at(if name.1.is_some() { 2 } else { 0 });
+        if first
+            .zip(inst.ty())
+            .is_some_and(|(first, result)| first != result && first.equals_up_to_sign(result))
+        {
+            found.insert((name, " to ", "the other sign"));
         }
     }
     found.into_iter().map(|((op, glsl), relation, class)| match glsl {

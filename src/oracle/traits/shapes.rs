@@ -30,6 +30,25 @@ const OF_BLOCKS: Table<for<'m> fn(&Flow<'m>, Block<'m>) -> bool> = &[
     ("continue inside a switch", |flow, block| {
         leaves_switch_for(flow, block, Block::continue_target)
     }),
+    ("loop header that is a merge block or a continue target", |_, block| {
+        block.is_loop_header()
+            && (block.merge_of().is_some()
+                || block.continue_of().is_some_and(|header| header != block))
+    }),
+    ("conditional with equal targets", |_, block| {
+        block.terminator().op() == Op::BranchConditional && block.successors().len() == 1
+    }),
+    ("conditional exit from a case", |flow, block| {
+        let in_switch = flow
+            .enclosing_header(block)
+            .is_some_and(|header| header.terminator().op() == Op::Switch);
+        in_switch && block.end().op() == Op::BranchConditional
+    }),
+    ("case with several literals", |_, block| {
+        let mut labels = IdSet::default();
+        block.terminator().op() == Op::Switch
+            && !block.terminator().cases().all(|(_, label)| labels.insert(label))
+    }),
     ("switch fall-through", |_, block| {
         let is_shared =
             |case: &Block<'_>| Some(*case) != block.merge_block() && case.predecessors().len() > 1;
