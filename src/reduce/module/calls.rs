@@ -53,6 +53,20 @@ fn absorb(draft: &mut Draft<'_>, callee: Id) -> Option<()> {
     Some(())
 }
 
+/// Makes another function the entry point, so that the old one can go.
+pub fn promote(scope: Scope<'_>) -> Vec<Change> {
+    let promote = |draft: &mut Draft<'_>, id: Id| {
+        let (old, new) = (draft.entry_points().next()?.function()?, draft.find_function(id)?);
+        let old =
+            (old.signature() == new.signature() && new.callers().is_empty()).then(|| old.id())?;
+        draft.substitute(old, id)
+    };
+    let functions = scope.whole().into_iter().flat_map(|module| module.functions()).map(Id::from);
+    functions
+        .map(|id| Box::new(move |draft: &mut Draft<'_>| promote(draft, id)) as Change)
+        .collect()
+}
+
 /// Removes the parameters that nothing uses, and the results that no caller does.
 pub fn parameters(scope: Scope<'_>) -> Vec<Change> {
     let mut changes: Vec<Change> = Vec::new();

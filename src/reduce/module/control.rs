@@ -246,6 +246,20 @@ fn drop_block(draft: &mut Draft<'_>, handle: BlockRef) -> Option<()> {
     Some(())
 }
 
+/// Lists a loop's continue target before its merge block, where readers expect it.
+pub fn order_blocks(scope: Scope<'_>) -> Vec<Change> {
+    let order = |draft: &mut Draft<'_>, header: Id| {
+        let header = draft.find_block(header)?;
+        let (target, merge) = (header.continue_target()?, header.merge_block()?);
+        let before = header.function().block_at(merge.position().checked_sub(1)?)?.handle();
+        let target = (target.position() > merge.position()).then(|| target.handle())?;
+        draft.move_block_after(target, before);
+        Some(())
+    };
+    let headers = blocks(scope).filter(|block| block.is_loop_header()).map(Id::from);
+    headers.map(|id| Box::new(move |draft: &mut Draft<'_>| order(draft, id)) as Change).collect()
+}
+
 /// Joins a block to its only predecessor.
 pub fn merge_blocks(scope: Scope<'_>) -> Vec<Change> {
     fn pair(second: Block<'_>) -> Option<Block<'_>> {

@@ -55,6 +55,7 @@ const PICKING: &[Pass] = &[
     values::to_other_constants,
     values::operands,
     calls::parameters,
+    calls::promote,
     declarations::simplify,
 ];
 
@@ -100,6 +101,7 @@ impl<'a> Reducer<'a> {
     pub fn module(mut self) -> Shader {
         self.compact();
         self.search();
+        self.run(control::order_blocks, false);
         self.compact();
         self.best
     }

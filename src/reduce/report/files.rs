@@ -178,7 +178,7 @@ impl Report {
             ));
         } else {
             parts.push(format!(
-                "{by} rewrote the shader `{seed}` (`original.spv`) in ways that are to keep its meaning. It takes {after} of the {before} transformation(s) to show this (`variant.spv`):"
+                "{by} rewrote the shader `{seed}` (`original.spv`) with transformations that are meant to keep its results. It takes {after} of the {before} transformation(s) to show this (`variant.spv`):"
             ));
             let shown =
                 case.transformations().skip(after.saturating_sub(MAX_TRANSFORMATIONS_SHOWN));

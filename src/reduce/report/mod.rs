@@ -146,11 +146,9 @@ impl Reports {
         let text = bug.finding.known_as.clone().unwrap_or_else(|| format!("{check} {what}"));
         let words =
             text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let mut stem = String::new();
-        for word in words.map(str::to_lowercase) {
-            if stem.len() + word.len() < LONGEST_NAME {
-                stem = if stem.is_empty() { word } else { format!("{stem}_{word}") };
-            }
+        let mut stem = words.collect::<Vec<_>>().join("_").to_lowercase();
+        if stem.len() > LONGEST_NAME {
+            stem.truncate(stem[..LONGEST_NAME].rfind('_').unwrap_or(LONGEST_NAME));
         }
         let mut names = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem}_{n}") });
         names
