@@ -282,3 +282,41 @@ fn fresh_ids_must_be_new_distinct_and_below_the_limit() {
     };
     t.refuses(twice, "%new is given as a fresh id twice");
 }
+
+#[test]
+fn no_substitution_makes_an_index_a_negative_constant() {
+    let globals = "%minus = OpConstant %int -1\n%takes_int = OpTypeFunction %void %int";
+    let body = "
+        OpSelectionMerge %end None
+        OpBranchConditional %false %never %end
+        %never = OpLabel
+        %call = OpFunctionCall %void %f %minus
+        OpBranch %next
+        %next = OpLabel
+        %phi = OpPhi %int %minus %never
+        %chain = OpAccessChain %ptr_word %data %int_0 %phi
+        OpBranch %end
+        %end = OpLabel
+        OpReturn
+        OpFunctionEnd
+        %f = OpFunction %void None %takes_int
+        %index = OpFunctionParameter %int
+        %f_entry = OpLabel
+        %word = OpAccessChain %ptr_word %data %int_0 %index
+        OpReturn";
+    let globals = format!("OpCapability VariablePointersStorageBuffer\n{globals}");
+    let t = fixture::Fixture::new(&globals, body).knowing("synonym phi minus");
+    let (block_id, id_use_descriptor) = (t.id("next"), t.operand(t.at("chain"), 2));
+    let reason = "%minus would be a negative index";
+    t.refuses(MergeBlocks { block_id }, reason);
+    t.refuses(InlineFunction { function_call_id: t.id("call"), ..Default::default() }, reason);
+    t.refuses(ReplaceIdWithSynonym { id_use_descriptor, synonymous_id: t.id("minus") }, reason);
+    let up = PropagateInstructionUp { block_id, ..Default::default() };
+    assert!(
+        up.check(t.shader.context(Rules::Lenient))
+            .err()
+            .unwrap()
+            .to_string()
+            .contains("negative index")
+    );
+}

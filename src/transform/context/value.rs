@@ -74,6 +74,17 @@ impl<'m> Value<'m> {
         self.such_that(available, "is not available there")
     }
 
+    /// It may be put into these operands, even if they never run: no index is a negative constant.
+    pub fn valid_in(self, operands: impl IntoIterator<Item = Use<'m>>) -> Result<Self, Refusal> {
+        let is_negative =
+            self.ty.is_signed() && self.def.constant().is_some_and(|value| value.signed() < 0);
+        let is_index = |operand: Use<'_>| operand.slot > 0 && operand.user.op().is_access_chain();
+        self.such_that(
+            !(is_negative && operands.into_iter().any(is_index)),
+            "would be a negative index",
+        )
+    }
+
     /// It is not irrelevant, so no later step changes it at will.
     pub fn relevant(self) -> Result<Self, Refusal> {
         self.such_that(!self.cx.facts.is_irrelevant(self.def), "is irrelevant")

@@ -17,7 +17,7 @@ impl Transformation for MergeBlocks {
 
         let facts = cx.facts;
         for phi in second.phis() {
-            let value = cx.def(phi.id_at(0))?;
+            let value = cx.value(phi.id_at(0))?.valid_in(phi.uses())?.def;
             cx.strictly(|| cx.decorations(phi).is_empty(), "a phi's decoration would spread")?;
             // The uses of a phi agree with each other. Those of an irrelevant id need not.
             let stays_fixed = || !facts.is_irrelevant(value) || facts.is_irrelevant(phi);

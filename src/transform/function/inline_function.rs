@@ -144,6 +144,9 @@ fn inlinable<'m>(cx: Context<'m>, call: Inst<'m>) -> Result<(Function<'m>, Block
         !arguments().any(|(_, argument)| argument.op() == Op::SampledImage),
         "an OpSampledImage would leave its user's block",
     )?;
+    for (parameter, argument) in arguments() {
+        cx.value(argument)?.valid_in(parameter.uses())?;
+    }
 
     if cx.is_strict() && !cx.facts.is_in_dead_block(call) {
         // Each use would become free to change on its own, even a guard apart from what it guards.

@@ -46,7 +46,7 @@ impl<'m> Context<'m> {
 impl<'m> Value<'m> {
     /// It is available for an operand, and a constant if that is an initialiser.
     pub(super) fn usable_for(self, operand: Use<'m>) -> Result<Self, Refusal> {
-        let value = self.available_for(operand)?;
+        let value = self.available_for(operand)?.valid_in([operand])?;
         if operand.user.op() == Op::Variable { value.constant() } else { Ok(value) }
     }
 }

@@ -104,7 +104,8 @@ fn copies<'m>(
         for operand in inst.id_operands() {
             let mut def = cx.def(operand.id())?;
             if def.block() == Some(block) {
-                def = cx.def(def.id_at(def.incoming_slot(from.id()).unwrap_or(0)))?;
+                let taken = def.id_at(def.incoming_slot(from.id()).unwrap_or(0));
+                def = cx.value(taken)?.valid_in([operand])?.def;
                 cx.strictly(
                     || cx.facts.is_dead(from) || !cx.facts.is_irrelevant(def),
                     "a phi takes an irrelevant value, so the copy and the phi could come to differ",
