@@ -1,6 +1,6 @@
 //! Properties of opcodes, and of the instructions and operands that use them.
 
-use super::{Inst, Use};
+use super::{Inst, Type, Use};
 use rspirv::grammar::reflect;
 use spirv::{GlslStd450Op as Glsl, ImageOperands, Op};
 
@@ -181,7 +181,7 @@ impl Inst<'_> {
 
     /// Whether it is pure and harmless on any operands, so that it may leave its guard.
     pub fn is_speculatable(self) -> bool {
-        let in_bounds = |ty: super::Type<'_>, slot| {
+        let in_bounds = |ty: Type<'_>, slot| {
             let index = self.def_at(slot).and_then(Inst::constant_u32);
             index.zip(ty.part_count()).is_some_and(|(index, count)| index < count)
         };
@@ -259,12 +259,14 @@ impl Inst<'_> {
     }
 }
 
-impl Use<'_> {
+impl<'m> Use<'m> {
     /// Whether the operand may have to be a constant instruction, and not just any value.
     pub fn needs_constant(self) -> bool {
         let (user, slot) = (self.user, self.slot);
         match user.op() {
-            op if op.is_access_chain() => slot > 0 && self.indexes_struct().unwrap_or(true),
+            op if op.is_access_chain() => {
+                slot > 0 && self.indexed_type().is_none_or(Type::is_struct)
+            }
             Op::Variable => true,
             Op::ImageTexelPointer => slot == 2,
             Op::ImageGather | Op::ImageSparseGather if slot == 2 => true,
@@ -285,11 +287,15 @@ impl Use<'_> {
         }
     }
 
-    fn indexes_struct(self) -> Option<bool> {
-        let start = self.user.type_at(0)?.pointee()?;
-        let indexed =
-            (1..self.slot).try_fold(start, |ty, slot| ty.index_by(self.user.def_at(slot)?));
-        Some(indexed?.is_struct())
+    /// The composite that the operand indexes, if it is an index of an access chain or a lane.
+    pub fn indexed_type(self) -> Option<Type<'m>> {
+        let (user, base) = (self.user, self.user.type_at(0));
+        match (user.op(), self.slot) {
+            (Op::VectorExtractDynamic, 1) | (Op::VectorInsertDynamic, 2) => base,
+            (op, 1..) if op.is_access_chain() => (1..self.slot)
+                .try_fold(base?.pointee()?, |ty, slot| ty.index_by(user.def_at(slot)?)),
+            _ => None,
+        }
     }
 
     fn is_constant_image_operand(self) -> bool {

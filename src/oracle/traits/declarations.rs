@@ -19,6 +19,7 @@ const OF_GLOBALS: Table<fn(Inst<'_>) -> bool> = &[
             .is_some_and(|ty| matches!(ty.kind(), TypeKind::Array { .. } | TypeKind::Struct))
     }),
     ("layout with padding", |def| def.as_type().is_some_and(has_padding)),
+    ("row-major matrix", |def| row_major_members(def).next().is_some()),
     ("row-major non-square matrix", |def| {
         let mut nested =
             row_major_members(def).flat_map(|member| successors(Some(member), |ty| ty.element()));

@@ -68,6 +68,13 @@ const OF_OPERANDS: Table<for<'m> fn(&Flow<'m>, Use<'m>, Inst<'m>) -> bool> = &[
             && !is_continuing(def)
             && comes_from_effect(flow, def)
     }),
+    ("constant index out of bounds", |_, operand, def| {
+        let count = operand.indexed_type().and_then(Type::part_count);
+        def.constant().zip(count).is_some_and(|(index, count)| index.bits() >= count.into())
+    }),
+    ("computed index", |_, operand, def| {
+        def.constant().is_none() && operand.indexed_type().is_some()
+    }),
     ("copy of a pointer into a row-major matrix", |_, operand, def| {
         operand.user.op() == Op::CopyObject && points_into_row_major(def)
     }),
