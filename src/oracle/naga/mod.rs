@@ -1,6 +1,8 @@
 //! naga as the compiler under test: its SPIR-V reader and validator, then each of its writers.
 
 mod errors;
+#[cfg(test)]
+mod tests;
 mod writers;
 
 use super::{
@@ -118,61 +120,4 @@ fn overrides(module: &naga::Module, source: &Module, inputs: &Inputs) -> Pipelin
         Some((id.to_string(), number))
     });
     given.collect()
-}
-
-#[cfg(test)]
-#[test]
-fn the_version_in_reports_is_the_pinned_one() {
-    assert!(
-        include_str!("../../../Cargo.toml")
-            .contains(&format!("naga = {{ version = \"={VERSION}\""))
-    );
-}
-
-/// A wrong result is listed only if a real driver runs the module and naga's output differently too.
-#[cfg(all(test, feature = "vulkan"))]
-#[test]
-fn lavapipe_confirms_every_known_wrong_result() {
-    use crate::{
-        corpus::KNOWN,
-        interp,
-        oracle::{KnownList, vulkan::Device},
-    };
-    let device = Device::open().unwrap();
-    let mut confirmed = 0;
-    for entry in KnownList::embedded().0 {
-        let Some(signature) = entry.signatures.iter().find(|signature| signature.is_wrong_result())
-        else {
-            continue;
-        };
-        let source = Module::from_bytes(KNOWN.read(&entry.name, "spv")).unwrap();
-        let inputs =
-            Inputs::from_json(str::from_utf8(KNOWN.read(&entry.name, "inputs.json")).unwrap())
-                .unwrap();
-        let inputs = inputs.complete(&source, &Default::default()).unwrap();
-
-        let mut module = read(&source).unwrap();
-        if signature.to_string().starts_with("naga/wgsl") {
-            module = naga::front::wgsl::parse_str(
-                &writers::wgsl(&module, &validate(&module).unwrap()).unwrap(),
-            )
-            .unwrap();
-        }
-        let words =
-            writers::spirv(&module, &validate(&module).unwrap(), (1, 3), Guards::On).unwrap();
-        let expected = interp::run(&source, &inputs).unwrap();
-        let on_device =
-            |module: &Module| interp::compare(&expected, &device.run(module, &inputs).unwrap());
-        assert_eq!(on_device(&source), interp::Comparison::Equal, "{}", entry.name);
-        assert!(
-            matches!(
-                on_device(&Module::from_words(&words).unwrap()),
-                interp::Comparison::Different(_)
-            ),
-            "{}",
-            entry.name
-        );
-        confirmed += 1;
-    }
-    assert!(confirmed >= 5);
 }

@@ -75,6 +75,12 @@ const OF_OPERANDS: Table<for<'m> fn(&Flow<'m>, Use<'m>, Inst<'m>) -> bool> = &[
     ("computed index", |_, operand, def| {
         def.constant().is_none() && operand.indexed_type().is_some()
     }),
+    ("atomic operand from another construct", |flow, operand, def| {
+        operand.user.op().is_atomic() && operand.slot > 0 && leaves_construct(flow, operand, def)
+    }),
+    ("memory copy of a row-major matrix", |_, operand, def| {
+        operand.user.op() == Op::CopyMemory && points_into_row_major(def)
+    }),
     ("copy of a pointer into a row-major matrix", |_, operand, def| {
         operand.user.op() == Op::CopyObject && points_into_row_major(def)
     }),

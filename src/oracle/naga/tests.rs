@@ -1,0 +1,61 @@
+//! A fault in naga's output is listed only if something other than our own judges sees it too.
+
+use super::*;
+use crate::{corpus::KNOWN, oracle::KnownList, testing::spirv_val};
+
+/// The name, the reproducer and naga's SPIR-V for each entry with a signature that holds `stage`.
+fn outputs(stage: &str) -> Vec<(String, Module, Module)> {
+    let compile = |name: String, signature: String| {
+        let source = Module::from_bytes(KNOWN.read(&name, "spv")).unwrap();
+        let mut module = read(&source).unwrap();
+        if signature.starts_with("naga/wgsl") {
+            let wgsl = writers::wgsl(&module, &validate(&module).unwrap()).unwrap();
+            module = naga::front::wgsl::parse_str(&wgsl).unwrap();
+        }
+        let words =
+            writers::spirv(&module, &validate(&module).unwrap(), (1, 3), Guards::On).unwrap();
+        (name, source, Module::from_words(&words).unwrap())
+    };
+    let found = KnownList::embedded().0.into_iter().filter_map(|entry| {
+        let signature =
+            entry.signatures.iter().map(ToString::to_string).find(|text| text.contains(stage))?;
+        Some(compile(entry.name, signature))
+    });
+    let found: Vec<_> = found.collect();
+    assert!(!found.is_empty());
+    found
+}
+
+#[test]
+fn spirv_val_confirms_every_known_invalid_output() {
+    for (name, _, output) in outputs("-valid: ") {
+        assert!(spirv_val(&output).is_err(), "{name}");
+    }
+}
+
+#[cfg(feature = "vulkan")]
+#[test]
+fn lavapipe_confirms_every_known_wrong_result() {
+    use crate::{
+        interp::{self, Comparison},
+        oracle::vulkan::Device,
+    };
+    let device = Device::open().unwrap();
+    for (name, source, output) in outputs("-result: ") {
+        let inputs =
+            Inputs::from_json(str::from_utf8(KNOWN.read(&name, "inputs.json")).unwrap()).unwrap();
+        let inputs = inputs.complete(&source, &Default::default()).unwrap();
+        let expected = interp::run(&source, &inputs).unwrap();
+        let on_device = |module| interp::compare(&expected, &device.run(module, &inputs).unwrap());
+        assert_eq!(on_device(&source), Comparison::Equal, "{name}");
+        assert!(matches!(on_device(&output), Comparison::Different(_)), "{name}");
+    }
+}
+
+#[test]
+fn the_version_in_reports_is_the_pinned_one() {
+    assert!(
+        include_str!("../../../Cargo.toml")
+            .contains(&format!("naga = {{ version = \"={VERSION}\""))
+    );
+}
