@@ -1,0 +1,43 @@
+//! Files that a release stored. They are never regenerated: every later version must read them
+//! with the same meaning.
+
+#![cfg(feature = "cli")]
+
+mod common;
+
+use common::{Folder, data};
+use std::fs;
+
+fn golden(name: &str) -> String {
+    data(&format!("golden/{name}"))
+}
+
+#[test]
+fn a_version_1_case_gives_the_same_files() {
+    let dir = Folder::new();
+    let said = dir.morph(&["repro", &golden("variant.case"), "-o", "."]).expect(0);
+    assert!(said.contains("34 step(s) on seed mip_levels"), "{said}");
+    for name in ["original.spv", "original.facts", "variant.spv", "variant.transformations"] {
+        assert!(dir.read(name) == fs::read(golden(name)).unwrap(), "{name}");
+    }
+}
+
+#[test]
+fn both_forms_of_a_sequence_give_the_same_variant() {
+    let dir = Folder::new();
+    for sequence in ["variant.transformations", "variant.transformations_json"] {
+        let (original, sequence) = (golden("original.spv"), golden(sequence));
+        dir.morph(&["replay", &original, &sequence, "-o", "out.spv", "--strict", "--no-skip"])
+            .expect(0);
+        assert!(dir.read("out.spv") == fs::read(golden("variant.spv")).unwrap());
+    }
+}
+
+#[test]
+fn inputs_give_the_same_outputs() {
+    let inputs = golden("original.inputs.json");
+    for module in ["original.spv", "variant.spv"] {
+        let outputs = Folder::new().morph(&["run", &golden(module), "--inputs", &inputs]).expect(0);
+        assert_eq!(outputs, fs::read_to_string(golden("outputs.json")).unwrap());
+    }
+}
