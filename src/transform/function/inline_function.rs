@@ -118,8 +118,11 @@ fn results(callee: Function<'_>) -> impl Iterator<Item = Id> {
     insts.skip(1).filter_map(|inst| inst.id().some())
 }
 
+/// A note that names a function is about the callee, and may only follow what it names.
 fn stays_behind(inst: Inst<'_>) -> bool {
-    inst.defines_debug_function() || declares_parameter(inst)
+    let names_function =
+        inst.id_operands().filter_map(Use::def).any(|def| def.op() == Op::Function);
+    (inst.is_non_semantic() && names_function) || declares_parameter(inst)
 }
 
 /// The callee and its returning block, if a call may be inlined once it is last in its block.
@@ -128,6 +131,9 @@ fn inlinable<'m>(cx: Context<'m>, call: Inst<'m>) -> Result<(Function<'m>, Block
     if call.ty().is_some_and(Type::is_void) {
         require(call.uses().len() == 0, "the result of a void call is used")?;
     }
+    let is_needed =
+        |inst: Inst<'_>| stays_behind(inst) && inst.uses().any(|u| u.user.block().is_some());
+    require(!callee.insts().any(is_needed), "a note that stays behind is used")?;
     let ends = || callee.blocks().map(|block| (block, block.terminator().op()));
     require(!ends().any(|(_, op)| op.is_abort()), "the callee kills or has an OpUnreachable")?;
     let returns: Vec<_> = ends().filter(|(_, op)| op.is_return()).collect();
@@ -284,5 +290,20 @@ mod tests {
         t.apply_leniently(inline(&t, ""), "decoration would be lost");
         let mut t = fixture("", ONCE, callee).knowing("irrelevant int_1");
         t.apply_leniently(inline(&t, ""), "irrelevant argument");
+    }
+
+    #[test]
+    fn a_note_that_names_a_function_stays_behind() {
+        let globals = "OpExtension \"SPV_KHR_non_semantic_info\"\n%notes = OpExtInstImport \"NonSemantic.Notes\"";
+        let note = "%note = OpExtInst %void %notes 1 %f";
+        let t = fixture(
+            globals,
+            ONCE,
+            &format!("{note}\n%on = OpExtInst %void %notes 2 %note\nOpReturnValue %a"),
+        );
+        t.refuses(inline(&t, ""), "stays behind is used");
+        let mut t = fixture(globals, ONCE, &format!("{note}\nOpReturnValue %a"));
+        t.apply(inline(&t, ""));
+        t.assert_has("%entry = OpLabel\n%call = OpCopyObject %int %int_1");
     }
 }
