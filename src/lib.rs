@@ -4,6 +4,11 @@
 //! compiler agrees. Most people use it through `cargo fuzz run` and the `spirv-morph` binary; the
 //! library's public part is what the fuzz targets call, starting at [`Harness`].
 
+#![cfg_attr(
+    not(feature = "cli"),
+    allow(dead_code, unused_imports, reason = "only the command line calls these")
+)]
+
 // Each module imports only from those above it.
 mod corpus;
 mod ir;

@@ -19,7 +19,7 @@ pub struct Args {
     /// What it runs on [default: NAME.inputs.json beside it, or made up]
     #[arg(long, value_name = "FILE")]
     inputs: Option<PathBuf>,
-    /// Run it on a Vulkan driver instead (needs the cargo feature `vulkan`)
+    /// Run it on a Vulkan driver instead
     #[arg(long)]
     vulkan: bool,
     #[command(flatten)]

@@ -26,7 +26,7 @@ pub struct SubjectArgs {
     /// A command such as 'spirv-opt -O {in} -o {out}'. No shell runs it, and {out} may be absent
     #[arg(long, value_name = "COMMAND", group = SUBJECT)]
     compiler: Option<String>,
-    /// The first Vulkan 1.3 device (needs the cargo feature `vulkan`)
+    /// The first Vulkan 1.3 device
     #[arg(long, group = SUBJECT)]
     vulkan: bool,
     /// The naga that is linked in, in a child process so that a stack overflow is a finding

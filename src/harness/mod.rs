@@ -42,6 +42,7 @@ use std::io::Write;
 pub struct Harness {
     runner: Runner,
     mutator: Mutator,
+    has_met_unreadable: bool,
 }
 
 impl Harness {
@@ -63,12 +64,17 @@ impl Harness {
     }
 
     fn with(runner: Runner) -> Harness {
-        Harness { runner, mutator: Mutator::default() }
+        Harness { runner, mutator: Mutator::default(), has_met_unreadable: false }
     }
 
     /// Checks an input, and says whether it belongs in the corpus. On a finding it prints the
     /// report and aborts the process, which is how libFuzzer learns of it.
     pub fn run(&mut self, input: &Input) -> bool {
+        if let Form::Unreadable(error) = &input.0
+            && !std::mem::replace(&mut self.has_met_unreadable, true)
+        {
+            tell(format_args!("spirv-morph: skipping an input: {error}"));
+        }
         match self.runner.run(input) {
             Ok(run) => run.is_worth_keeping,
             Err(report) => {

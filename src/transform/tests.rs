@@ -165,7 +165,7 @@ fn long_runs_replay_word_for_word() {
 
 #[test]
 fn every_proposer_fires_on_the_seeds() {
-    let (donors, mut seeds) = (
+    let (donors, seeds) = (
         embedded_donors(),
         files("corpus/seeds", "spv").iter().map(|file| read_shader(file)).collect::<Vec<_>>(),
     );
@@ -176,8 +176,6 @@ fn every_proposer_fires_on_the_seeds() {
         assert_eq!(shader.verify(), Ok(()), "after {}", entry.name);
         fired
     };
-    // Every seed has a branch, and so the boolean type.
-    seeds.push(read_shader(&path("tests/data/conformance/shaders/bare.spv")));
     let mut silent = Vec::new();
     for entry in selected() {
         let count = seeds.iter().filter(|seed| fires(entry, seed)).count();
