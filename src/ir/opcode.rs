@@ -2,7 +2,7 @@
 
 use super::{Inst, Type, Use};
 use rspirv::grammar::reflect;
-use spirv::{GlslStd450Op as Glsl, ImageOperands, Op};
+use spirv::{Dim, GlslStd450Op as Glsl, ImageOperands, Op};
 
 /// What kind of thing an opcode does. An opcode that no list names gets the cautious answer.
 pub trait OpClass: Copy {
@@ -270,6 +270,9 @@ impl<'m> Use<'m> {
             Op::Variable => true,
             Op::ImageTexelPointer => slot == 2,
             Op::ImageGather | Op::ImageSparseGather if slot == 2 => true,
+            Op::ImageRead if slot == 1 => user
+                .type_at(0)
+                .is_none_or(|image| image.def().word(1) == Dim::DimSubpassData as u32),
             Op::ExtInst => user.glsl_op().is_none(),
             _ if user.is_scope_or_semantics(slot) => true,
             op if op.is_image_read() || op == Op::ImageWrite => self.is_constant_image_operand(),

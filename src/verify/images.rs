@@ -127,6 +127,8 @@ fn check_access(o: &Operation<'_, '_>) -> Verdict {
     let layers = if needs_storage && form.is_cube() { 0 } else { form.layers };
     let fits = has_kind && at.width == 32 && at.lanes >= form.axes() + layers + u32::from(projects);
     check.require(fits, "the coordinate does not fit the image")?;
+    let is_subpass = form.dim == Some(Dim::DimSubpassData);
+    check.forbid(is_subpass && !o.is_constant(1), "a subpass input's coordinate is no constant")?;
     o.inst.image_operands_slot().map_or(Ok(()), |slot| check_operands(o, form, slot))
 }
 
@@ -186,6 +188,8 @@ pub(super) const CASES: &[super::tests::Case] = {
     (Some(Image), IMAGE, "%x = OpImageFetch %vec4 %i %uv"),
     (Some(Image), IMAGE, "%u = OpUndef %int | %x = OpImageGather %vec4 %si %uv %u"),
     (Some(Image), IMAGE, "%c = OpSampledImage %SI %i %i"),
+    (Some(Image), "OpCapability InputAttachment | %vec4 = OpTypeVector %float 4 | %I = OpTypeImage %float SubpassData 0 0 0 2 Unknown
+        %i = OpUndef %I", "%at = OpCompositeConstruct %ivec2 %int_0 %int_0 | %x = OpImageRead %vec4 %i %at"),
     (Some(SampledImage), IMAGE, "%c = OpSampledImage %SI %i %s | OpBranch %a | %a = OpLabel | %x = OpImage %I %c"),
     (Some(Stage), IMAGE, "%x = OpImageSampleImplicitLod %vec4 %si %uv"),
 ]};

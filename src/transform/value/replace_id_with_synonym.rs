@@ -120,4 +120,19 @@ mod tests {
         moved.id_use_descriptor.as_mut().unwrap().in_operand_index = 1;
         t.refuses(moved, "not used where the message says");
     }
+
+    #[test]
+    fn a_subpass_coordinate_stays_constant() {
+        let globals = "OpCapability InputAttachment
+            OpEntryPoint Fragment %main \"main\"
+            OpExecutionMode %main OriginUpperLeft
+            %vec4 = OpTypeVector %float 4
+            %Input = OpTypeImage %float SubpassData 0 0 0 2 Unknown
+            %input = OpUndef %Input
+            %here = OpConstantComposite %ivec2 %int_0 %int_0";
+        let body =
+            "%copy = OpCopyObject %ivec2 %here\n%texel = OpImageRead %vec4 %input %here\nOpReturn";
+        let t = Fixture::new(globals, body).knowing("synonym here copy");
+        t.refuses(replace(&t, "texel", 1, "copy"), "must stay as it is");
+    }
 }
