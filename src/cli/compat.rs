@@ -12,6 +12,7 @@ use super::{
 use crate::{
     format,
     generate::{Generator, Strategy, embedded_donors, render_red},
+    ir::Version,
     oracle::Finding,
     transform::{Rules, Shader, Target},
 };
@@ -127,6 +128,7 @@ impl Args {
                 },
                 all_passes: self.enable_all_passes,
                 strategy: Some(self.repeated_pass_strategy),
+                for_spirv_fuzz: original.module().version() <= Version::V1_3,
                 verify_passes: self.fuzzer_pass_validation,
                 ..Generator::new(&donors)
             };

@@ -43,6 +43,8 @@ pub struct Generator<'a> {
     pub strategy: Option<Strategy>,
     /// The longest sequence. Most are far shorter.
     pub max_transformations: usize,
+    /// Leaves out what spirv-fuzz would skip, or replay to another module.
+    pub for_spirv_fuzz: bool,
     /// Verifies after each pass, and stops at the first that leaves an invalid module.
     pub verify_passes: bool,
 }
@@ -58,6 +60,7 @@ impl<'a> Generator<'a> {
             all_passes: false,
             strategy: None,
             max_transformations: DEFAULT_MAX_TRANSFORMATIONS,
+            for_spirv_fuzz: false,
             verify_passes: false,
         }
     }
@@ -76,6 +79,7 @@ impl<'a> Generator<'a> {
             target: self.target,
             donors: self.donors,
             excluded: &excluded,
+            for_spirv_fuzz: self.for_spirv_fuzz,
             max_words: shader.module().size().saturating_add(
                 self.max_transformations
                     .max(DEFAULT_MAX_TRANSFORMATIONS)

@@ -75,3 +75,24 @@ fn a_shader_forced_red_is_valid_and_renders_red() {
     }
     assert!(render_red(gcd().module(), gcd().facts()).is_err());
 }
+
+#[test]
+fn for_spirv_fuzz_no_dynamic_lane_is_replaced() {
+    let kinds = ["make_vector_operation_dynamic", "replace_constant_with_uniform"];
+    let only: Vec<_> = kinds.iter().map(|name| Entry::named(name).unwrap()).collect();
+    let has_computed_lane = |for_spirv_fuzz, seed| {
+        let mut shader = read_shader(&path("tests/data/conformance/shaders/algebra_ssa.spv"));
+        let generator = Generator {
+            only: only.clone(),
+            for_spirv_fuzz,
+            max_transformations: 150,
+            ..Generator::new(&[])
+        };
+        generator.generate(&mut shader, seed);
+        let mut extracts =
+            shader.module().insts().filter(|inst| inst.op() == spirv::Op::VectorExtractDynamic);
+        extracts.any(|extract| extract.def_at(1).unwrap().constant().is_none())
+    };
+    assert!((0..4).any(|seed| has_computed_lane(false, seed)));
+    assert!(!(0..4).any(|seed| has_computed_lane(true, seed)));
+}

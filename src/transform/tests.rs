@@ -42,6 +42,7 @@ fn policy(donors: &[Module]) -> Policy<'_> {
         target: Target::Any,
         donors,
         excluded: &[],
+        for_spirv_fuzz: false,
         max_words: 20_000,
         max_transformations: 2000,
     }

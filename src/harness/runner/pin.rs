@@ -40,6 +40,7 @@ impl Runner {
             target: self.compiler.as_ref().map_or(Target::Any, |compiler| compiler.target()),
             donors: &self.donors,
             excluded: &[],
+            for_spirv_fuzz: false,
             max_words: seed_size + MAX_GROWTH,
             max_transformations: MAX_STEP_LENGTH,
         }

@@ -2,6 +2,7 @@
 
 mod choices;
 mod declarations;
+mod portable;
 mod sites;
 
 pub use choices::Choices;
@@ -36,6 +37,8 @@ pub struct Policy<'a> {
     pub donors: &'a [Module],
     /// The kinds that may not be applied, not even as something that another needs.
     pub excluded: &'a [&'static str],
+    /// Leaves out what spirv-fuzz would skip, or replay to another module.
+    pub for_spirv_fuzz: bool,
     /// Nothing is applied to a module of this many words or more.
     pub max_words: usize,
     /// The most transformations that one [`Proposer`] applies.
@@ -133,6 +136,9 @@ impl<'a> Proposer<'a> {
         let entry = Entry::for_message(&message).or_refuse("this kind is not implemented")?;
         require(self.policy.allows(entry), "this kind is excluded")?;
         require(!self.is_exhausted(), "the module or the sequence is at its limit")?;
+        let is_portable =
+            !self.policy.for_spirv_fuzz || portable::replays_alike(&message, self.cx());
+        require(is_portable, "spirv-fuzz would not replay it alike")?;
         self.shader.apply(&mut message, Rules::Strict, self.ids)?;
         self.applied.push(message);
         Ok(())

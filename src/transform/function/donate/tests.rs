@@ -16,6 +16,7 @@ fn propose<T>(
         target,
         donors,
         excluded: &[],
+        for_spirv_fuzz: false,
         max_words: usize::MAX,
         max_transformations: usize::MAX,
     };
@@ -41,7 +42,12 @@ fn every_modest_function_comes_along_and_nearly_all_can_be_livesafe() {
     let donors: Vec<_> = all.iter().map(|file| read_module(file)).collect();
     let (mut count, mut livesafe) = (0, 0);
     // A switch has no stand-in for a selector whose type cannot come along.
-    for (n, file) in all.iter().enumerate().filter(|(_, file)| !file.ends_with("switch64.spv")) {
+    let switches_on_64_bits = |n: usize| {
+        donors[n]
+            .insts()
+            .any(|inst| inst.op() == Op::Switch && inst.type_at(0).unwrap().width() == Some(64))
+    };
+    for (n, file) in all.iter().enumerate().filter(|&(n, _)| !switches_on_64_bits(n)) {
         let mut others = donors.iter().cycle().skip(n * 7 + 1);
         let module = others.find(|module| spirv_val(module).is_ok()).unwrap();
         let mut shader = Shader::new(module.clone(), Default::default()).unwrap();
