@@ -90,6 +90,7 @@ impl Module {
         for raw in split(words) {
             reader.read(raw?)?;
         }
+        reader.module.freeze_annotated_functions();
         match reader.place {
             Place::Section(_) | Place::Tail(_) => Ok(reader.module),
             Place::Head(_) | Place::Block(..) => Err(ReadError::Cut("a function")),

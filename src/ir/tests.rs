@@ -142,3 +142,18 @@ fn a_line_never_lands_between_a_merge_and_its_branch() {
     module.edit().set_terminator(entry, Instruction::branch_if(names.id("true"), next, next));
     assert!(names.disassemble(&module).contains("OpLine %file 7 0\nOpSelectionMerge"));
 }
+
+#[test]
+fn an_unknown_annotation_freezes_the_function_whose_id_it_may_name() {
+    for (target, is_frozen) in [("a", true), ("int_3", false)] {
+        let names = Names::default();
+        let globals =
+            format!("OpDecorate %b RelaxedPrecision\nOpDecorate %{target} RelaxedPrecision");
+        let mut words = names.assemble(&shader(&globals, DIAMOND)).to_words();
+        let known = [3 << 16 | Op::Decorate as u32, names.id(target).get(), 0];
+        let at = words.windows(3).position(|inst| inst == known).unwrap();
+        words[at] = 3 << 16 | 0xfff0;
+        let module = Module::from_words(&words).unwrap();
+        assert_eq!(module.functions().next().unwrap().is_opaque(), is_frozen);
+    }
+}
