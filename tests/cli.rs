@@ -162,7 +162,9 @@ fn bad_input_is_named_and_leaves_no_output() {
 #[test]
 fn list_names_every_kind() {
     let said = Folder::new().morph(&["list"]).expect(0);
-    assert_eq!(said.lines().count(), 88);
+    let proto = include_str!("../proto/transformations.proto");
+    let kinds = proto.lines().filter(|line| line.starts_with("    Transformation"));
+    assert_eq!(said.lines().count(), kinds.count());
     assert!(said.lines().any(|line| line.starts_with("add_opphi_synonym ")));
 }
 

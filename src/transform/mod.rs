@@ -19,11 +19,16 @@ mod shader;
 #[cfg(test)]
 mod tests;
 
+mod arithmetic;
+mod construct;
 mod control;
 mod declare;
 mod function;
 mod hint;
 mod memory;
+mod reach;
+mod shape;
+mod ssa;
 mod value;
 
 pub use context::{Describe, Rules};

@@ -1,12 +1,15 @@
 //! The table of all transformations.
 
 use super::{
-    Context, FreshIds, Proposer, Refusal, Rules, Shader, Transformation, control, declare,
-    function, hint, memory, refusal::OrRefuse, value,
+    Context, FreshIds, Proposer, Refusal, Rules, Shader, Transformation, arithmetic, construct,
+    control, declare, function, hint, memory, reach, refusal::OrRefuse, shape, ssa, value,
 };
 use crate::format::proto::Message;
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
+
+/// Kinds with lower numbers are spirv-fuzz's.
+const FIRST_OWN_NUMBER: u32 = 1000;
 
 /// The folder that a transformation is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +21,11 @@ pub enum Family {
     Control,
     Function,
     Hint,
+    Arithmetic,
+    Shape,
+    Construct,
+    Reach,
+    Ssa,
 }
 
 type Apply = fn(&mut Message, &mut Shader, Rules, &mut FreshIds) -> Result<(), Refusal>;
@@ -58,6 +66,11 @@ impl Entry {
         Entry { beyond_naga: true, ..self }
     }
 
+    /// Whether spirv-fuzz has this kind too.
+    pub fn is_in_spirv_fuzz(&self) -> bool {
+        self.number < FIRST_OWN_NUMBER
+    }
+
     /// The entry with this name.
     pub fn named(name: &str) -> Option<&'static Entry> {
         entries().iter().find(|entry| entry.name == name)
@@ -92,6 +105,11 @@ pub fn entries() -> &'static [Entry] {
             (Family::Control, control::ENTRIES),
             (Family::Function, function::ENTRIES),
             (Family::Hint, hint::ENTRIES),
+            (Family::Arithmetic, arithmetic::ENTRIES),
+            (Family::Shape, shape::ENTRIES),
+            (Family::Construct, construct::ENTRIES),
+            (Family::Reach, reach::ENTRIES),
+            (Family::Ssa, ssa::ENTRIES),
         ];
         let rows = families
             .iter()

@@ -1,0 +1,5 @@
+//! Rewrites of switches and loops.
+
+use super::Entry;
+
+pub(super) const ENTRIES: &[Entry] = &[];

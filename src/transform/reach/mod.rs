@@ -1,0 +1,5 @@
+//! Blocks that nothing reaches, and the order of blocks.
+
+use super::Entry;
+
+pub(super) const ENTRIES: &[Entry] = &[];
