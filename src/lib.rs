@@ -2,7 +2,8 @@
 //!
 //! It rewrites a valid shader into one that must compute the same thing, and watches whether a
 //! compiler agrees. Most people use it through `cargo fuzz run` and the `spirv-morph` binary; the
-//! library's public part is what the fuzz targets call, starting at [`Harness`].
+//! library's public part is what the fuzz targets call, starting at [`Harness`]. To fuzz
+//! another compiler, implement [`Compiler`] and call [`fuzz_harness!`].
 
 #![cfg_attr(
     not(feature = "cli"),
@@ -44,3 +45,4 @@ mod testing;
 #[doc(hidden)]
 pub use cli::main;
 pub use harness::{Harness, Input, parse_anything};
+pub use oracle::{Compiler, Rejection, Stages};

@@ -9,6 +9,7 @@ mod report;
 mod runner;
 mod seed;
 mod stats;
+mod target;
 #[cfg(test)]
 mod tests;
 
@@ -21,7 +22,7 @@ pub(crate) use {
     seed::Seed,
 };
 
-use crate::oracle::{KnownList, Naga};
+use crate::oracle::{Compiler, KnownList, Naga};
 use mutator::Mutator;
 use report::Report;
 use std::io::Write;
@@ -46,16 +47,27 @@ pub struct Harness {
 }
 
 impl Harness {
-    /// Checks every step with naga. Known findings are counted, unless the environment variable
-    /// `SPIRV_MORPH_KNOWN_FATAL` is set to something other than 0.
-    /// `SPIRV_MORPH_KNOWN` names folders of more known entries; if they cannot be read, it says why
-    /// and ends the process.
+    /// Checks every step with a compiler. It reads these environment variables:
+    ///
+    /// - `SPIRV_MORPH_KNOWN` names folders of known entries. If they cannot be read, it says why and
+    ///   ends the process.
+    /// - `SPIRV_MORPH_KNOWN_FATAL=1` makes known findings count as new ones.
+    pub fn new(compiler: impl Compiler + 'static) -> Harness {
+        Harness::checking(Box::new(compiler))
+    }
+
+    /// [`Harness::new`] for naga.
+    #[inline]
     pub fn naga() -> Harness {
+        Harness::new(Naga)
+    }
+
+    fn checking(compiler: Box<dyn Compiler>) -> Harness {
         let known = KnownList::load(&[]).unwrap_or_else(|error| {
             tell(format_args!("spirv-morph: error: {error}"));
             std::process::exit(1)
         });
-        Harness::with(Runner::new(Some(Box::new(Naga)), known, Tolerance::from_env()))
+        Harness::with(Runner::new(Some(compiler), known, Tolerance::from_env()))
     }
 
     /// Runs spirv-morph's own checks only, with no compiler to limit what is proposed.

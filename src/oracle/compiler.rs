@@ -1,6 +1,10 @@
 //! What a compiler under test has to provide, and what it gets.
 
-use super::{Finding, Outcome, catch_panic, finding::Fault, signature::Signature};
+use super::{
+    Finding, Outcome, catch_panic,
+    finding::Fault,
+    signature::{Signature, variant_path},
+};
 use crate::{
     analysis::Analyses,
     interp::{self, Comparison, Inputs, NoVerdict, Outputs},
@@ -8,9 +12,35 @@ use crate::{
     transform::Target,
     verify,
 };
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, error::Error, iter::successors};
 
-/// A compiler that takes SPIR-V.
+/// A compiler that takes SPIR-V. [`Harness::new`](crate::Harness::new) fuzzes one, and
+/// `fuzz/examples/own_compiler.rs` in the repository is a whole target.
+///
+/// ```
+/// use spirv_morph::{Compiler, Harness, Stages};
+///
+/// struct Copier;
+///
+/// impl Compiler for Copier {
+///     fn name(&self) -> &str {
+///         "copier"
+///     }
+///
+///     fn version(&self) -> String {
+///         "1.0".into()
+///     }
+///
+///     fn compile(&self, stages: &mut Stages<'_>) {
+///         let words = stages.words();
+///         if let Some(output) = stages.run("copy", || Ok(words.clone())) {
+///             stages.output("spv", &output);
+///         }
+///     }
+/// }
+///
+/// let harness = Harness::new(Copier);
+/// ```
 pub trait Compiler {
     /// A short name for signatures.
     fn name(&self) -> &str;
@@ -18,36 +48,50 @@ pub trait Compiler {
     /// Its version, for reports.
     fn version(&self) -> String;
 
-    /// What it can be given.
+    /// What it can be given. Only this crate can name the type.
+    #[doc(hidden)]
     fn target(&self) -> Target {
         Target::Any
     }
 
-    /// Compiles [`Stages::module`], with each part of the work inside [`Stages::run`].
+    /// Compiles [`Stages::words`], with each part of the work inside [`Stages::run`]. The same
+    /// words must always come to the same.
     fn compile(&self, stages: &mut Stages<'_>);
 }
 
 /// Why a stage gave no result.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Rejection {
-    /// The compiler says that it does not support this. The reason is general.
+    /// The compiler says that it does not support this, which is no finding. The summary counts
+    /// each reason, so it should hold nothing particular to this input.
     Unsupported(String),
-    /// Any other error.
+    /// Any other error. The input is valid, so this is a finding.
     Error {
-        /// The kind of error, with nothing particular to this input.
+        /// What tells it from other bugs: the kind of error, with no ids, names or positions.
         kind: String,
         /// The whole message.
         message: String,
     },
 }
 
-/// One compilation. Each stage is a check of its own, which can be off.
+impl Rejection {
+    /// A [`Rejection::Error`] whose kind is the chain of variants in the error's `Debug` text.
+    pub fn error(error: &dyn Error) -> Rejection {
+        let causes: Vec<_> =
+            successors(Some(error), |&error| error.source()).map(ToString::to_string).collect();
+        Rejection::Error { kind: variant_path(&format!("{error:?}")), message: causes.join(": ") }
+    }
+}
+
+/// One compilation. Each stage is a check of its own. One that failed in a known way, or was
+/// unsupported, is off for the later steps of that input.
 pub struct Stages<'a> {
     pub(super) compiler: &'a dyn Compiler,
     /// The valid module to compile.
-    pub module: &'a Module,
+    pub(crate) module: &'a Module,
     /// What it will run on.
-    pub inputs: &'a Inputs,
+    pub(crate) inputs: &'a Inputs,
     pub(super) expected: Option<&'a Outputs>,
     pub(super) off: &'a BTreeSet<String>,
     pub(super) outcomes: &'a mut Vec<(String, Outcome)>,
@@ -56,6 +100,11 @@ pub struct Stages<'a> {
 impl Stages<'_> {
     fn fault(&self) -> Fault {
         Fault::Compiler(format!("{} {}", self.compiler.name(), self.compiler.version()))
+    }
+
+    /// The module to compile. It is valid for Vulkan.
+    pub fn words(&self) -> Vec<u32> {
+        self.module.to_words()
     }
 
     /// Runs a stage unless it is off, and records how it went. A panic is caught.
@@ -109,7 +158,7 @@ impl Stages<'_> {
     }
 
     /// Checks that the compiler's output computes what the input does, if that is known.
-    pub fn result(&mut self, stage: &str, run: impl FnOnce() -> Result<Outputs, NoVerdict>) {
+    pub(crate) fn result(&mut self, stage: &str, run: impl FnOnce() -> Result<Outputs, NoVerdict>) {
         let name = self.compiler.name();
         let check = format!("{name}/{stage}");
         if let Some(expected) = self.expected.filter(|_| !self.off.contains(&check)) {

@@ -1,10 +1,7 @@
 //! Tells naga's "I do not support this" from its other errors.
 
-use crate::oracle::{
-    compiler::Rejection,
-    signature::{generalise, variant_path},
-};
-use std::{error::Error, iter::successors};
+use crate::oracle::{compiler::Rejection, signature::generalise};
+use std::error::Error;
 
 /// Parts of the names and messages by which naga declares a limit, in lower case.
 const LIMITS: &[&str] = &[
@@ -33,7 +30,10 @@ const LIMITS: &[&str] = &[
 const WITH_OPERAND: &[&str] = &["InvalidAccess", "InvalidGlobalVar", "InvalidImageExpression"];
 
 pub fn rejection(error: &(dyn Error + 'static)) -> Rejection {
-    let mut kind = variant_path(&format!("{error:?}"));
+    let (mut kind, message) = match Rejection::error(error) {
+        Rejection::Error { kind, message } => (kind, message),
+        unsupported => return unsupported,
+    };
     if let Some(variant) =
         WITH_OPERAND.iter().find(|variant| kind.starts_with(&format!("{variant}/")))
     {
@@ -47,9 +47,7 @@ pub fn rejection(error: &(dyn Error + 'static)) -> Rejection {
     if LIMITS.iter().any(|limit| lower.contains(limit)) {
         return Rejection::Unsupported(kind);
     }
-    let causes: Vec<_> =
-        successors(Some(error), |&error| error.source()).map(ToString::to_string).collect();
-    Rejection::Error { kind, message: causes.join(": ") }
+    Rejection::Error { kind, message }
 }
 
 /// naga could not read the WGSL that it wrote.

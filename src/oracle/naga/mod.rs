@@ -1,4 +1,8 @@
 //! naga as the compiler under test: its SPIR-V reader and validator, then each of its writers.
+//!
+//! Some of naga's writers are generic, so they are compiled into the crate that calls them. All
+//! that leads to them is `#[inline]`, which makes that crate the fuzz target: it has libFuzzer's
+//! counters when this library does not (`scripts/instrument`).
 
 mod errors;
 #[cfg(test)]
@@ -41,11 +45,13 @@ impl Compiler for Naga {
         Target::Naga
     }
 
+    #[inline]
     fn compile(&self, stages: &mut Stages<'_>) {
         _ = compile(stages);
     }
 }
 
+#[inline]
 fn compile(stages: &mut Stages<'_>) -> Option<()> {
     let (source, inputs) = (stages.module, stages.inputs);
     let module = stages.run("spv-in", || read(source))?;
@@ -80,9 +86,10 @@ fn compile(stages: &mut Stages<'_>) -> Option<()> {
 }
 
 fn read(source: &Module) -> Result<naga::Module, Rejection> {
-    use naga::front::spv::{Error, Frontend, Options};
+    use naga::front::spv::{Error, Options, parse_u8_slice};
     let options = Options { adjust_coordinate_space: false, ..Options::default() };
-    Frontend::new(source.to_words().into_iter(), &options).parse().map_err(|error| match error {
+    let bytes: Vec<_> = source.to_words().into_iter().flat_map(u32::to_le_bytes).collect();
+    parse_u8_slice(&bytes, &options).map_err(|error| match error {
         // This is how naga says that it has no combined image-samplers.
         Error::InvalidId(_) if has_combined_sampler(source) => {
             Rejection::Unsupported("combined image-sampler".into())

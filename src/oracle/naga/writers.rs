@@ -47,6 +47,7 @@ pub fn wgsl(module: &Module, info: &ModuleInfo) -> Result<String, Rejection> {
     wgsl::write_string(module, info, wgsl::WriterFlags::empty()).map_err(|error| rejection(&error))
 }
 
+#[inline]
 pub fn glsl(module: &Module, info: &ModuleInfo) -> Result<(), Rejection> {
     let options = glsl::Options { version: glsl::Version::Desktop(450), ..Default::default() };
     for entry_point in &module.entry_points {
@@ -66,6 +67,7 @@ pub fn glsl(module: &Module, info: &ModuleInfo) -> Result<(), Rejection> {
     Ok(())
 }
 
+#[inline]
 pub fn hlsl(module: &Module, info: &ModuleInfo) -> Result<(), Rejection> {
     let options = hlsl::Options {
         shader_model: hlsl::ShaderModel::V6_7,

@@ -48,9 +48,9 @@ pub struct Policy<'a> {
 impl Policy<'_> {
     /// Whether a kind may be applied.
     pub fn allows(&self, entry: &Entry) -> bool {
-        !self.excluded.contains(&entry.name)
-            && !(entry.beyond_naga && self.target == Target::Naga)
-            && (entry.is_in_spirv_fuzz() || !self.for_spirv_fuzz)
+        let is_unreadable = entry.beyond_naga && self.target == Target::Naga
+            || self.for_spirv_fuzz && !entry.is_in_spirv_fuzz();
+        !is_unreadable && !self.excluded.contains(&entry.name)
     }
 }
 
