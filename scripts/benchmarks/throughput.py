@@ -1,0 +1,85 @@
+"""Transformations per second, and the memory for one variant."""
+
+import sys
+
+from . import data
+from .process import Failed, least_seconds, peak_megabytes
+
+VARIANTS = 100
+# spirv-fuzz makes one variant in a process, and gets fewer of them only to save time.
+PEER_VARIANTS = 8
+DONORS = ["count.spv", "gcd_ssa.spv", "machine.spv"]
+
+
+def _rates(work, ours, theirs):
+    if theirs is None:
+        return work, f"{ours:,.0f}/s", "", ""
+    return work, f"{ours:,.0f}/s", f"{theirs:,.0f}/s", f"{ours / theirs:.1f} times as fast"
+
+
+def _replay_rate(setup, program, repeats, flags):
+    """Both programs get the same command line, and must write the same module."""
+    count, seconds, out = 0, 0, setup.scratch / "out.spv"
+    for shader, sequence in data.long_runs():
+        seconds += least_seconds(repeats, program, shader, "-o", out, f"--replay={sequence}", *flags)
+        count += data.sequence_length(sequence)
+        if out.read_bytes()[20:] != sequence.with_suffix(".spv").read_bytes()[20:]:
+            sys.exit(f"error: {program} replays {sequence.name} to another module")
+    return count / seconds
+
+
+def replay(setup):
+    rate = lambda program: _replay_rate(setup, program, setup.repeats, [])
+    yield _rates("Replay, a process each", rate(setup.ours), setup.peer and rate(setup.peer))
+
+
+def validated_replay(setup):
+    rate = lambda program: _replay_rate(setup, program, setup.repeats, ["--replay-validation"])
+    yield _rates("With `--replay-validation`", rate(setup.ours), setup.peer and rate(setup.peer))
+
+
+def _material(setup):
+    """The shaders to fuzz, and the option that gives both programs the same donors."""
+    folder, donors = setup.scratch / "shaders", setup.scratch / "donors.txt"
+    donors.write_text("".join(f"{folder / name}\n" for name in DONORS))
+    return data.shaders_without_facts(folder), f"--donors={donors}"
+
+
+def _single_variants(setup, measure, program):
+    """The measure and the length of each variant. spirv-fuzz aborts on some, which do not count."""
+    (shaders, donors), out = _material(setup), setup.scratch / "out.spv"
+    for number in range(len(shaders) * PEER_VARIANTS):
+        try:
+            figure = measure(program, shaders[number % len(shaders)], "-o", out, donors, f"--seed={number}")
+        except Failed:
+            if program != setup.peer:
+                raise
+        else:
+            yield figure, data.sequence_length(out.with_suffix(".transformations"))
+
+
+def _single_rate(setup, program):
+    time = lambda *command: least_seconds(setup.repeats, *command)
+    seconds, counts = zip(*_single_variants(setup, time, program))
+    return sum(counts) / sum(seconds)
+
+
+def generate(setup):
+    (shaders, donors), out = _material(setup), setup.scratch / "variants"
+    flags = [donors, "--out-dir", out, "--count", VARIANTS, "--jobs", 1]
+    seconds = sum(
+        least_seconds(setup.repeats, setup.ours, "generate", shader, "--seed", n * VARIANTS, *flags)
+        for n, shader in enumerate(shaders)
+    )
+    count = sum(map(data.sequence_length, out.glob("*.transformations")))
+    theirs = setup.peer and _single_rate(setup, setup.peer)
+    yield _rates(f"Generate, ours with `--count {VARIANTS}`", count / seconds, theirs)
+    yield _rates("Generate, a process each", _single_rate(setup, setup.ours), theirs)
+
+
+def memory(setup):
+    def span(program):
+        peaks = [peak for peak, _ in _single_variants(setup, peak_megabytes, program)]
+        return f"{min(peaks):.1f} to {max(peaks):.1f} MB"
+
+    yield "Peak memory for one variant", span(setup.ours), span(setup.peer) if setup.peer else "", ""
