@@ -15,9 +15,9 @@ mod toggle_access_chain_instruction;
 mod atomic;
 #[cfg(test)]
 mod fixture;
-mod interface;
-mod place;
-mod pointer;
+pub(super) mod interface;
+pub(super) mod place;
+pub(super) mod pointer;
 mod variable;
 
 use super::Entry;

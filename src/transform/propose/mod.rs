@@ -6,6 +6,7 @@ mod portable;
 mod sites;
 
 pub use choices::Choices;
+pub(super) use sites::insertion_point;
 
 use super::{
     Context, Entry, FreshIds, Refusal, Rules, Shader,

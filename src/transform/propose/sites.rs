@@ -169,7 +169,7 @@ impl Proposer<'_> {
 }
 
 /// The last place where the value for an operand can be computed.
-fn insertion_point<'m>(cx: Context<'m>, operand: Use<'m>) -> Result<Inst<'m>, Refusal> {
+pub fn insertion_point<'m>(cx: Context<'m>, operand: Use<'m>) -> Result<Inst<'m>, Refusal> {
     let point = operand.point().or_refuse("the operand is outside any block")?;
     let block =
         point.block().filter(|&block| cx.is_reachable(block)).or_refuse("it is unreachable")?;

@@ -6,11 +6,13 @@ use crate::transform::prelude::*;
 pub struct Expansion<'a> {
     ids: &'a [u32],
     code: Vec<Instruction>,
+    /// How many of the instructions have a result.
+    results: usize,
 }
 
 impl<'a> Expansion<'a> {
     pub fn new(ids: &'a [u32]) -> Self {
-        Expansion { ids, code: Vec::new() }
+        Expansion { ids, code: Vec::new(), results: 0 }
     }
 
     /// Adds an instruction with the next id, and returns that id.
@@ -31,26 +33,38 @@ impl<'a> Expansion<'a> {
         rest.iter().fold(start, |so_far, &next| self.emit(op, ty, &[next, so_far]))
     }
 
-    fn push(&mut self, mut inst: Instruction) -> Id {
-        let id = self.ids.get(self.code.len()).map_or(Id::NONE, Id::from);
+    /// Adds an `OpStore`, which takes no id.
+    pub fn store(&mut self, pointer: Id, value: Id) {
+        self.code.push(Instruction::store(pointer, value));
+    }
+
+    /// Adds any instruction that has a result, with the next id, and returns that id.
+    pub fn push(&mut self, mut inst: Instruction) -> Id {
+        let id = self.ids.get(self.results).map_or(Id::NONE, Id::from);
         inst.set_id(id);
         self.code.push(inst);
+        self.results += 1;
         id
     }
 
     /// Takes the last instruction back, so that it can replace the original.
     pub fn pop(&mut self) -> Option<Instruction> {
-        self.code.pop()
+        self.code.pop().inspect(|last| self.results -= usize::from(last.op() != Op::Store))
     }
 
-    /// As many fresh ids as it has instructions.
+    /// How many ids it needs.
+    pub fn results(&self) -> usize {
+        self.results
+    }
+
+    /// As many fresh ids as it needs.
     pub fn draw_ids(&self, p: &Proposer<'_>) -> Vec<u32> {
-        self.code.iter().map(|_| p.fresh()).collect()
+        (0..self.results).map(|_| p.fresh()).collect()
     }
 
-    /// The code, if the list had exactly one id for each instruction.
+    /// The code, if the list had exactly one id for each result.
     pub fn finish(self) -> Result<Vec<Instruction>, Refusal> {
-        require(self.code.len() == self.ids.len(), "the number of fresh ids is wrong")?;
+        require(self.results == self.ids.len(), "the number of fresh ids is wrong")?;
         Ok(self.code)
     }
 }

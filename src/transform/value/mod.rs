@@ -1,6 +1,6 @@
 //! Transformations that compute a value in another way, or move its computation.
 
-mod expansion;
+pub(super) mod expansion;
 mod operands;
 mod phis;
 

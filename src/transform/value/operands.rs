@@ -14,12 +14,12 @@ impl<'m> Context<'m> {
     }
 
     /// Under strict rules, refuses a result whose decorations new code would lack.
-    pub(super) fn keeps_no_decoration(self, id: impl Into<Id>) -> Result<(), Refusal> {
+    pub(in crate::transform) fn keeps_no_decoration(self, id: impl Into<Id>) -> Result<(), Refusal> {
         self.strictly(|| self.decorations(id).is_empty(), "a decoration would be lost")
     }
 
     /// Whether a result can depend on an instruction's result.
-    pub(super) fn has_live_use(self, inst: Inst<'m>) -> bool {
+    pub(in crate::transform) fn has_live_use(self, inst: Inst<'m>) -> bool {
         inst.uses().any(|operand| operand.user.block().is_some() && self.is_live(operand))
     }
 
@@ -97,7 +97,7 @@ impl Proposer<'_> {
     }
 
     /// The relevant scalar or vector constant whose lanes have these bits.
-    pub(super) fn constant_with_lanes(
+    pub(in crate::transform) fn constant_with_lanes(
         &mut self,
         ty: Id,
         lanes: impl IntoIterator<Item = u64>,
@@ -118,7 +118,7 @@ impl Proposer<'_> {
     }
 
     /// A small composite type that has a part of type `part`, and the index of that part.
-    pub(super) fn any_container(&mut self, part: Id) -> Result<(Id, u32), Refusal> {
+    pub(in crate::transform) fn any_container(&mut self, part: Id) -> Result<(Id, u32), Refusal> {
         let ty = self.cx().plain_type(part)?;
         require(ty.depth() < 4 && (1..=32).contains(&ty.leaves()), "the value is too large")?;
         let is_column = ty.is_vector() && ty.scalar().is_float();
