@@ -2,7 +2,7 @@
 
 use super::{
     Status,
-    failure::{Failure, note, say},
+    failure::{Failure, InFile, note, say},
     load::{Loaded, Sources, modules_in, stem},
     output::{Output, make_folder},
 };
@@ -85,5 +85,5 @@ fn load(sources: &mut Sources, path: &Path) -> Result<Seed, Failure> {
             note(format_args!("note: {}: results will not be checked: {stop}", path.display()))
         }
     }
-    Ok(Seed::new(&stem(path), &shader, facts, &inputs))
+    Seed::new(&stem(path), &shader, facts, &inputs).with_learned_facts().in_file(path)
 }

@@ -58,6 +58,11 @@ impl Facts {
         self.irrelevant_pointees.contains(&pointer.into())
     }
 
+    /// Whether any id or pointee is recorded as irrelevant.
+    pub fn has_irrelevant_data(&self) -> bool {
+        !(self.irrelevant_ids.is_empty() && self.irrelevant_pointees.is_empty())
+    }
+
     /// Records that a block never runs.
     pub fn add_dead(&mut self, label: impl Into<Id>) {
         self.dead_blocks.insert(label.into());

@@ -26,7 +26,8 @@ impl Facts {
         &self.uniforms
     }
 
-    pub(super) fn add_uniform(
+    /// Records a known uniform, or says why it does not fit the module.
+    pub fn add_uniform(
         &mut self,
         module: &Module,
         fact: &FactConstantUniform,

@@ -4,7 +4,7 @@ use crate::{
     corpus,
     facts::Facts,
     format::{self, proto::Fact},
-    interp::Inputs,
+    interp::{self, Inputs},
     ir::Module,
     transform::Shader,
 };
@@ -42,7 +42,20 @@ impl Seed {
         }
     }
 
-    /// The seeds in `corpus/seeds/`, sorted by name.
+    /// The same seed with the facts that running it shows. They hold for its inputs, which a seed
+    /// never parts with.
+    pub fn with_learned_facts(mut self) -> Result<Seed, SeedError> {
+        let (shader, inputs) = self.load()?;
+        self.facts.extend(interp::learn(
+            shader.module(),
+            shader.analyses(),
+            &inputs,
+            shader.facts(),
+        ));
+        Ok(Seed { inputs: inputs.to_json(), ..self })
+    }
+
+    /// The seeds in `corpus/seeds/`, sorted by name, with learned facts.
     #[expect(clippy::expect_used, reason = "a test reads the same embedded files")]
     pub fn embedded() -> &'static [Arc<Seed>] {
         static SEEDS: LazyLock<Vec<Arc<Seed>>> = LazyLock::new(|| {
@@ -54,7 +67,8 @@ impl Seed {
                 inputs: String::from_utf8_lossy(corpus::SEEDS.read(name, "inputs.json"))
                     .into_owned(),
             };
-            corpus::SEEDS.names().into_iter().map(seed).map(Arc::new).collect()
+            let learned = |name| seed(name).with_learned_facts().expect("a seed is valid");
+            corpus::SEEDS.names().into_iter().map(learned).map(Arc::new).collect()
         });
         &SEEDS
     }

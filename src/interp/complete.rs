@@ -13,8 +13,8 @@ use super::{
     shape::{Parts, ShapeId, Shapes},
 };
 use crate::{
-    facts::{Facts, KnownUniform},
-    ir::Module,
+    facts::Facts,
+    ir::{Id, Module},
 };
 use std::collections::BTreeMap;
 
@@ -41,7 +41,8 @@ impl Inputs {
         // A buffer that is too large to make up stays missing.
         made.retain(|_, words| !words.is_empty());
         for known in facts.uniforms() {
-            if let Some((place, byte, number)) = locate(&globals, known)
+            if let Some((place, byte, number)) =
+                locate(&globals, known.variable, &known.element.index)
                 && let Some(words) = made.get_mut(&place)
             {
                 put(words, byte, number, known.bits);
@@ -141,19 +142,29 @@ fn get(words: &[u32], first: usize, number: Number) -> Option<u64> {
     })
 }
 
-/// The buffer, first byte and type of a known uniform.
-fn locate(globals: &Globals, known: &KnownUniform) -> Option<(Place, usize, Number)> {
+/// The buffer, first byte and type of a number in a buffer's variable.
+fn locate(globals: &Globals, variable: Id, path: &[u32]) -> Option<(Place, usize, Number)> {
     let shapes = &globals.shapes;
-    let buffer =
-        globals.interface.buffers.iter().find(|buffer| buffer.variable == known.variable)?;
-    let (offset, shape) = shapes.walk(buffer.shape, known.element.index.iter().copied())?;
+    let buffer = globals.interface.buffers.iter().find(|buffer| buffer.variable == variable)?;
+    let (offset, shape) = shapes.walk(buffer.shape, path.iter().copied())?;
     Some((buffer.place, offset as usize * shapes.granule as usize, shapes[shape].number))
+}
+
+/// The bits that the inputs give a number in a buffer's variable.
+pub(super) fn read_element(
+    globals: &Globals,
+    inputs: &Inputs,
+    variable: Id,
+    path: &[u32],
+) -> Option<u64> {
+    let (place, byte, number) = locate(globals, variable, path)?;
+    get(inputs.words(place)?, byte, number)
 }
 
 /// Describes a known uniform that the inputs give another value.
 pub(super) fn contradiction(globals: &Globals, inputs: &Inputs, facts: &Facts) -> Option<String> {
     facts.uniforms().iter().find_map(|known| {
-        let (place, byte, number) = locate(globals, known)?;
+        let (place, byte, number) = locate(globals, known.variable, &known.element.index)?;
         let given = get(inputs.words(place)?, byte, number).filter(|&given| given != known.bits)?;
         let (path, word, bits) = (&known.element.index, byte / 4, known.bits);
         Some(format!(

@@ -41,6 +41,8 @@ pub struct FactChecks {
     scratch: Vec<Cell>,
     /// The first fact that failed. The run goes on, since a race may yet excuse it.
     pub broken: Option<FalseFact>,
+    /// If tracing, whether each step that defines an id has run.
+    pub ran: Vec<bool>,
 }
 
 impl FactChecks {
@@ -74,8 +76,16 @@ impl FactChecks {
         Ok(FactChecks { checks: planner.checks, fuel: Some(Fuel::FULL), ..FactChecks::default() })
     }
 
+    /// Checks nothing, but notes which steps run.
+    pub fn tracing(program: &Program<'_>) -> FactChecks {
+        FactChecks { ran: vec![false; program.steps.len()], ..FactChecks::default() }
+    }
+
     /// Does the checks for a step that has just run.
     pub fn after(&mut self, program: &Program<'_>, step: u32, cells: &[Cell]) {
+        if let Some(ran) = self.ran.get_mut(step as usize) {
+            *ran = true;
+        }
         let (Some(checks), Some(fuel)) = (self.checks.get(step as usize), &mut self.fuel) else {
             return;
         };

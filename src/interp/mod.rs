@@ -15,6 +15,7 @@ mod image;
 mod inputs;
 mod interface;
 mod json;
+mod learn;
 mod limits;
 mod machine;
 mod memory;
@@ -31,6 +32,7 @@ mod verdict;
 
 pub use compare::{Comparison, compare};
 pub use inputs::Inputs;
+pub use learn::learn;
 pub use outputs::Outputs;
 pub use verdict::{NoVerdict, Stop};
 #[cfg(feature = "vulkan")]

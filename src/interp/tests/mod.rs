@@ -4,6 +4,7 @@ mod comparing;
 mod corpus;
 mod facts;
 mod inputs;
+mod learning;
 mod verdicts;
 
 use super::*;
