@@ -36,6 +36,13 @@ pub struct Step {
     pub transformations: Vec<Message>,
 }
 
+impl Step {
+    /// What tells it from other steps.
+    pub(super) fn to_bytes(&self) -> Vec<u8> {
+        format::sequence_to_bytes(&self.transformations)
+    }
+}
+
 /// Why bytes that start like a Case are none.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CaseError {

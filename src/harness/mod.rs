@@ -1,6 +1,8 @@
 //! What the fuzz targets call: the input type, the checks after each step, and the mutator.
 
+mod blinding;
 mod case;
+mod collector;
 mod input;
 mod mutator;
 mod parsers;
@@ -23,6 +25,7 @@ pub(crate) use {
 };
 
 use crate::oracle::{Compiler, KnownList, Naga};
+use collector::Collector;
 use mutator::Mutator;
 use report::Report;
 use std::io::Write;
@@ -43,6 +46,9 @@ use std::io::Write;
 pub struct Harness {
     runner: Runner,
     mutator: Mutator,
+    collector: Option<Collector>,
+    /// Whether the next input comes from the mutator, and not from a file.
+    expects_mutant: bool,
     has_met_unreadable: bool,
 }
 
@@ -52,6 +58,7 @@ impl Harness {
     /// - `SPIRV_MORPH_KNOWN` names folders of known entries. If they cannot be read, it says why and
     ///   ends the process.
     /// - `SPIRV_MORPH_KNOWN_FATAL=1` makes known findings count as new ones.
+    /// - `SPIRV_MORPH_KEEP_GOING` names a folder. Findings are saved there, and the run goes on.
     pub fn new(compiler: impl Compiler + 'static) -> Harness {
         Harness::checking(Box::new(compiler))
     }
@@ -76,7 +83,13 @@ impl Harness {
     }
 
     fn with(runner: Runner) -> Harness {
-        Harness { runner, mutator: Mutator::default(), has_met_unreadable: false }
+        Harness {
+            runner,
+            mutator: Mutator::default(),
+            collector: Collector::from_env(),
+            expects_mutant: false,
+            has_met_unreadable: false,
+        }
     }
 
     /// Checks an input, and says whether it belongs in the corpus. On a finding it prints the
@@ -87,13 +100,19 @@ impl Harness {
         {
             tell(format_args!("spirv-morph: skipping an input: {error}"));
         }
-        match self.runner.run(input) {
-            Ok(run) => run.is_worth_keeping,
-            Err(report) => {
-                self.print_summary();
-                report.abort()
-            }
+        let is_mutant = std::mem::take(&mut self.expects_mutant);
+        let report = match self.runner.run(input) {
+            // A corpus file stays even if it has come to blind a check: its mutants lose that step.
+            Ok(run) => return run.is_worth_keeping || !is_mutant && run.result.is_some(),
+            Err(report) => report,
+        };
+        match self.collector.as_mut().map(|collector| collector.add(&report)) {
+            Some(Ok(())) => return false,
+            Some(Err(error)) => tell(format_args!("spirv-morph: error: {error}")),
+            None => {}
         }
+        self.print_summary();
+        report.abort()
     }
 
     /// libFuzzer's custom mutator: rewrites `data[..size]` to at most `max_size` bytes, and returns
@@ -103,6 +122,7 @@ impl Harness {
         let parent = data.get(..size).unwrap_or_default();
         let mutant = self.mutator.mutate(&mut self.runner, parent, max_size, seed);
         data[..mutant.len()].copy_from_slice(&mutant);
+        self.expects_mutant = true;
         mutant.len()
     }
 

@@ -98,7 +98,10 @@ impl Mutator {
     ) -> Option<Vec<u8>> {
         let mut unchanged = None;
         for _ in 0..8 {
-            let mut drafts: Vec<_> = parent.steps.iter().cloned().map(Draft::Concrete).collect();
+            // A crash that is being minimised may need such a step.
+            let steps =
+                parent.steps.iter().filter(|step| self.is_minimising || !runner.blinding.has(step));
+            let mut drafts: Vec<_> = steps.cloned().map(Draft::Concrete).collect();
             drafts.extend(parent.unresolved.map(Draft::Proposed));
             let mutation =
                 self.mutate_steps(drafts, choices, || Draft::Proposed(proposal(runner, choices)));
@@ -125,6 +128,11 @@ impl Mutator {
         mut new: impl FnMut() -> T,
     ) -> Mutation<T> {
         let (at, mut new_seed, mut new_steps) = (choices.below(steps.len()), None, 0);
+        // Every step after a changed one is judged again, so most changes are near the end.
+        let late = match self.is_minimising {
+            true => at,
+            false => steps.len().saturating_sub(1 + choices.below(choices.below(at + 1) + 1)),
+        };
         let roll = match steps.len() {
             0 if self.is_minimising => return Mutation { steps, new_seed, new_steps },
             _ if self.is_minimising => choices.one_of([60, 60, 60, 70]),
@@ -139,13 +147,13 @@ impl Mutator {
         };
         match roll {
             0..60 => new_steps = append(&mut steps),
-            60..70 => _ = steps.remove(at),
-            70..82 => {
+            60..65 => _ = steps.remove(late),
+            65..87 => {
                 steps.truncate(at);
                 // A bare prefix has been judged already.
                 new_steps = if self.is_minimising { 0 } else { append(&mut steps) };
             }
-            82..97 => (steps[at], new_steps) = (new(), 1),
+            87..97 => (steps[late], new_steps) = (new(), 1),
             _ => {
                 steps.clear();
                 (new_seed, new_steps) = (Some(choices.bits() as u8), append(&mut steps));
@@ -161,6 +169,7 @@ fn proposal(runner: &Runner, choices: &Choices) -> Proposal {
         let bytes = [choices.bits(), choices.bits()].map(u64::to_le_bytes).concat();
         if let Ok(proposal) = Proposal::arbitrary(&mut Unstructured::new(&bytes))
             && runner.policy(0).allows(proposal.entry())
+            && runner.blinding.admits(proposal.entry(), choices)
         {
             return proposal;
         }

@@ -1,5 +1,6 @@
 //! What a fuzzing run did.
 
+use super::runner::Run;
 use crate::oracle::{Outcome, Verdict};
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -21,12 +22,22 @@ pub struct Stats {
     pub checked: u64,
     /// Those on which the interpreter and every check that was on could say yes or no.
     pub decided: u64,
+    /// Inputs with a step that met a known finding.
+    pub known_inputs: u64,
     known_steps: u64,
     no_verdicts: BTreeMap<String, u64>,
     known: BTreeMap<String, u64>,
 }
 
 impl Stats {
+    /// Counts an input, with its run unless that ended in a finding.
+    pub fn count_input(&mut self, run: Option<&Run>) {
+        self.inputs += 1;
+        self.rejected += u64::from(!run.is_some_and(|run| run.is_worth_keeping));
+        self.known_inputs +=
+            u64::from(run.is_some_and(|run| run.known.iter().any(|&(step, _)| step > 0)));
+    }
+
     /// Counts a judged step.
     pub fn count(&mut self, verdict: &Verdict) {
         let mut is_decided = verdict.was_interpreted();
@@ -59,6 +70,7 @@ impl fmt::Display for Stats {
         writeln!(f, "  steps checked:       {}", self.checked)?;
         writeln!(f, "  new steps applied:   {}", share(self.applied, self.proposed))?;
         writeln!(f, "  inputs rejected:     {}", share(self.rejected, self.inputs))?;
+        writeln!(f, "  inputs, known bug:   {}", share(self.known_inputs, self.inputs))?;
         writeln!(
             f,
             "  steps, no verdict:   {}{}",

@@ -5,7 +5,7 @@ use super::{
 };
 use crate::{
     format,
-    oracle::{Compiler, Rejection, Stages},
+    oracle::{Compiler, KnownEntry, Rejection, Stages},
     testing::{files, path},
     transform::{Choices, Entry, Replay, Rules},
 };
@@ -168,6 +168,49 @@ fn a_step_that_blinds_a_check_keeps_its_input_out() {
     assert!(!keeps(&["add_synonym", "add_dead_block", "add_synonym"]));
     assert!(!keeps(&["add_synonym", "add_dead_block", "add_synonym"]));
     assert!(runner.stats.to_string().contains("2  picky/read: constant conditions"));
+}
+
+#[test]
+fn a_corpus_of_inputs_that_all_blind_a_check_still_grows() {
+    let mut harness = Harness::with(picky(Rejection::Unsupported("constant conditions".into())));
+    let old = engine().pin_plan(&plan(&["add_synonym", "add_dead_block", "split_block"])).case;
+    let parent = old.to_bytes();
+    assert!(harness.run(&Input::from_bytes(&parent)), "a corpus file stays");
+    let heirs = (0..20).filter(|&seed| {
+        let mut data = [&parent[..], &[0; ROOMY]].concat();
+        let size = harness.mutate(&mut data, parent.len(), ROOMY, seed);
+        let mutant = Input::from_bytes(&data[..size]);
+        let Form::Case(case) = &mutant.0 else { panic!("a mutant is no Case") };
+        assert!(!case.steps.contains(&old.steps[1]));
+        harness.run(&mutant) && case.steps.first() == old.steps.first()
+    });
+    assert!(heirs.count() >= 5);
+}
+
+#[test]
+fn a_step_that_would_hide_any_wrong_result_keeps_its_input_out() {
+    let entry =
+        r#"{"title": "", "signatures": ["picky/run: wrong result"], "traits": ["OpCopyMemory"]}"#;
+    let known = KnownList(vec![KnownEntry::read("copies", entry.as_bytes()).unwrap()]);
+    let compiler = Box::new(Picky(Rejection::Unsupported(String::new())));
+    let mut runner = Runner::new(Some(compiler), known, Tolerance::Known);
+    let mut keeps = |passes| runner.run(&Input(Form::Plan(plan(passes)))).unwrap().is_worth_keeping;
+    assert!(keeps(&["split_block"]));
+    assert!(!keeps(&["split_block", "add_copy_memory"]));
+}
+
+#[test]
+fn going_on_past_findings_saves_each_that_may_be_another_bug() {
+    let rejection = Rejection::Error { kind: "Constant".into(), message: "no".into() };
+    let (folder, mut harness) =
+        (tempfile::tempdir().unwrap(), Harness::with(picky(rejection.clone())));
+    harness.collector = Some(Collector::new(folder.path().join("found")));
+    let inputs = [&["add_dead_block"][..], &["add_dead_block"], &["wrap_region_in_selection"]];
+    assert!(inputs.iter().all(|passes| !harness.run(&Input(Form::Plan(plan(passes))))));
+    let saved = fs::read_dir(folder.path().join("found")).unwrap();
+    let saved = saved.map(|file| Input::from_bytes(&fs::read(file.unwrap().path()).unwrap()));
+    let fails: Vec<_> = saved.map(|input| picky(rejection.clone()).run(&input).is_err()).collect();
+    assert_eq!(fails, [true, true]);
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! The compiler bugs that are known, so that fuzzing goes on past them.
 
 use super::{Traits, signature::Signature};
-use crate::{corpus, format::decode_text};
+use crate::{analysis::Analyses, corpus, format::decode_text, ir::Module};
 use serde::{Deserialize, Serialize};
 use std::{
+    cell::LazyCell,
     env, fs, io,
     path::{Path, PathBuf},
 };
@@ -47,6 +48,10 @@ impl KnownEntry {
         }
         Ok(KnownEntry { name: name.to_owned(), ..entry })
     }
+
+    fn fits(&self, traits: &Traits) -> bool {
+        self.traits.iter().all(|any| any.split('|').any(|name| traits.contains(name.trim())))
+    }
 }
 
 /// Known bugs, by name.
@@ -65,7 +70,7 @@ impl KnownList {
     }
 
     /// The embedded entries, those in the folders of `SPIRV_MORPH_KNOWN`, and those in `folders`.
-    /// A later entry replaces an earlier one of its name.
+    /// A later entry replaces an earlier one of its name, and `none` for a folder drops all earlier ones.
     pub fn load(folders: &[PathBuf]) -> io::Result<KnownList> {
         let mut list = KnownList::embedded();
         let listed = env::var_os(FOLDERS).unwrap_or_default();
@@ -74,6 +79,10 @@ impl KnownList {
             .map(|folder| (folder, FOLDERS))
             .chain(folders.iter().map(|folder| (folder.clone(), "known list")))
         {
+            if folder == Path::new("none") {
+                list.0.clear();
+                continue;
+            }
             list.add_folder(&folder).map_err(|cause| {
                 io::Error::other(format!("{source}: {}: {cause}", folder.display()))
             })?;
@@ -106,12 +115,15 @@ impl KnownList {
         signature: &'a Signature,
         traits: &'a Traits,
     ) -> impl Iterator<Item = &'a KnownEntry> {
-        self.0.iter().filter(|entry| {
-            entry.signatures.contains(signature)
-                && entry
-                    .traits
-                    .iter()
-                    .all(|any| any.split('|').any(|name| traits.contains(name.trim())))
-        })
+        self.0.iter().filter(|entry| entry.signatures.contains(signature) && entry.fits(traits))
+    }
+
+    /// How many entries would explain a wrong result of a compiler on a module, and so hide a new one.
+    pub fn masks(&self, compiler: &str, module: &Module, analyses: &Analyses) -> usize {
+        let traits = LazyCell::new(|| Traits::of(module, analyses));
+        let is_wrong_result =
+            |signature: &Signature| signature.is_wrong_result() && signature.oracle() == compiler;
+        let entries = self.0.iter().filter(|entry| entry.signatures.iter().any(is_wrong_result));
+        entries.filter(|entry| entry.fits(&traits)).count()
     }
 }

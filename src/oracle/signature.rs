@@ -22,6 +22,11 @@ impl Signature {
         Signature::new(oracle, stage, WRONG_RESULT)
     }
 
+    /// The compiler's name, or `morph`.
+    pub fn oracle(&self) -> &str {
+        self.0.split_once('/').map_or("", |(oracle, _)| oracle)
+    }
+
     /// Whether this is a [`Signature::wrong_result`].
     pub fn is_wrong_result(&self) -> bool {
         self.0.split_once(": ").is_some_and(|(_, what)| what == WRONG_RESULT)

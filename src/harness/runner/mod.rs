@@ -8,7 +8,9 @@ mod pin;
 
 pub use pin::Draft;
 
-use super::{Case, Form, Input, Report, Seed, case::Step, seed::SeedError, stats::Stats};
+use super::{
+    Case, Form, Input, Report, Seed, blinding::Blinding, case::Step, seed::SeedError, stats::Stats,
+};
 use crate::{
     format,
     generate::embedded_donors,
@@ -50,6 +52,8 @@ struct Baseline {
     shader: Shader,
     judge: Judge,
     verdict: Verdict,
+    /// How many known entries would explain a wrong result of the seed.
+    masks: usize,
 }
 
 /// A run with no fatal finding.
@@ -72,6 +76,8 @@ pub struct Runner {
     donors: Vec<Module>,
     baselines: FxHashMap<Arc<Seed>, Rc<Baseline>>,
     passed: FxHashSet<u64>,
+    /// What the mutator should avoid.
+    pub(super) blinding: Blinding,
     /// What it has done so far.
     pub(super) stats: Stats,
 }
@@ -80,6 +86,7 @@ pub struct Runner {
 struct Progress {
     replay: Replay,
     judge: Judge,
+    masks: usize,
     /// What has applied so far.
     case: Case,
     prefix: DefaultHasher,
@@ -93,8 +100,17 @@ impl Runner {
         known: KnownList,
         tolerance: Tolerance,
     ) -> Runner {
-        let (baselines, passed, stats) = Default::default();
-        Runner { compiler, known, tolerance, donors: embedded_donors(), baselines, passed, stats }
+        let (baselines, passed, blinding, stats) = Default::default();
+        Runner {
+            compiler,
+            known,
+            tolerance,
+            donors: embedded_donors(),
+            baselines,
+            passed,
+            blinding,
+            stats,
+        }
     }
 
     fn baseline(&mut self, seed: &Arc<Seed>) -> Result<Rc<Baseline>, SeedError> {
@@ -103,29 +119,36 @@ impl Runner {
         }
         let (shader, inputs) = seed.load()?;
         let (judge, verdict) = Judge::start(&shader, inputs, self.compiler.as_deref(), &self.known);
+        let masks = self.masks(&shader);
         if self.baselines.len() == MAX_REMEMBERED_SEEDS {
             self.baselines.clear();
         }
         Ok(self
             .baselines
             .entry(seed.clone())
-            .or_insert(Rc::new(Baseline { shader, judge, verdict }))
+            .or_insert(Rc::new(Baseline { shader, judge, verdict, masks }))
             .clone())
+    }
+
+    fn masks(&self, shader: &Shader) -> usize {
+        let of = |compiler: &dyn Compiler| {
+            self.known.masks(compiler.name(), shader.module(), shader.analyses())
+        };
+        self.compiler.as_deref().map_or(0, of)
     }
 
     /// Runs an input up to its first fatal finding.
     pub fn run(&mut self, input: &Input) -> Result<Run, Box<Report>> {
-        let run = match &input.0 {
-            Form::Unreadable(_) => Run::default(),
-            Form::Case(case) => self.run_case(case, None)?,
+        let outcome = match &input.0 {
+            Form::Unreadable(_) => Ok(Run::default()),
+            Form::Case(case) => self.run_case(case, None),
             Form::Plan(plan) => {
                 let pinned = self.pin_plan(plan);
-                self.run_case(&pinned.case, pinned.variant.as_ref())?
+                self.run_case(&pinned.case, pinned.variant.as_ref())
             }
         };
-        self.stats.inputs += 1;
-        self.stats.rejected += u64::from(!run.is_worth_keeping);
-        Ok(run)
+        self.stats.count_input(outcome.as_ref().ok());
+        outcome
     }
 
     /// `proposed` is the variant as the proposers left it, if they just did.
@@ -134,6 +157,7 @@ impl Runner {
         let mut progress = Progress {
             replay: Replay::new(baseline.shader.clone(), case.transformations(), Rules::Strict),
             judge: baseline.judge.clone(),
+            masks: baseline.masks,
             case: Case::of(case.seed.clone()),
             prefix: DefaultHasher::new(),
             run: Run { is_worth_keeping: true, ..Run::default() },
@@ -168,7 +192,7 @@ impl Runner {
     fn run_step(&mut self, step: &Step, progress: &mut Progress) -> Result<(), Finding> {
         let (replay, steps) = (&mut progress.replay, &mut progress.case.steps);
         // Overflow ids depend on later steps, so a step that draws one is judged afresh.
-        format::sequence_to_bytes(&step.transformations).hash(&mut progress.prefix);
+        step.to_bytes().hash(&mut progress.prefix);
         let mut has_passed = self.passed.contains(&progress.prefix.finish());
 
         let index = steps.len();
@@ -194,7 +218,12 @@ impl Runner {
 
         let verdict = progress.judge.judge(&replay.shader, self.compiler.as_deref(), &self.known);
         self.stats.count(&verdict);
-        if !verdict.is_pass() {
+        // A known entry that would explain any wrong result blinds that check as a failure does.
+        let masks = self.masks(&replay.shader);
+        let blinds = !verdict.is_pass() || masks > progress.masks;
+        progress.masks = progress.masks.max(masks);
+        self.blinding.note(step, blinds);
+        if blinds {
             progress.run.is_worth_keeping = false;
             return self.accept(&verdict, progress);
         }
