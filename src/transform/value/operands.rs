@@ -14,7 +14,10 @@ impl<'m> Context<'m> {
     }
 
     /// Under strict rules, refuses a result whose decorations new code would lack.
-    pub(in crate::transform) fn keeps_no_decoration(self, id: impl Into<Id>) -> Result<(), Refusal> {
+    pub(in crate::transform) fn keeps_no_decoration(
+        self,
+        id: impl Into<Id>,
+    ) -> Result<(), Refusal> {
         self.strictly(|| self.decorations(id).is_empty(), "a decoration would be lost")
     }
 
