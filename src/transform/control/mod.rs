@@ -1,7 +1,7 @@
 //! Transformations of blocks and the edges between them.
 
-mod dead_edge;
-mod edges;
+pub(super) mod dead_edge;
+pub(super) mod edges;
 pub(super) mod joins;
 #[cfg(test)]
 mod tests;
