@@ -28,6 +28,15 @@ const FOLLOW_UPS: &[(&str, &str)] = &[
         "composite_construct composite_insert vector_shuffle wrap_vector_synonym",
         "compute_data_synonym_fact_closure composite_extract make_vector_operation_dynamic",
     ),
+    (
+        "compute_in_vector_lane compute_lane_by_lane route_through_composite route_through_matrix",
+        "make_vector_operation_dynamic route_through_aggregate replace_constant_with_uniform",
+    ),
+    ("route_through_matrix", "replace_linear_algebra_instruction route_through_composite"),
+    (
+        "route_through_aggregate route_through_twin nest_variable",
+        "replace_load_store_with_copy_memory mutate_pointer outline_function",
+    ),
     ("compute_data_synonym_fact_closure", "replace_id_with_synonym"),
     ("add_synonym", "replace_copy_object_with_store_load"),
     (

@@ -1,5 +1,30 @@
 //! Rewrites of the shape of data: lanes, composites, matrices, and the memory that holds them.
 
-use super::Entry;
+mod compute_in_vector_lane;
+mod compute_lane_by_lane;
+mod nest_variable;
+mod route_through_aggregate;
+mod route_through_composite;
+mod route_through_matrix;
+mod route_through_twin;
+mod route_through_workgroup;
 
-pub(super) const ENTRIES: &[Entry] = &[];
+mod componentwise;
+mod memory_route;
+mod parts;
+mod rewrite;
+mod wrapping;
+
+use super::Entry;
+use crate::format::proto::*;
+
+pub(super) const ENTRIES: &[Entry] = &[
+    Entry::of::<ComputeInVectorLane>(10),
+    Entry::of::<ComputeLaneByLane>(6),
+    Entry::of::<RouteThroughComposite>(10),
+    Entry::of::<RouteThroughMatrix>(10),
+    Entry::of::<RouteThroughAggregate>(9),
+    Entry::of::<RouteThroughTwin>(6),
+    Entry::of::<RouteThroughWorkgroup>(5),
+    Entry::of::<NestVariable>(6),
+];
