@@ -1,6 +1,7 @@
 //! What every change of an edge has to ask.
 
 use crate::{analysis::Flow, transform::prelude::*, verify::NESTING_DEPTH};
+use spirv::ExecutionModel;
 
 /// Whether the module may promise maximal reconvergence, which restricts where paths join.
 pub fn reconverges_maximally(cx: Context<'_>) -> bool {
@@ -19,6 +20,12 @@ pub fn may_add_selection<'m>(cx: Context<'m>, function: Function<'m>) -> Result<
     let has_room = function.blocks().len() < NESTING_DEPTH as usize
         || function.blocks().all(|block| flow.depth(block) < NESTING_DEPTH);
     require(has_room, "control flow would nest too deep")
+}
+
+/// Whether new code may kill. Every entry point counts, since a later step may let any of them call
+/// the function.
+pub fn may_kill(cx: Context<'_>) -> bool {
+    cx.entry_points().all(|entry_point| entry_point.model() == Some(ExecutionModel::Fragment))
 }
 
 /// Where a block goes, if it ends in an `OpBranch`.

@@ -1,8 +1,7 @@
 //! Ends a dead block with a return, `OpKill` or `OpUnreachable` instead of its branch.
 
-use super::edges::{plain_successor, rewired, unused_value};
+use super::edges::{may_kill, plain_successor, rewired, unused_value};
 use crate::transform::prelude::*;
-use spirv::ExecutionModel;
 
 pub struct Site {
     block: BlockRef,
@@ -51,11 +50,6 @@ impl Transformation for ReplaceBranchFromDeadBlockWithExit {
         };
         p.apply(Self { block_id: block.get(), opcode: op as u32, return_value_id: value })
     }
-}
-
-/// Every entry point counts, since a later step may let any of them call the function.
-fn may_kill(cx: Context<'_>) -> bool {
-    cx.entry_points().all(|entry_point| entry_point.model() == Some(ExecutionModel::Fragment))
 }
 
 /// The successor of a block, if the edge to it may go.

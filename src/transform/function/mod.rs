@@ -94,7 +94,7 @@ fn result_type(function: Function<'_>) -> Option<Type<'_>> {
 
 impl Proposer<'_> {
     /// Searches, and if that finds nothing or now and then anyway, first makes a site.
-    fn find_or_make<T>(
+    pub(in crate::transform) fn find_or_make<T>(
         &mut self,
         find: impl Fn(&Self) -> Result<T, Refusal>,
         make: impl FnOnce(&mut Self) -> Result<(), Refusal>,

@@ -18,7 +18,7 @@ mod fixture;
 pub(super) mod interface;
 pub(super) mod place;
 pub(super) mod pointer;
-mod variable;
+pub(super) mod variable;
 
 use super::Entry;
 use crate::format::proto::*;
