@@ -30,7 +30,8 @@ pub fn read_inputs(file: &Path) -> Inputs {
 pub fn seeds() -> impl Iterator<Item = Seed> {
     testing::files("corpus/seeds", "spv").into_iter().map(|file| {
         let module = testing::read_module(&file);
-        let facts = crate::format::read_facts(&fs::read(file.with_extension("facts")).unwrap());
+        let facts = fs::read(file.with_extension("facts")).unwrap_or_default();
+        let facts = crate::format::read_facts(&facts);
         let facts = Facts::from_messages(&module, &facts.unwrap()).unwrap();
         let inputs = read_inputs(&file.with_extension("inputs.json"));
         let inputs = inputs.complete(&module, &facts).unwrap_or_else(|e| panic!("{file:?}: {e}"));
