@@ -64,6 +64,22 @@ const FOLLOW_UPS: &[(&str, &str)] = &[
         "duplicate_region_with_selection wrap_region_in_selection replace_opselect_with_conditional_branch",
         "flatten_conditional_branch swap_conditional_branch_operands propagate_instruction_up propagate_instruction_down",
     ),
+    (
+        "replace_conditional_with_switch wrap_region_in_switch",
+        "split_case_with_fall_through add_switch_literals replace_switch_case_with_conditional",
+    ),
+    (
+        "split_case_with_fall_through add_switch_literals",
+        "add_switch_literals permute_switch_cases add_dead_break add_dead_continue",
+    ),
+    (
+        "wrap_region_in_loop peel_loop",
+        "move_continue_boundary make_back_edge_conditional replace_conditional_with_switch add_dead_continue",
+    ),
+    (
+        "make_back_edge_conditional copy_exit_test_to_back_edge",
+        "move_block_down move_continue_boundary",
+    ),
     ("flatten_conditional_branch", "replace_opselect_with_conditional_branch merge_blocks"),
     (
         "propagate_instruction_up propagate_instruction_down",
