@@ -1,7 +1,11 @@
 //! A finding with the step that brought it about.
 
 use super::{Case, case::Step};
-use crate::{format, ir::Module, oracle::Finding};
+use crate::{
+    format,
+    ir::Module,
+    oracle::{Finding, Signature},
+};
 use std::fmt;
 
 /// A finding, and all that is needed to look into it.
@@ -19,11 +23,12 @@ pub struct Report {
 
 impl Report {
     /// Letters that are the same for two findings that are likely one bug. Wrong results have no
-    /// message, so the traits that their step added count too.
+    /// message, so the traits that their step added count too, or the seed's name if it has no step.
     pub fn token(&self) -> String {
         let mut bucket = self.finding.signature.to_string();
         if self.finding.signature.is_wrong_result() {
             bucket.extend(self.added_traits.iter().map(String::as_str));
+            bucket.extend(self.case.steps.is_empty().then_some(&*self.case.seed.name));
         }
         token(&bucket)
     }
@@ -43,11 +48,21 @@ pub(super) fn token(bucket: &str) -> String {
 }
 
 pub(super) fn abort_with(token: &str, finding: &Finding, text: impl fmt::Display) -> ! {
-    let signature = &finding.signature;
-    super::tell(format_args!(
-        "\n==== spirv-morph finding ====\n{text}\nDEDUP_TOKEN: {token}\npanic: FuzzerHash={token} {signature}"
-    ));
+    let identity = identity(token, &finding.signature);
+    super::tell(format_args!("\n==== spirv-morph finding ====\n{text}\n{identity}"));
     std::process::abort()
+}
+
+/// The lines by which crashes are told apart. libFuzzer reads the first. ClusterFuzz takes the second
+/// and the next two stack frames, and compares them exactly. Real frames change with inlining and with
+/// the toolchain, so two fixed ones come first. With a colon before it, `assertion … failed` in a
+/// signature would pass for glibc's and replace the token. `scripts/test-grouping` checks all this.
+fn identity(token: &str, signature: &Signature) -> String {
+    let summary = signature.to_string().replace(':', "");
+    format!(
+        "DEDUP_TOKEN: {token}\npanic: FuzzerHash={token} {summary}\n    \
+         #0 0x0 in spirv_morph::finding\n    #1 0x0 in spirv_morph::harness"
+    )
 }
 
 impl fmt::Display for Report {
