@@ -237,3 +237,43 @@ fn a_users_shader_becomes_a_corpus_file_that_repro_runs() {
     dir.morph(&["seed", "-o", "embedded"]).expect(0);
     assert!(dir.list("embedded").len() >= 24);
 }
+
+#[test]
+fn an_embedded_shader_is_read_with_its_facts_and_inputs() {
+    let (dir, file) = (Folder::new(), data("../../corpus/seeds/crc32.spv"));
+    for (shader, folder) in [("@seeds/crc32", "embedded"), (&file, "file")] {
+        dir.morph(&["generate", shader, "--seed=1", "--count=3", "--out-dir", folder]).expect(0);
+    }
+    for name in dir.list("file") {
+        assert!(dir.read(&format!("file/{name}")) == dir.read(&format!("embedded/{name}")));
+    }
+    let outputs = |shader| dir.morph(&["run", shader]).expect(0);
+    assert_eq!(outputs("@seeds/crc32.spv"), outputs(&file));
+    assert!(dir.morph(&["check", "@known/smod_large_operand"]).expect(3).contains("known: smod"));
+    dir.morph(&["run", "@seeds/nothing"]).fails_with("crc32, ");
+}
+
+#[test]
+fn known_says_which_entries_are_fixed() {
+    let dir = Folder::new();
+    dir.write("mended.json", r#"{"title": "t", "signatures": ["naga/validate: Old"]}"#);
+    dir.write("mended.spv", std::fs::read(data("../../corpus/seeds/crc32.spv")).unwrap());
+    for subject in [&[][..], &["--naga"]] {
+        let said = dir.morph(&[&["known", "--known", "."], subject].concat()).expect(0);
+        let others: Vec<_> = said.lines().filter(|line| !line.ends_with(" reproduces")).collect();
+        let [mended, summary] = others[..] else { panic!("{said}") };
+        assert!(mended.starts_with("mended ") && mended.ends_with(" fixed"), "{said}");
+        assert!(summary.starts_with("naga 31.0.1: fixed 1, reproduces "), "{said}");
+    }
+}
+
+#[test]
+fn completions_offer_what_help_lists() {
+    for shell in ["bash", "elvish", "fish", "powershell", "zsh"] {
+        let script = Folder::new().morph(&["completions", shell]).expect(0);
+        for word in ["campaign", "max-transformations", "force-render-red"] {
+            assert!(script.contains(word), "{shell}: {word}");
+        }
+        assert!(!script.contains("internal-serve"), "{shell}");
+    }
+}

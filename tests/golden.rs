@@ -41,3 +41,20 @@ fn inputs_give_the_same_outputs() {
         assert_eq!(outputs, fs::read_to_string(golden("outputs.json")).unwrap());
     }
 }
+
+#[test]
+fn a_case_from_a_newer_version_is_refused_by_name() {
+    let (dir, mut case) = (Folder::new(), fs::read(golden("variant.case")).unwrap());
+    case[8..12].copy_from_slice(&99_u32.to_le_bytes());
+    dir.write("newer.case", case);
+    dir.morph(&["repro", "newer.case"]).fails_with("format version 99, but this spirv-morph reads");
+}
+
+#[test]
+fn the_stored_facts_are_needed_and_hold() {
+    let dir = Folder::new();
+    dir.morph(&["check", &golden("original.spv")]).expect(0);
+    dir.write("bare.spv", fs::read(golden("original.spv")).unwrap());
+    let sequence = golden("variant.transformations");
+    dir.morph(&["replay", "bare.spv", &sequence, "-o", "out.spv", "--no-skip"]).expect(1);
+}

@@ -4,19 +4,15 @@ use super::{
     Status,
     failure::{Failure, say},
     load::{KnownArgs, Sources},
+    shader::ShaderArgs,
     subject::SubjectArgs,
 };
 use crate::oracle::{Compiler, Judge, Naga, Outcome, Traits};
-use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The module. NAME.facts is read if it lies beside it
-    #[arg(value_name = "IN.spv")]
-    input: PathBuf,
-    /// What it runs on [default: NAME.inputs.json beside it, or made up]
-    #[arg(long, value_name = "FILE")]
-    inputs: Option<PathBuf>,
+    #[command(flatten)]
+    shader: ShaderArgs,
     /// Also list the module's traits, which a known entry can name
     #[arg(long)]
     traits: bool,
@@ -28,9 +24,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Status {
-        let mut sources = Sources::default();
-        let shader = sources.shader(&self.input)?.shader;
-        let inputs = sources.inputs(&shader, &self.input, self.inputs.as_deref())?;
+        let (shader, inputs) = self.shader.load(Sources::default())?;
         let outside = self.subject.open(Default::default())?;
         let compiler = outside.as_deref().map_or(&Naga as &dyn Compiler, |outside| outside);
         let (_, verdict) = Judge::start(&shader, inputs, Some(compiler), &self.known.list()?);

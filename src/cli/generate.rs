@@ -21,7 +21,7 @@ use std::{
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("destination").required(true))]
 pub struct Args {
-    /// The shader. NAME.facts is read if it lies beside it
+    /// The shader, or an embedded one such as @seeds/crc32. NAME.facts is read if it lies beside it
     #[arg(value_name = "IN.spv")]
     input: PathBuf,
     /// The variant. Its sequence goes to OUT.transformations

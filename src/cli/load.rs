@@ -1,6 +1,9 @@
 //! Reads the files that a command is given, and remembers them so that none is overwritten.
 
-use super::failure::{Failure, InFile};
+use super::{
+    embedded,
+    failure::{Failure, InFile},
+};
 use crate::{
     facts::Facts,
     format::{
@@ -97,7 +100,9 @@ impl Sources {
     }
 
     pub fn bytes(&mut self, path: &Path) -> Result<Vec<u8>, Failure> {
-        if path.is_dir() {
+        if let Some(contents) = embedded::read(path) {
+            return contents.map(<[u8]>::to_vec);
+        } else if path.is_dir() {
             return Err(Failure::in_file(path, "this is a folder, not a file"));
         }
         let file = File::open(path).in_file(path)?;
@@ -126,7 +131,7 @@ impl Sources {
     /// A valid module, with the facts in `NAME.facts` if that lies beside it.
     pub fn shader(&mut self, path: &Path) -> Result<Loaded, Failure> {
         let (shader, beside) = (self.verified(path)?, path.with_extension("facts"));
-        if !beside.exists() {
+        if !embedded::exists(&beside) {
             return Ok(Loaded { shader, facts: Vec::new() });
         }
         let messages = format::read_facts(&self.bytes(&beside)?).in_file(&beside)?;
@@ -142,7 +147,7 @@ impl Sources {
         given: Option<&Path>,
     ) -> Result<Inputs, Failure> {
         let beside = shader_path.with_extension("inputs.json");
-        let (inputs, blamed) = match given.or(beside.exists().then_some(&beside)) {
+        let (inputs, blamed) = match given.or(embedded::exists(&beside).then_some(&beside)) {
             Some(path) => (
                 Inputs::from_json(&format::decode_text(&self.bytes(path)?).in_file(path)?)
                     .in_file(path)?,

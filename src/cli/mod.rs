@@ -3,8 +3,11 @@
 mod campaign;
 mod check;
 mod compat;
+mod completions;
+mod embedded;
 mod failure;
 mod generate;
+mod known;
 mod list;
 mod load;
 mod output;
@@ -12,6 +15,7 @@ mod replay;
 mod repro;
 mod run;
 mod seed;
+mod shader;
 mod shrink;
 mod subject;
 mod triage;
@@ -61,8 +65,12 @@ enum Command {
     Seed(seed::Args),
     /// Fuzz a compiler, a Vulkan driver or naga, and write a report for each bug
     Campaign(campaign::Args),
+    /// Say which known bugs still reproduce, and which are fixed
+    Known(known::Args),
     /// List the transformations
     List,
+    /// Print a completion script for a shell
+    Completions(completions::Args),
     #[command(flatten)]
     Child(subject::Child),
 }
@@ -81,6 +89,8 @@ pub fn main() -> ExitCode {
         Some(Command::Seed(args)) => args.run(),
         Some(Command::Campaign(args)) => args.run(),
         Some(Command::Child(child)) => child.run(),
+        Some(Command::Known(args)) => args.run(),
+        Some(Command::Completions(args)) => args.run(),
         Some(Command::List) => list::run(),
         None => cli.compat.run(),
     });

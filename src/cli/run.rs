@@ -4,21 +4,17 @@ use super::{
     Status,
     failure::{Failure, say},
     load::{Sources, ValidatorArgs},
+    shader::ShaderArgs,
 };
 use crate::{
     interp::{self, Inputs, Outputs},
     ir::Module,
 };
-use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The shader. NAME.facts is read if it lies beside it
-    #[arg(value_name = "IN.spv")]
-    input: PathBuf,
-    /// What it runs on [default: NAME.inputs.json beside it, or made up]
-    #[arg(long, value_name = "FILE")]
-    inputs: Option<PathBuf>,
+    #[command(flatten)]
+    shader: ShaderArgs,
     /// Run it on a Vulkan driver instead
     #[arg(long)]
     vulkan: bool,
@@ -28,9 +24,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Status {
-        let mut sources = Sources::validating(self.validator);
-        let shader = sources.shader(&self.input)?.shader;
-        let inputs = sources.inputs(&shader, &self.input, self.inputs.as_deref())?;
+        let (shader, inputs) = self.shader.load(Sources::validating(self.validator))?;
         let outputs = if self.vulkan {
             on_driver(shader.module(), &inputs)
         } else {

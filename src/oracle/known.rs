@@ -19,6 +19,9 @@ pub struct KnownEntry {
     /// The file's name.
     #[serde(skip)]
     pub name: String,
+    /// Where its files are, unless they are embedded.
+    #[serde(skip)]
+    pub folder: Option<PathBuf>,
     /// What goes wrong, in a sentence.
     pub title: String,
     /// How it shows. One cause can fail several checks.
@@ -69,9 +72,14 @@ impl KnownList {
         KnownList(entries.collect::<Result<_, _>>().expect("corpus/known is well formed"))
     }
 
+    /// [`KnownList::read`], without what the naga that is linked in no longer does.
+    pub fn load(folders: &[PathBuf]) -> io::Result<KnownList> {
+        KnownList::read(folders).map(KnownList::for_linked_naga)
+    }
+
     /// The embedded entries, those in the folders of `SPIRV_MORPH_KNOWN`, and those in `folders`.
     /// A later entry replaces an earlier one of its name, and `none` for a folder drops all earlier ones.
-    pub fn load(folders: &[PathBuf]) -> io::Result<KnownList> {
+    pub fn read(folders: &[PathBuf]) -> io::Result<KnownList> {
         let mut list = KnownList::embedded();
         let listed = env::var_os(FOLDERS).unwrap_or_default();
         let listed = env::split_paths(&listed).filter(|folder| !folder.as_os_str().is_empty());
@@ -103,7 +111,7 @@ impl KnownList {
                 let entry = KnownEntry::read(name, &fs::read(folder.join(&file))?)
                     .map_err(io::Error::other)?;
                 self.0.retain(|earlier| earlier.name != name);
-                self.0.push(entry);
+                self.0.push(KnownEntry { folder: Some(folder.to_owned()), ..entry });
             }
         }
         Ok(())

@@ -15,6 +15,7 @@ mod judge;
 mod known;
 mod naga;
 mod panics;
+mod recheck;
 mod signature;
 #[cfg(test)]
 mod tests;

@@ -195,7 +195,7 @@ impl Args {
     }
 
     fn add_entry(&self, report: &Report, folder: &Path) -> Status {
-        let known = KnownList::load(&[&self.known.known[..], &[folder.to_owned()]].concat());
+        let known = KnownList::read(&[&self.known.known[..], &[folder.to_owned()]].concat());
         let known = known.map_err(|error| Failure::Input(error.to_string()))?;
         let names = (1..)
             .map(|n| if n == 1 { report.name.clone() } else { format!("{}_{n}", report.name) });

@@ -26,8 +26,8 @@ use naga::{
 use spirv::{Decoration, Op, StorageClass};
 use writers::Guards;
 
-/// naga does not say which version it is, so `Cargo.toml` pins this one.
-const VERSION: &str = "31.0.1";
+/// The version that `Cargo.toml` pins, and that the known list was made for.
+pub const PINNED: &str = "31.0.1";
 
 /// naga, as it was linked in.
 pub struct Naga;
@@ -38,7 +38,8 @@ impl Compiler for Naga {
     }
 
     fn version(&self) -> String {
-        VERSION.to_owned()
+        // naga does not say which version it is, so `build.rs` asks cargo.
+        option_env!("SPIRV_MORPH_LINKED_NAGA").unwrap_or(PINNED).to_owned()
     }
 
     fn target(&self) -> Target {

@@ -55,7 +55,6 @@ fn lavapipe_confirms_every_known_wrong_result() {
 #[test]
 fn the_version_in_reports_is_the_pinned_one() {
     assert!(
-        include_str!("../../../Cargo.toml")
-            .contains(&format!("naga = {{ version = \"={VERSION}\""))
+        include_str!("../../../Cargo.toml").contains(&format!("naga = {{ version = \"={PINNED}\""))
     );
 }

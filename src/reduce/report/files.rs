@@ -75,6 +75,7 @@ impl Report {
         let reduced = self.bug.reduced.as_ref().filter(|_| self.status() == "new")?;
         let entry = KnownEntry {
             name: name.to_owned(),
+            folder: None,
             title: self.title(),
             signatures: self.signatures.iter().cloned().collect(),
             traits: self.cause.traits().map(str::to_owned).collect(),
