@@ -59,8 +59,7 @@ fn check_of(signature: &Signature) -> String {
 impl KnownEntry {
     /// Whether it is about this compiler.
     pub fn is_about(&self, compiler: &dyn Compiler) -> bool {
-        let prefix = format!("{}/", compiler.name());
-        self.signatures.iter().any(|signature| check_of(signature).starts_with(&prefix))
+        self.signatures.iter().any(|signature| signature.oracle() == compiler.name())
     }
 
     fn ends_its_process(&self) -> bool {
