@@ -43,6 +43,12 @@ impl CallGraph {
         found.map(|node| start.module().function(self.functions[node])).collect()
     }
 
+    /// The functions that a function calls itself.
+    pub fn callees(&self, function: Function<'_>) -> impl Iterator<Item = FuncRef> + use<'_> {
+        let callees = self.calls.successors(node(&self.functions, function.handle()));
+        callees.map(|node| self.functions[node])
+    }
+
     /// A function and all that it calls, directly or not; callees come first.
     pub fn reached_from<'m>(&self, function: Function<'m>) -> Vec<Function<'m>> {
         self.search(&self.calls, function)

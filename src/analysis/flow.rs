@@ -5,7 +5,7 @@
 //! fact about a block that may well be reachable.
 
 use super::{Dominators, Graph, constructs::Constructs};
-use crate::ir::{Block, BlockRef, Function};
+use crate::ir::{Block, BlockRef, Function, Id};
 use std::sync::{Arc, OnceLock};
 
 /// Nodes are the positions of blocks in the function.
@@ -20,31 +20,43 @@ pub(super) struct FlowData {
     pub constructs: OnceLock<Constructs>,
 }
 
+/// The block that `from` names with a label, if it is one of the same function.
+fn node_named(from: Block<'_>, label: Id) -> Option<usize> {
+    let block = from.function().module().find_block(label)?;
+    (block.function() == from.function()).then(|| block.position())
+}
+
+fn targets(block: Block<'_>) -> impl Iterator<Item = usize> {
+    block.terminator().get().targets().filter_map(move |label| node_named(block, label))
+}
+
+fn declared(block: Block<'_>) -> [Option<usize>; 2] {
+    let merge = block.merge_inst();
+    [0, 1].map(|slot| node_named(block, merge?.id_at(slot).some()?))
+}
+
 impl FlowData {
     pub fn of(function: Function<'_>) -> FlowData {
-        let node = |block: Option<Block<'_>>| {
-            block
-                .filter(|block| block.function().handle() == function.handle())
-                .map(Block::position)
-        };
         let mut branches = Graph::with_nodes(function.blocks().len());
         for block in function.blocks() {
-            let targets = block.terminator().get().targets();
-            for to in targets.filter_map(|label| node(function.module().find_block(label))) {
-                branches.add_edge(block.position(), to);
-            }
+            targets(block).for_each(|to| branches.add_edge(block.position(), to));
         }
         FlowData {
             blocks: function.blocks().map(Block::handle).collect(),
             branches,
-            declared: function
-                .blocks()
-                .map(|b| [node(b.merge_block()), node(b.continue_target())])
-                .collect(),
+            declared: function.blocks().map(declared).collect(),
             dominators: OnceLock::new(),
             post_dominators: OnceLock::new(),
             constructs: OnceLock::new(),
         }
+    }
+
+    /// Whether it has a block as that is now.
+    pub fn describes(&self, block: Block<'_>) -> bool {
+        let node = block.position();
+        self.blocks.get(node) == Some(&block.handle())
+            && self.branches.successors(node).eq(targets(block))
+            && self.declared[node] == declared(block)
     }
 }
 

@@ -15,7 +15,7 @@ pub use calls::CallGraph;
 pub use flow::Flow;
 pub use graph::{Dominators, Graph};
 
-use crate::ir::{Function, Module, Revision};
+use crate::ir::{Block, Function, Module, Revision};
 use flow::FlowData;
 use std::{
     cell::{Cell, RefCell},
@@ -73,15 +73,37 @@ impl Analyses {
 
     /// Compares every analysis that passes for current with a fresh one.
     pub fn check_current(&self, module: &Module) -> Result<(), String> {
-        let flows = self.flows.borrow();
-        for function in module.functions() {
-            if let Some(Some((revision, cached))) = flows.get(function.handle().index())
-                && *revision == function.flow_revision()
-                && **cached != FlowData::of(function)
+        module.functions().try_for_each(|function| self.check_flow_current(function))?;
+        self.check_calls_current(module)
+    }
+
+    /// [`Analyses::check_current`] for the control flow of one function.
+    pub fn check_flow_current(&self, function: Function<'_>) -> Result<(), String> {
+        self.check_cached_flow(function, |cached| *cached == FlowData::of(function))
+    }
+
+    /// [`Analyses::check_current`] for the edges that leave one block.
+    pub fn check_block_current(&self, block: Block<'_>) -> Result<(), String> {
+        self.check_cached_flow(block.function(), |cached| cached.describes(block))
+    }
+
+    fn check_cached_flow(
+        &self,
+        function: Function<'_>,
+        is_right: impl FnOnce(&FlowData) -> bool,
+    ) -> Result<(), String> {
+        match self.flows.borrow().get(function.handle().index()) {
+            Some(Some((revision, cached)))
+                if *revision == function.flow_revision() && !is_right(cached) =>
             {
-                return Err(format!("the cached control flow of {} is stale", function.id()));
+                Err(format!("the cached control flow of {} is stale", function.id()))
             }
+            _ => Ok(()),
         }
+    }
+
+    /// [`Analyses::check_current`] for the call graph.
+    pub fn check_calls_current(&self, module: &Module) -> Result<(), String> {
         match &*self.calls.borrow() {
             Some((revision, cached))
                 if *revision == module.call_revision() && **cached != CallGraph::of(module) =>

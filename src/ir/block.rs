@@ -25,6 +25,11 @@ impl<'m> Block<'m> {
         self.handle
     }
 
+    /// Whether an edit has taken it out. Nothing else may then be asked of it.
+    pub fn is_removed(self) -> bool {
+        self.data().insts.is_empty()
+    }
+
     /// The `OpLabel`.
     pub fn label(self) -> Inst<'m> {
         self.module.inst(self.data().insts[0])

@@ -53,7 +53,7 @@ impl Module {
     }
 
     /// The annotations that name an id, each with the slot where it does.
-    pub(super) fn annotations(&self, id: Id) -> impl Iterator<Item = (Inst<'_>, usize)> {
+    pub fn annotations(&self, id: Id) -> impl Iterator<Item = (Inst<'_>, usize)> {
         let operands = self.index.annotations.get(&id).into_iter().flatten();
         operands.map(|operand| (self.inst(operand.inst), operand.slot()))
     }

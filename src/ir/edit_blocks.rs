@@ -14,9 +14,9 @@ impl Editor<'_> {
         first: usize,
         change: impl FnOnce(&mut Vec<BlockRef>),
     ) {
+        self.module.touch_flow(function);
         let data = &mut self.module.functions[function.index()];
         change(&mut data.blocks);
-        data.flow_revision.bump();
         for (position, handle) in data.blocks.iter().enumerate().skip(first) {
             let block = &mut self.module.blocks[handle.index()];
             (block.function, block.position) = (function, position as u32);
@@ -87,7 +87,7 @@ impl Editor<'_> {
         let end = self.list(Parent::Block(to)).len();
         self.module.relist(Parent::Block(to), end, |insts| insts.extend(rest));
         let function = self.block(to).function().handle();
-        self.module.functions[function.index()].flow_revision.bump();
+        self.module.touch_flow(function);
     }
 
     /// Cuts `block` before `first`. The first half branches to the second, which gets `label` and

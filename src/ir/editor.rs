@@ -2,7 +2,7 @@
 
 use super::{
     BlockRef, FuncRef, Id, InstRef, Instruction, Module, OpClass, Operand, OperandRef, Section,
-    Version,
+    Touch, Version,
     module::{FunctionData, Node, Parent},
 };
 use spirv::{Op, StorageClass};
@@ -145,7 +145,8 @@ impl Editor<'_> {
 
     pub(super) fn open_function(&mut self, def: Instruction) -> FuncRef {
         let function = FuncRef(self.functions.len() as u32);
-        self.module.functions.push(FunctionData::default());
+        let position = self.function_order.len() as u32;
+        self.module.functions.push(FunctionData { position, ..FunctionData::default() });
         self.module.function_order.push(function);
         self.push(Parent::Head(function), def);
         function
@@ -166,20 +167,22 @@ impl Editor<'_> {
         let insts: Vec<_> = self.function(function).all_insts().map(|i| i.handle()).collect();
         insts.into_iter().rev().for_each(|inst| self.erase(inst));
         self.module.functions[function.index()].blocks.clear();
-        self.module.function_order.retain(|&other| other != function);
-        self.module.call_revision.bump();
+        self.relist_functions(|order| order.retain(|&other| other != function));
     }
 
     /// Swaps two functions in the listing.
     pub fn swap_functions(&mut self, a: FuncRef, b: FuncRef) {
-        for function in &mut self.module.function_order {
-            if *function == a {
-                *function = b;
-            } else if *function == b {
-                *function = a;
-            }
+        let [a, b] = [a, b].map(|function| self.functions[function.index()].position as usize);
+        self.relist_functions(|order| order.swap(a, b));
+    }
+
+    fn relist_functions(&mut self, change: impl FnOnce(&mut Vec<FuncRef>)) {
+        change(&mut self.module.function_order);
+        for (function, position) in self.module.function_order.iter().zip(0..) {
+            self.module.functions[function.index()].position = position;
         }
         self.module.call_revision.bump();
+        self.module.note(Touch::FunctionOrder);
     }
 
     /// Takes an instruction out, and leaves whatever refers to its result.
@@ -271,6 +274,7 @@ impl Editor<'_> {
         if let Some(id) = operand.possible_id() {
             self.module.index.add_use(id, OperandRef { inst, slot }, node.parent);
         }
+        self.module.touch(inst);
     }
 
     /// Points an id operand at another id. Analyses stay valid unless it is a label or a callee.
@@ -285,10 +289,13 @@ impl Editor<'_> {
         if shapes_analyses || user.section() == Some(Section::Globals) {
             return self.update(operand.inst, |inst| inst.operands[slot] = Operand::Id(id));
         }
+        // An annotation is noted with its old target too.
+        self.module.touch(operand.inst);
         let node = &mut self.module.nodes[operand.inst.index()];
         let old = std::mem::replace(&mut node.inst.operands[slot], Operand::Id(id));
         self.module.index.remove_use(old.word().into(), operand, node.parent);
         self.module.index.add_use(id, operand, node.parent);
+        self.module.touch(operand.inst);
     }
 
     /// Points every use of `old` that `wanted` accepts at `new`.

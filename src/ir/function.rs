@@ -29,6 +29,11 @@ impl<'m> Function<'m> {
         self.handle
     }
 
+    /// Whether an edit has taken it out. Nothing else may then be asked of it.
+    pub fn is_removed(self) -> bool {
+        self.data().head.is_empty()
+    }
+
     /// The `OpFunction`.
     pub fn def(self) -> Inst<'m> {
         self.module.inst(self.data().head[0])
@@ -80,6 +85,11 @@ impl<'m> Function<'m> {
         let blocks =
             data.blocks.iter().flat_map(|block| module.view(&module.blocks[block.index()].insts));
         module.view(&data.head).chain(blocks).chain(module.view(&data.tail))
+    }
+
+    /// The `OpFunctionEnd`, and what follows it up to the next function.
+    pub fn tail(self) -> Insts<'m> {
+        self.module.view(&self.data().tail)
     }
 
     /// The calls of this function, oldest first.

@@ -1,8 +1,8 @@
 //! The look-up tables that every edit keeps current.
 
 use super::{
-    Id, IdMap, IdSet, InstRef, Instruction, Module, OpClass, OperandRef, Section, module::Parent,
-    types::Summary,
+    Function, Id, IdMap, IdSet, Inst, InstRef, Instruction, Module, OpClass, OperandRef, Section,
+    module::Parent, types::Summary,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
@@ -72,8 +72,9 @@ impl Module {
         let node = &self.nodes[handle.index()];
         let (inst, index) = (&node.inst, &mut self.index);
         index.words += inst.word_count();
+        let mut displaced = None;
         if let Some(id) = inst.id.some() {
-            index.defs.insert(id, handle);
+            displaced = index.defs.insert(id, handle);
             index.largest_id = index.largest_id.max(id);
             self.bound = self.bound.max(id.get().saturating_add(1));
         }
@@ -89,6 +90,7 @@ impl Module {
                 self.index.types.insert(ty.id(), Summary::of(ty));
             }
         }
+        displaced.into_iter().for_each(|other| self.touch(other));
         self.note_change(handle, 1);
     }
 
@@ -131,37 +133,25 @@ impl Module {
                 data.opaque_insts = data.opaque_insts.wrapping_add_signed(count);
             }
             if op == Op::Label || op.is_merge() || op.is_terminator() {
-                data.flow_revision.bump();
+                self.touch_flow(function);
             }
         }
         if matches!(op, Op::Function | Op::FunctionCall | Op::EntryPoint) {
             self.call_revision.bump();
         }
+        self.touch(handle);
     }
 
     /// Compares the tables with the instructions, and names the first difference.
     pub fn check_index(&self) -> Result<(), String> {
         let (mut defs, mut uses, mut words) = (0, 0, 0);
         for inst in self.insts() {
-            let node = &self.nodes[inst.handle().index()];
-            if self.list(node.parent).get(node.position as usize) != Some(&inst.handle()) {
-                return Err(format!("`{inst}` is not where it is recorded to be"));
-            }
-            if inst.id != Id::NONE && self.def(inst.id) != Some(inst) {
-                return Err(format!("`{inst}` is not the only definition of its id"));
-            }
+            self.check_place(inst)?;
             defs += usize::from(inst.id != Id::NONE);
             uses += used_ids(inst.handle(), &inst).count();
             words += inst.word_count();
         }
-        for function in self.functions() {
-            let misplaced = function.blocks().enumerate().find(|(position, block)| {
-                block.position() != *position || block.function() != function
-            });
-            if let Some((_, block)) = misplaced {
-                return Err(format!("block {} is not where it is recorded to be", block.id()));
-            }
-        }
+        self.functions().try_for_each(Function::check_block_positions)?;
         let is_current = |id: Id, operand: &OperandRef| {
             let node = &self.nodes[operand.inst.index()];
             node.parent != Parent::Removed && node.inst.word(operand.slot()) == id.get()
@@ -182,6 +172,32 @@ impl Module {
         Ok(())
     }
 
+    /// [`Module::check_index`] for what the tables say of one instruction, which may be removed.
+    pub fn check_index_of(&self, handle: InstRef) -> Result<(), String> {
+        let inst = self.inst(handle);
+        if inst.parent() == Parent::Removed {
+            return Ok(());
+        }
+        self.check_place(inst)?;
+        let is_recorded = |(id, operand)| {
+            self.index.uses.get(&id).is_some_and(|uses| uses.iter().rev().any(|&u| u == operand))
+        };
+        match used_ids(handle, &inst).all(is_recorded) {
+            true => Ok(()),
+            false => Err(format!("a use in `{inst}` is not recorded")),
+        }
+    }
+
+    fn check_place(&self, inst: Inst<'_>) -> Result<(), String> {
+        if self.list(inst.parent()).get(inst.position()) != Some(&inst.handle()) {
+            Err(format!("`{inst}` is not where it is recorded to be"))
+        } else if inst.id != Id::NONE && self.def(inst.id) != Some(inst) {
+            Err(format!("`{inst}` is not the only definition of its id"))
+        } else {
+            Ok(())
+        }
+    }
+
     /// Checks that an instruction built in memory has the operand kinds that reading it would give.
     pub fn check_grammar(&self, inst: &Instruction) -> Result<(), String> {
         if inst.is_unknown() {
@@ -192,6 +208,19 @@ impl Module {
             Ok(read) if read.operands == inst.operands => Ok(()),
             Ok(_) => Err("its ids and literals are not where the grammar has them".into()),
             Err(malformed) => Err(malformed.to_string()),
+        }
+    }
+}
+
+impl Function<'_> {
+    /// [`Module::check_index`] for the places of the blocks.
+    pub fn check_block_positions(self) -> Result<(), String> {
+        let mut blocks = self.blocks().enumerate();
+        match blocks.find(|&(n, block)| block.position() != n || block.function() != self) {
+            Some((_, block)) => {
+                Err(format!("block {} is not where it is recorded to be", block.id()))
+            }
+            None => Ok(()),
         }
     }
 }

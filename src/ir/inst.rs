@@ -1,7 +1,7 @@
 //! Views of an instruction and of an operand inside a module.
 
 use super::{
-    Block, Function, Id, InstRef, Instruction, Module, OperandRef, Section, Type,
+    Block, FuncRef, Function, Id, InstRef, Instruction, Module, OperandRef, Section, Type,
     module::{Node, Parent},
 };
 use spirv::{GlslStd450Op, Op};
@@ -63,6 +63,31 @@ impl<'m> Inst<'m> {
     /// The uses of the result; see [`Module::uses`].
     pub fn uses(self) -> impl ExactSizeIterator<Item = Use<'m>> + Clone {
         self.module.uses(self.id())
+    }
+
+    /// The list that holds it.
+    pub fn parent(self) -> Parent {
+        self.node().parent
+    }
+
+    /// Whether it comes before another in the module's listing.
+    pub fn is_listed_before(self, other: Inst<'_>) -> bool {
+        let place = |inst: Inst<'_>| {
+            let after_sections =
+                |function: FuncRef| self.module.functions[function.index()].position + 1;
+            let list = match inst.parent() {
+                Parent::Section(section) => (0, section as u32),
+                Parent::Head(function) => (after_sections(function), 0),
+                Parent::Block(block) => {
+                    let block = &self.module.blocks[block.index()];
+                    (after_sections(block.function), block.position + 1)
+                }
+                Parent::Tail(function) => (after_sections(function), u32::MAX),
+                Parent::Removed => (u32::MAX, 0),
+            };
+            (list, inst.position())
+        };
+        place(self) < place(other)
     }
 
     /// The section, for an instruction before the first function.

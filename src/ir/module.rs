@@ -1,6 +1,8 @@
 //! How a module is stored, and the ways into it.
 
-use super::{Block, Function, Id, Inst, Instruction, Type, Use, Version, index::Index};
+use super::{
+    Block, Function, Id, Inst, Instruction, Type, Use, Version, index::Index, journal::Journal,
+};
 use spirv::Op;
 
 macro_rules! handle {
@@ -74,7 +76,8 @@ pub enum Section {
 
 /// The list that holds an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Parent {
+pub enum Parent {
+    /// A section before the functions.
     Section(Section),
     /// `OpFunction` and the parameters.
     Head(FuncRef),
@@ -82,6 +85,7 @@ pub(super) enum Parent {
     Block(BlockRef),
     /// `OpFunctionEnd`, and non-semantic instructions up to the next function.
     Tail(FuncRef),
+    /// None any more.
     Removed,
 }
 
@@ -104,6 +108,7 @@ pub(super) struct FunctionData {
     pub head: Vec<InstRef>,
     pub blocks: Vec<BlockRef>,
     pub tail: Vec<InstRef>,
+    pub position: u32,
     pub flow_revision: Revision,
     pub opaque_insts: u32,
 }
@@ -125,6 +130,7 @@ pub struct Module {
     pub(super) last_lines: Vec<u32>,
     pub(super) call_revision: Revision,
     pub(super) index: Index,
+    pub(super) journal: Journal,
 }
 
 impl Module {

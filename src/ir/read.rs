@@ -91,6 +91,7 @@ impl Module {
             reader.read(raw?)?;
         }
         reader.module.freeze_annotated_functions();
+        reader.module.journal.is_open = true;
         match reader.place {
             Place::Section(_) | Place::Tail(_) => Ok(reader.module),
             Place::Head(_) | Place::Block(..) => Err(ReadError::Cut("a function")),

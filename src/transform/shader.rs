@@ -6,8 +6,9 @@ use crate::{
     facts::Facts,
     format::proto::InstructionDescriptor,
     ir::{Inst, Module},
-    verify::{self, Invalid},
+    verify::{self, Invalid, Verifier},
 };
+use std::cell::RefCell;
 
 /// A valid module with its facts and cached analyses. Only transformations change it.
 #[derive(Clone)]
@@ -15,15 +16,15 @@ pub struct Shader {
     module: Module,
     analyses: Analyses,
     facts: Facts,
-    options: verify::Options,
+    verifier: RefCell<Verifier>,
 }
 
 impl Shader {
     /// A shader with no facts, if the module is valid.
     pub fn new(module: Module, options: verify::Options) -> Result<Shader, Invalid> {
         let analyses = Analyses::default();
-        verify::verify(&module, &analyses, options)?;
-        Ok(Shader { module, analyses, facts: Facts::default(), options })
+        let verifier = Verifier::new(&module, &analyses, options)?.into();
+        Ok(Shader { module, analyses, facts: Facts::default(), verifier })
     }
 
     /// The same module with these facts about it.
@@ -49,7 +50,7 @@ impl Shader {
 
     /// What it is verified with.
     pub fn options(&self) -> verify::Options {
-        self.options
+        self.verifier.borrow().options()
     }
 
     /// The facts.
@@ -57,9 +58,19 @@ impl Shader {
         &self.facts
     }
 
-    /// Checks the module and all that is cached about it. A failure is our bug.
+    /// Checks the module and all that is cached about it. A failure is our bug. It looks only at
+    /// what edits can have broken since it last passed.
     pub fn verify(&self) -> Result<(), Invalid> {
-        verify::verify_edited(&self.module, &self.analyses, self.options)
+        let verdict = self.verifier.borrow_mut().verify(&self.module, &self.analyses);
+        // Every test that edits a shader is a test of that.
+        #[cfg(test)]
+        assert_eq!(verdict, self.verify_all(), "the incremental and the full check disagree");
+        verdict
+    }
+
+    /// The verdict of [`Shader::verify`], from all of the module and with no trust in the editor.
+    pub fn verify_all(&self) -> Result<(), Invalid> {
+        verify::verify_edited(&self.module, &self.analyses, self.options())
     }
 
     /// The instruction that a descriptor finds.
@@ -73,7 +84,7 @@ impl Shader {
             analyses: &self.analyses,
             facts: &self.facts,
             rules,
-            options: self.options,
+            verifier: &self.verifier,
         }
     }
 

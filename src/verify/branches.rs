@@ -3,8 +3,9 @@
 use super::{Rule, invalid::Verdict, operation::Operation, shape::Traits};
 use crate::{
     analysis::Flow,
-    ir::{Inst, Version},
+    ir::{Block, Id, Version},
 };
+use smallvec::SmallVec;
 use spirv::{Capability, LoopControl, Op, SelectionControl};
 
 pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
@@ -59,32 +60,10 @@ fn check_phi_types(o: &Operation<'_, '_>) -> Verdict {
 }
 
 pub(super) fn check_flow(flow: &Flow<'_>) -> Verdict {
-    let function = flow.function();
-    let predecessors = flow.branches().reversed();
-    // For each block, the last list of predecessors or phi in which it was found.
-    let mut marks = vec![0; predecessors.len()];
-    let mut mark = 0_usize;
-    for block in function.blocks() {
+    for block in flow.function().blocks() {
         let enters = flow.branches().successors(block.position()).any(|to| to == 0);
         Rule::Branch.on(block.terminator()).forbid(enters, "the entry block cannot be a target")?;
-
-        mark += 1;
-        let first = mark;
-        let is_new = |&from: &usize| std::mem::replace(&mut marks[from], mark) != mark;
-        let count = predecessors.successors(block.position()).filter(is_new).count();
-        for phi in block.insts().filter(|inst| inst.op() == Op::Phi) {
-            mark += 1;
-            let mut sources =
-                phi.incoming().map(|(_, label)| function.module().def(label).and_then(Inst::block));
-            let fits = sources.len() == count
-                && sources.all(|from| {
-                    from.is_some_and(|from| {
-                        (first..mark)
-                            .contains(&std::mem::replace(&mut marks[from.position()], mark))
-                    })
-                });
-            Rule::Phi.on(phi).require(fits, "a phi needs one entry for each predecessor")?;
-        }
+        check_phis(block)?;
     }
     match flow.misplaced_block() {
         Some(block) => {
@@ -92,6 +71,27 @@ pub(super) fn check_flow(flow: &Flow<'_>) -> Verdict {
         }
         None => Ok(()),
     }
+}
+
+/// The phis of a block that is laid out as it should be.
+pub(super) fn check_phis(block: Block<'_>) -> Verdict {
+    let leading = block.insts().take_while(|inst| matches!(inst.op(), Op::Phi | Op::ExtInst));
+    let mut phis = leading.filter(|inst| inst.op() == Op::Phi).peekable();
+    if phis.peek().is_none() {
+        return Ok(());
+    }
+    let own = block.predecessors().into_iter().filter(|from| from.function() == block.function());
+    let predecessors = sorted(own.map(Block::id));
+    phis.try_for_each(|phi| {
+        let fits = sorted(phi.incoming().map(|(_, label)| label)) == predecessors;
+        Rule::Phi.on(phi).require(fits, "a phi needs one entry for each predecessor")
+    })
+}
+
+fn sorted(labels: impl Iterator<Item = Id>) -> SmallVec<[Id; 8]> {
+    let mut labels: SmallVec<_> = labels.collect();
+    labels.sort_unstable();
+    labels
 }
 
 #[cfg(test)]

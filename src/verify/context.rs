@@ -1,24 +1,30 @@
 //! What every rule may ask about the module.
 
 use super::{Options, shape::Shape};
-use crate::ir::{Id, IdMap, Inst, Module, Section, Type, Version};
+use crate::ir::{Id, IdMap, Inst, Module, Parent, Section, Type, Version};
 use rustc_hash::FxHashSet;
 use spirv::{AddressingModel, Capability, Op, StorageClass};
+use std::cell::Cell;
 
 pub(super) struct Context<'m> {
     pub module: &'m Module,
     pub options: Options,
+    pub declared: Declared,
+}
+
+/// The part of a [`Context`] that outlives the borrow of its module.
+#[derive(Clone)]
+pub(super) struct Declared {
     /// Declared or implied.
     capabilities: FxHashSet<Capability>,
     has_unknown_capability: bool,
     shapes: IdMap<Shape>,
-    /// Each instruction's place in the listing, by the index of its handle.
-    places: Vec<u32>,
+    /// Whether a rule has asked which of two functions is listed first.
+    pub relies_on_function_order: Cell<bool>,
 }
 
 impl<'m> Context<'m> {
-    pub fn new(module: &'m Module, mut options: Options) -> Self {
-        options.relax_logical_pointer |= options.before_hlsl_legalization;
+    pub fn new(module: &'m Module, options: Options) -> Self {
         let declared =
             module.section(Section::Capabilities).map(|c| Capability::from_u32(c.word(0)));
         let mut pending: Vec<_> = declared.clone().flatten().collect();
@@ -28,26 +34,23 @@ impl<'m> Context<'m> {
                 pending.extend(rspirv::dr::Operand::from(capability).required_capabilities());
             }
         }
-        let mut places = Vec::with_capacity(module.size() / 3);
-        for (inst, place) in module.insts().zip(0..) {
-            let index = inst.handle().index();
-            places.resize(places.len().max(index + 1), 0);
-            places[index] = place;
-        }
         let mut shapes = IdMap::default();
         shapes.reserve(module.globals().len() / 2);
         let has_unknown_capability = declared.into_iter().any(|known| known.is_none());
-        Context { module, options, capabilities, has_unknown_capability, shapes, places }
+        let relies_on_function_order = Cell::new(false);
+        let declared =
+            Declared { capabilities, has_unknown_capability, shapes, relies_on_function_order };
+        Context { module, options: options.with_implied(), declared }
     }
 
     /// Whether the module is known to have a capability.
     pub fn declares(&self, capability: Capability) -> bool {
-        self.capabilities.contains(&capability)
+        self.declared.capabilities.contains(&capability)
     }
 
     /// Whether the module may have a capability. One that the grammar lacks may imply any.
     pub fn allows(&self, capability: Capability) -> bool {
-        self.has_unknown_capability || self.declares(capability)
+        self.declared.has_unknown_capability || self.declares(capability)
     }
 
     pub fn is_at_least(&self, version: Version) -> bool {
@@ -70,18 +73,27 @@ impl<'m> Context<'m> {
     }
 
     pub fn is_listed_before(&self, a: Inst<'_>, b: Inst<'_>) -> bool {
-        self.places.get(a.handle().index()) < self.places.get(b.handle().index())
+        match (a.parent(), b.parent()) {
+            (one, other) if one == other => a.position() < b.position(),
+            (Parent::Section(_), _) | (_, Parent::Section(_)) => a.is_listed_before(b),
+            _ => {
+                if a.function().is_none() || a.function() != b.function() {
+                    self.declared.relies_on_function_order.set(true);
+                }
+                a.is_listed_before(b)
+            }
+        }
     }
 
     /// Records a type that has passed its own rules.
     pub fn declare(&mut self, ty: Type<'_>) {
         let shape = Shape::of(self, ty);
-        self.shapes.insert(ty.id(), shape);
+        self.declared.shapes.insert(ty.id(), shape);
     }
 
     /// The type with this id, if it is declared by now.
     pub fn shape(&self, ty: impl Into<Id>) -> &Shape {
-        self.shapes.get(&ty.into()).unwrap_or(&Shape::NONE)
+        self.declared.shapes.get(&ty.into()).unwrap_or(&Shape::NONE)
     }
 
     /// What is inside any number of arrays.

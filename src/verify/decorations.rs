@@ -1,65 +1,81 @@
 //! Decorations: their targets, their parameters and their repeats.
 
-use super::{Rule, context::Context, ids, invalid::Verdict};
-use crate::ir::{Inst, Section, Use};
+use super::{Rule, ids, invalid::Verdict};
+use crate::ir::{Id, Inst, Module, Section, Use};
 use rustc_hash::FxHashSet;
 use spirv::{Decoration, Op, StorageClass};
 
-pub(super) fn check(cx: &Context<'_>) -> Verdict {
-    let annotations = cx.module.section(Section::Annotations);
-    let mut seen = FxHashSet::default();
-    seen.reserve(annotations.len());
-    for inst in annotations {
-        ids::check_defined(inst)?;
-        let check = Rule::Decoration.on(inst);
-        let Some(target) = inst.def_at(0).filter(|target| !target.is_unknown()) else { continue };
-        let (member, slot) = match inst.op() {
-            Op::Decorate => (None, 1),
-            Op::MemberDecorate => (Some(inst.word(1)), 2),
-            Op::GroupDecorate | Op::GroupMemberDecorate => {
-                check.require(target.op() == Op::DecorationGroup, "this is no decoration group")?;
-                let fits = |operand: Use<'_>| {
-                    operand.def().is_some_and(|def| match inst.op() {
-                        Op::GroupDecorate => def.op() != Op::DecorationGroup,
-                        _ => has_member(def, inst.word(operand.slot + 1)),
-                    })
-                };
-                check.require(
-                    inst.id_operands().skip(1).all(fits),
-                    "a group cannot be on this target",
-                )?;
-                continue;
-            }
-            _ => continue,
-        };
-        if let Some(index) = member {
-            check.require(has_member(target, index), "the target has no such member")?;
-        }
-        let Some(decoration) = Decoration::from_u32(inst.word(slot)) else { continue };
-        let fits = match member {
-            Some(_) => suits_member(decoration),
-            None => target.op() == Op::DecorationGroup || suits(decoration, inst.word(2), target),
-        };
-        check.require(fits, format_args!("{decoration:?} cannot be on this target"))?;
-        let has_parameters =
-            parameter_count(decoration).is_none_or(|n| inst.operands.len() == slot + 1 + n);
-        check.require(
-            has_parameters,
-            format_args!("{decoration:?} has the wrong number of parameters"),
-        )?;
+/// The decorations met so far, each with its target and member.
+type Seen = FxHashSet<(Id, Option<u32>, Decoration)>;
 
-        let key = |decoration| (target.id(), member, decoration);
-        let is_repeated = !seen.insert(key(decoration)) && decoration != Decoration::UserSemantic;
-        check.forbid(is_repeated, format_args!("the target already has {decoration:?}"))?;
-        let conflicts = rival(decoration).is_some_and(|rival| seen.contains(&key(rival)));
-        check
-            .forbid(conflicts, format_args!("{decoration:?} contradicts an earlier decoration"))?;
+pub(super) fn check(module: &Module) -> Verdict {
+    let (mut annotations, mut seen) = (module.section(Section::Annotations), Seen::default());
+    seen.reserve(annotations.len());
+    annotations.try_for_each(|inst| check_annotation(inst, &mut seen))?;
+    module.section(Section::Debug).try_for_each(check_member_name)
+}
+
+/// The annotations of one id.
+pub(super) fn check_all_on(module: &Module, id: Id) -> Verdict {
+    let mut seen = Seen::default();
+    module.annotations(id).try_for_each(|(inst, _)| check_annotation(inst, &mut seen))
+}
+
+/// An annotation, whatever others its target has.
+pub(super) fn check_alone(inst: Inst<'_>) -> Verdict {
+    check_annotation(inst, &mut Seen::default())
+}
+
+fn check_annotation(inst: Inst<'_>, seen: &mut Seen) -> Verdict {
+    ids::check_defined(inst)?;
+    let check = Rule::Decoration.on(inst);
+    let Some(target) = inst.def_at(0).filter(|target| !target.is_unknown()) else { return Ok(()) };
+    let (member, slot) = match inst.op() {
+        Op::Decorate => (None, 1),
+        Op::MemberDecorate => (Some(inst.word(1)), 2),
+        Op::GroupDecorate | Op::GroupMemberDecorate => {
+            check.require(target.op() == Op::DecorationGroup, "this is no decoration group")?;
+            let fits = |operand: Use<'_>| {
+                operand.def().is_some_and(|def| match inst.op() {
+                    Op::GroupDecorate => def.op() != Op::DecorationGroup,
+                    _ => has_member(def, inst.word(operand.slot + 1)),
+                })
+            };
+            check.require(
+                inst.id_operands().skip(1).all(fits),
+                "a group cannot be on this target",
+            )?;
+            return Ok(());
+        }
+        _ => return Ok(()),
+    };
+    if let Some(index) = member {
+        check.require(has_member(target, index), "the target has no such member")?;
     }
-    let mut member_names = cx.module.section(Section::Debug).filter(|i| i.op() == Op::MemberName);
-    member_names.try_for_each(|name| {
-        let fits = name.def_at(0).is_none_or(|target| has_member(target, name.word(1)));
-        Rule::Decoration.on(name).require(fits, "the target has no such member")
-    })
+    let Some(decoration) = Decoration::from_u32(inst.word(slot)) else { return Ok(()) };
+    let fits = match member {
+        Some(_) => suits_member(decoration),
+        None => target.op() == Op::DecorationGroup || suits(decoration, inst.word(2), target),
+    };
+    check.require(fits, format_args!("{decoration:?} cannot be on this target"))?;
+    let has_parameters =
+        parameter_count(decoration).is_none_or(|n| inst.operands.len() == slot + 1 + n);
+    check.require(
+        has_parameters,
+        format_args!("{decoration:?} has the wrong number of parameters"),
+    )?;
+
+    let key = |decoration| (target.id(), member, decoration);
+    let is_repeated = !seen.insert(key(decoration)) && decoration != Decoration::UserSemantic;
+    check.forbid(is_repeated, format_args!("the target already has {decoration:?}"))?;
+    let conflicts = rival(decoration).is_some_and(|rival| seen.contains(&key(rival)));
+    check.forbid(conflicts, format_args!("{decoration:?} contradicts an earlier decoration"))
+}
+
+pub(super) fn check_member_name(inst: Inst<'_>) -> Verdict {
+    let fits = inst.op() != Op::MemberName
+        || inst.def_at(0).is_none_or(|target| has_member(target, inst.word(1)));
+    Rule::Decoration.on(inst).require(fits, "the target has no such member")
 }
 
 fn has_member(target: Inst<'_>, index: u32) -> bool {

@@ -1,18 +1,14 @@
 //! Entry points: their modes, their interfaces, and all that they reach through calls.
 
-use super::{Rule, context::Context, ids, invalid::Verdict, stages::Footprint};
+use super::{Rule, context::Context, ids, invalid::Verdict, stages::Footprints};
 use crate::{
     analysis::Analyses,
-    ir::{EntryPoint, IdMap, IdSet, Inst, Section, Version},
+    ir::{EntryPoint, FuncRef, IdSet, Inst, Section, Version},
 };
 use rustc_hash::FxHashSet;
 use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 
-pub(super) fn check(
-    cx: &Context<'_>,
-    analyses: &Analyses,
-    footprints: &IdMap<Footprint<'_>>,
-) -> Verdict {
+pub(super) fn check(cx: &Context<'_>, analyses: &Analyses, footprints: &Footprints) -> Verdict {
     let mut names = FxHashSet::default();
     let mut functions = IdSet::default();
     for entry in cx.module.entry_points() {
@@ -32,19 +28,25 @@ pub(super) fn check(
         functions.insert(function.id());
 
         let listed = check_interface(cx, entry)?;
-        let mut done = IdSet::default();
+        let (calls, mut done) = (analyses.calls(cx.module), FxHashSet::<FuncRef>::default());
         // Callees come first, unless there is a cycle.
-        for reached in analyses.calls(cx.module).reached_from(function) {
-            let Some(footprint) = footprints.get(&reached.id()) else { continue };
-            if let Some(&call) = footprint.calls.iter().find(|call| !done.contains(&call.id_at(0)))
+        for reached in calls.reached_from(function) {
+            let recurses =
+                |call: &Inst<'_>| call.callee().is_some_and(|f| !done.contains(&f.handle()));
+            if calls.callees(reached).any(|callee| !done.contains(&callee))
+                && let Some(call) = reached.insts().find(recurses)
             {
                 return Rule::Recursion.on(call).fail("this call is recursive");
             }
-            done.insert(reached.id());
+            done.insert(reached.handle());
+            let Some(footprint) = footprints.of(reached) else { continue };
             footprint.check_stage(entry)?;
-            for global in footprint.globals.iter().filter(|&&global| is_interface(cx, global)) {
-                let cause = format_args!("{} is used but not listed", global.id());
-                Rule::Interface.on(entry.inst()).require(listed.contains(&global.id()), cause)?;
+            let unlisted = footprint.globals.iter().filter(|&id| {
+                !listed.contains(id) && cx.module.def(id).is_some_and(|def| is_interface(cx, def))
+            });
+            if let Some(id) = unlisted.min() {
+                let cause = format_args!("{id} is used but not listed");
+                return Rule::Interface.on(entry.inst()).fail(cause);
             }
         }
     }

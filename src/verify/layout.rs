@@ -80,15 +80,21 @@ fn is_old_debug_info(inst: Inst<'_>) -> bool {
 }
 
 pub(super) fn check_function(function: Function<'_>) -> Verdict {
-    Rule::Placement.on(function.def()).some(function.entry(), "the function has no body")?;
     function.blocks().try_for_each(check_block)?;
-    let mut outside = function.all_insts().filter(|i| i.op() == Op::ExtInst && i.block().is_none());
+    check_outline(function)
+}
+
+/// What a function has apart from its blocks.
+pub(super) fn check_outline(function: Function<'_>) -> Verdict {
+    Rule::Placement.on(function.def()).some(function.entry(), "the function has no body")?;
+    let mut outside =
+        function.parameters().chain(function.tail()).filter(|i| i.op() == Op::ExtInst);
     outside.try_for_each(|inst| {
         Rule::Placement.on(inst).require(inst.is_non_semantic(), "this may only be in a block")
     })
 }
 
-fn check_block(block: Block<'_>) -> Verdict {
+pub(super) fn check_block(block: Block<'_>) -> Verdict {
     let last = block.terminator();
     let ends = last.op().is_terminator() || last.is_unknown();
     Rule::Terminator.on(last).require(ends, "the block does not end in a terminator")?;

@@ -7,6 +7,7 @@
 //!
 //! There are three stages, and each relies on those before it: the declarations; each function on
 //! its own, which gives a [`Footprint`](stages::Footprint); and the entry points against those.
+//! After an edit, a [`Verifier`] runs the same rules on only what the edit can have broken.
 
 mod access;
 mod arithmetic;
@@ -21,6 +22,7 @@ mod functions;
 mod glsl;
 mod ids;
 mod images;
+mod incremental;
 mod invalid;
 mod layout;
 mod limits;
@@ -34,18 +36,19 @@ pub mod tests;
 mod types;
 mod variables;
 
+pub use incremental::Verifier;
 pub use invalid::{Invalid, Rule};
 pub use limits::NESTING_DEPTH;
 
 use crate::{
-    analysis::Analyses,
-    ir::{Function, Id, IdMap, Module, Section},
+    analysis::{Analyses, Flow},
+    ir::{Id, Inst, InstRef, Module, Revision, Section},
 };
-use context::Context;
+use context::{Context, Declared};
 use invalid::Verdict;
 use operation::Operation;
 use spirv::Op;
-use stages::Footprint;
+use stages::Footprints;
 
 /// Relaxations, with the meanings of spirv-val's flags of the same names.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -58,16 +61,24 @@ pub struct Options {
     pub before_hlsl_legalization: bool,
 }
 
+impl Options {
+    fn with_implied(self) -> Options {
+        let relax_logical_pointer = self.relax_logical_pointer || self.before_hlsl_legalization;
+        Options { relax_logical_pointer, ..self }
+    }
+}
+
+/// What a check that passed has learnt about the module.
+#[derive(Clone)]
+struct Summary {
+    declared: Declared,
+    footprints: Footprints,
+    call_revision: Revision,
+}
+
 /// Checks a module, and names the first rule that it breaks.
 pub fn verify(module: &Module, analyses: &Analyses, options: Options) -> Result<(), Invalid> {
-    limits::check(module, analyses)?;
-    let mut cx = Context::new(module, options);
-    check_declarations(&mut cx)?;
-    let mut footprints = IdMap::default();
-    for function in module.functions() {
-        footprints.insert(function.id(), check_function(&cx, analyses, function)?);
-    }
-    entry_points::check(&cx, analyses, &footprints)
+    check_all(module, analyses, options).map(drop)
 }
 
 /// [`verify`], after checking what only an edit can break: the indexes, the cached analyses, and
@@ -77,56 +88,82 @@ pub fn verify_edited(
     analyses: &Analyses,
     options: Options,
 ) -> Result<(), Invalid> {
-    module.check_index().map_err(|cause| Rule::StaleIndex.broken(cause))?;
-    analyses.check_current(module).map_err(|cause| Rule::StaleAnalysis.broken(cause))?;
-    for inst in module.insts() {
-        module.check_grammar(&inst).map_err(|cause| Rule::Grammar.broken_by(inst, cause))?;
-        let fits = inst.word_count() <= usize::from(u16::MAX);
-        Rule::WordCount.on(inst).require(fits, "an instruction has over 65,535 words")?;
-    }
-    if module.bound() > Id::MAX_BOUND {
-        return Err(Rule::IdBound.broken(format_args!("the id bound is over {}", Id::MAX_BOUND)));
-    }
+    check_edited(module, analyses)?;
     verify(module, analyses, options)
 }
 
-fn check_declarations(cx: &mut Context<'_>) -> Verdict {
-    layout::check_preamble(cx)?;
-    decorations::check(cx)?;
-    for inst in cx.module.section(Section::ExecutionModes).chain(cx.module.section(Section::Debug))
-    {
-        ids::check_defined(inst)?;
+fn check_edited(module: &Module, analyses: &Analyses) -> Verdict {
+    module.check_index().map_err(|cause| Rule::StaleIndex.broken(cause))?;
+    analyses.check_current(module).map_err(|cause| Rule::StaleAnalysis.broken(cause))?;
+    module.insts().try_for_each(check_rereadable)?;
+    check_bound(module)
+}
+
+fn check_rereadable(inst: Inst<'_>) -> Verdict {
+    inst.module().check_grammar(&inst).map_err(|cause| Rule::Grammar.broken_by(inst, cause))?;
+    let fits = inst.word_count() <= usize::from(u16::MAX);
+    Rule::WordCount.on(inst).require(fits, "an instruction has over 65,535 words")
+}
+
+fn check_bound(module: &Module) -> Verdict {
+    match module.bound() > Id::MAX_BOUND {
+        true => Err(Rule::IdBound.broken(format_args!("the id bound is over {}", Id::MAX_BOUND))),
+        false => Ok(()),
     }
-    for inst in cx.module.globals() {
-        layout::check_global(inst)?;
-        let operation = ids::resolve(cx, inst)?;
-        check_operation(&operation)?;
-        drop(operation);
-        if let Some(ty) = inst.as_type() {
-            cx.declare(ty);
-        }
+}
+
+fn check_all(module: &Module, analyses: &Analyses, options: Options) -> Result<Summary, Invalid> {
+    limits::check(module, analyses)?;
+    let mut cx = Context::new(module, options);
+    layout::check_preamble(&cx)?;
+    decorations::check(module)?;
+    let mut preamble =
+        module.section(Section::ExecutionModes).chain(module.section(Section::Debug));
+    preamble.try_for_each(ids::check_defined)?;
+    module.globals().try_for_each(|inst| check_global(&mut cx, inst.handle()))?;
+
+    let mut footprints = Footprints::default();
+    for function in module.functions() {
+        layout::check_function(function)?;
+        functions::check_signature(function)?;
+        let flow = analyses.flow(function);
+        let mut insts = function.all_insts();
+        insts.try_for_each(|inst| check_code(&cx, inst, &flow, &mut footprints).map(drop))?;
+        check_flow(&flow)?;
+    }
+    entry_points::check(&cx, analyses, &footprints)?;
+    Ok(Summary { declared: cx.declared, footprints, call_revision: module.call_revision() })
+}
+
+fn check_global(cx: &mut Context<'_>, handle: InstRef) -> Verdict {
+    let inst = cx.module.inst(handle);
+    layout::check_global(inst)?;
+    check_operation(&ids::resolve(cx, inst)?)?;
+    if let Some(ty) = inst.as_type() {
+        cx.declare(ty);
     }
     Ok(())
 }
 
-fn check_function<'m>(
+/// Checks an instruction of a function, and says whether it added to that function's footprint.
+fn check_code<'m>(
     cx: &Context<'m>,
-    analyses: &Analyses,
-    function: Function<'m>,
-) -> Result<Footprint<'m>, Invalid> {
-    layout::check_function(function)?;
-    functions::check_signature(function)?;
-    let flow = analyses.flow(function);
-    let mut footprint = Footprint::default();
-    for inst in function.all_insts().filter(|inst| inst.op() != Op::Label) {
-        let operation = ids::resolve(cx, inst)?;
-        check_operation(&operation)?;
-        ids::check_dominance(&operation, &flow)?;
-        footprint.add(&operation);
+    inst: Inst<'m>,
+    flow: &Flow<'_>,
+    footprints: &mut Footprints,
+) -> Result<bool, Invalid> {
+    if inst.op() == Op::Label {
+        return Ok(false);
     }
-    branches::check_flow(&flow)?;
-    structure::check(&flow)?;
-    Ok(footprint)
+    let operation = ids::resolve(cx, inst)?;
+    check_operation(&operation)?;
+    ids::check_dominance(&operation, flow)?;
+    Ok(footprints.add(&operation))
+}
+
+fn check_flow(flow: &Flow<'_>) -> Verdict {
+    branches::check_flow(flow)?;
+    structure::check(flow)
 }
 
 /// The rules that one instruction can break alone. Each family passes over others' opcodes.

@@ -1,7 +1,7 @@
 //! What a function demands of the entry points that reach it.
 
 use super::{Rule, invalid::Verdict, operation::Operation};
-use crate::ir::{EntryPoint, Id, IdSet, Inst, OpClass, Version};
+use crate::ir::{EntryPoint, Function, IdSet, Inst, InstRef, OpClass, Version};
 use smallvec::SmallVec;
 use spirv::{ExecutionMode, ExecutionModel, GlslStd450Op as Glsl, Op, Scope, StorageClass};
 
@@ -18,28 +18,45 @@ enum Need {
     Output,
 }
 
-/// All that the entry points' rules need to know of a function.
-#[derive(Default)]
-pub(super) struct Footprint<'m> {
+/// All that the entry points' rules need to know of a function. Edits only add to it, so after
+/// some it may demand too much.
+#[derive(Clone, Default)]
+pub(super) struct Footprint {
     /// Each with the first instruction that has it.
-    needs: SmallVec<[(Need, Inst<'m>); 2]>,
-    /// The global variables that it names, each once.
-    pub globals: Vec<Inst<'m>>,
-    known_globals: IdSet,
-    pub calls: Vec<Inst<'m>>,
+    needs: SmallVec<[(Need, InstRef); 2]>,
+    /// The global variables that it names.
+    pub globals: IdSet,
 }
 
-impl<'m> Footprint<'m> {
-    pub fn add(&mut self, o: &Operation<'_, 'm>) {
-        if o.inst.function().is_none() {
-            return;
+/// By the index of a function's handle.
+#[derive(Clone, Default)]
+pub(super) struct Footprints(Vec<Footprint>);
+
+impl Footprints {
+    pub fn of(&self, function: Function<'_>) -> Option<&Footprint> {
+        self.0.get(function.handle().index())
+    }
+
+    /// Says whether the operation demands anything new.
+    pub fn add(&mut self, o: &Operation<'_, '_>) -> bool {
+        let Some(index) = o.inst.function().map(|f| f.handle().index()) else { return false };
+        if self.0.len() <= index {
+            self.0.resize_with(index + 1, Footprint::default);
         }
+        let size = |footprint: &Footprint| footprint.needs.len() + footprint.globals.len();
+        let before = size(&self.0[index]);
+        self.0[index].add(o);
+        size(&self.0[index]) > before
+    }
+}
+
+impl Footprint {
+    fn add(&mut self, o: &Operation<'_, '_>) {
         self.add_class(o, o.result.class);
         for def in o.arguments.iter().filter_map(|argument| argument.def) {
-            let is_global = matches!(def.op(), Op::Variable | Op::UntypedVariableKHR)
-                && def.section().is_some();
-            if is_global && self.known_globals.insert(Id::from(def)) {
-                self.globals.push(def);
+            if matches!(def.op(), Op::Variable | Op::UntypedVariableKHR) && def.section().is_some()
+            {
+                self.globals.insert(def.id());
                 self.add_class(o, o.cx.shape(def.type_id()).class);
             }
         }
@@ -52,7 +69,6 @@ impl<'m> Footprint<'m> {
             )
         };
         let need = match o.op {
-            Op::FunctionCall => return self.calls.push(o.inst),
             Op::Kill
             | Op::TerminateInvocation
             | Op::DemoteToHelperInvocation
@@ -69,7 +85,7 @@ impl<'m> Footprint<'m> {
         self.add_need(need, o.inst);
     }
 
-    fn add_class(&mut self, o: &Operation<'_, 'm>, class: Option<StorageClass>) {
+    fn add_class(&mut self, o: &Operation<'_, '_>, class: Option<StorageClass>) {
         match class {
             Some(StorageClass::Workgroup) => self.add_need(Need::WorkgroupMemory, o.inst),
             Some(StorageClass::Output) => self.add_need(Need::Output, o.inst),
@@ -77,9 +93,9 @@ impl<'m> Footprint<'m> {
         }
     }
 
-    fn add_need(&mut self, need: Need, inst: Inst<'m>) {
+    fn add_need(&mut self, need: Need, inst: Inst<'_>) {
         if self.needs.iter().all(|&(known, _)| known != need) {
-            self.needs.push((need, inst));
+            self.needs.push((need, inst.handle()));
         }
     }
 
@@ -115,7 +131,7 @@ impl<'m> Footprint<'m> {
                 }
             };
             let cause = format_args!("a {model:?} entry point reaches this, and has no {what}");
-            Rule::Stage.on(inst).require(has, cause)?;
+            Rule::Stage.on(entry.inst().module().inst(inst)).require(has, cause)?;
         }
         Ok(())
     }

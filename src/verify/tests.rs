@@ -1,5 +1,6 @@
 //! Holds `verify` against spirv-val: on valid modules, on each family's cases, and on mutants.
 
+mod incremental;
 mod mutants;
 
 use super::*;

@@ -16,9 +16,10 @@ use crate::{
     analysis::{Analyses, CallGraph, Flow},
     facts::Facts,
     ir::{Block, Function, Id, Inst, Module, OpClass, Type},
+    verify::Verifier,
 };
 use spirv::Op;
-use std::{ops::Deref, sync::Arc};
+use std::{cell::RefCell, ops::Deref, sync::Arc};
 
 /// What preconditions refuse besides what would be invalid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +39,7 @@ pub struct Context<'m> {
     /// The facts.
     pub facts: &'m Facts,
     pub(super) rules: Rules,
-    pub(super) options: crate::verify::Options,
+    pub(super) verifier: &'m RefCell<Verifier>,
 }
 
 impl Deref for Context<'_> {

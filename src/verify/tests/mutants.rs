@@ -1,7 +1,7 @@
 //! Random changes to valid modules. `VERIFY_MUTANTS=N` multiplies their number by N.
 
 use super::*;
-use crate::ir::{Block, Inst};
+use crate::ir::{Block, Function, Inst};
 use rand_pcg::{
     Pcg64,
     rand_core::{Rng, SeedableRng},
@@ -17,20 +17,20 @@ const LEFT_TO_SPIRV_VAL: &[&str] = &[
     "std::out_of_range",
 ];
 
-struct Dice(Pcg64);
+pub(super) struct Dice(pub Pcg64);
 
 impl Dice {
-    fn below(&mut self, bound: usize) -> usize {
+    pub fn below(&mut self, bound: usize) -> usize {
         self.0.next_u32() as usize % bound
     }
 
-    fn pick<T>(&mut self, from: impl Iterator<Item = T>) -> Option<T> {
+    pub fn pick<T>(&mut self, from: impl Iterator<Item = T>) -> Option<T> {
         let mut all: Vec<_> = from.collect();
         (!all.is_empty()).then(|| all.swap_remove(self.below(all.len())))
     }
 }
 
-fn rounds(usual: u64) -> std::ops::Range<u64> {
+pub(super) fn rounds(usual: u64) -> std::ops::Range<u64> {
     0..usual * std::env::var("VERIFY_MUTANTS").map_or(1, |factor| factor.parse().unwrap())
 }
 
@@ -41,11 +41,11 @@ fn originals() -> Vec<Module> {
     all.filter(|module| module.bound() < 100_000 && spirv_val(module).is_ok()).collect()
 }
 
-fn is_movable(inst: &Inst<'_>) -> bool {
+pub(super) fn is_movable(inst: &Inst<'_>) -> bool {
     !matches!(inst.op(), Op::Label | Op::Function | Op::FunctionParameter | Op::FunctionEnd)
 }
 
-fn mutate(module: &mut Module, dice: &mut Dice) -> Option<()> {
+pub(super) fn mutate(module: &mut Module, dice: &mut Dice) -> Option<()> {
     let code = || module.functions().flat_map(Function::insts);
     let inst = match dice.below(4) {
         0 => dice.pick(module.insts().filter(is_movable))?,

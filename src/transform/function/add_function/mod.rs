@@ -11,7 +11,7 @@ pub(super) mod ranges;
 mod tests;
 pub(super) mod vet;
 
-use crate::{analysis::Analyses, ir::Editor, transform::prelude::*, verify::verify};
+use crate::{ir::Editor, transform::prelude::*};
 
 impl Transformation for AddFunction {
     /// The function as it is added, without its `OpFunctionEnd`.
@@ -34,17 +34,19 @@ impl Transformation for AddFunction {
 
     fn check(&self, cx: Context<'_>) -> Result<Vec<Instruction>, Refusal> {
         let insts = message::decode_function(cx.module, &self.instruction)?;
+        // Caught up first, so that no scratch copy checks earlier edits again.
+        _ = cx.verifier.borrow_mut().verify(cx.module, cx.analyses);
         let (mut module, analyses) = (cx.module.clone(), cx.analyses.clone());
-        let is_valid =
-            |module: &_, analyses: &Analyses| verify(module, analyses, cx.options).is_ok();
+        let mut verifier = cx.verifier.borrow().clone();
+        let mut is_valid = |module: &_| verifier.verify(module, &analyses).is_ok();
         let function = build(&mut module.edit(), insts).or_refuse("there are no instructions")?;
-        require(is_valid(&module, &analyses), "the function is invalid")?;
+        require(is_valid(&module), "the function is invalid")?;
 
         if self.is_livesafe {
             let scratch = Context { module: &module, analyses: &analyses, ..cx };
             let changes = harden::plan(self, scratch, module.function(function))?;
             changes.into_iter().for_each(|change| change.make(&mut module.edit()));
-            require(is_valid(&module, &analyses), "made livesafe, the function is invalid")?;
+            require(is_valid(&module), "made livesafe, the function is invalid")?;
             if cx.is_strict() {
                 let scratch = Context { module: &module, analyses: &analyses, ..cx };
                 vet::livesafe(scratch, module.function(function))?;
