@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
-from . import process, scaling, shrinking, throughput
+from . import fuzzing, process, scaling, shrinking, throughput
 
 # Each takes a `Setup` and yields rows: the work, our figure, spirv-fuzz's, and a remark.
 GROUPS = {
@@ -16,6 +16,7 @@ GROUPS = {
     "memory": throughput.memory,
     "shrink": shrinking.rows,
     "scaling": scaling.rows,
+    "naga": fuzzing.rows,
 }
 
 
@@ -27,6 +28,7 @@ class Setup:
     peer: Optional[Path]
     repeats: int
     scratch: Path
+    fuzz_seconds: int
 
 
 def add_arguments(parser):
@@ -37,6 +39,9 @@ def add_arguments(parser):
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS, help="these rows")
     parser.add_argument(
         "--repeats", type=int, default=3, metavar="N", help="each time is the best of N [default: 3]"
+    )
+    parser.add_argument(
+        "--fuzz-seconds", type=int, default=120, metavar="N", help="to grow a corpus, and to fuzz it [default: 120]"
     )
 
 
@@ -49,7 +54,7 @@ def run(args):
     print("| Work | spirv-morph | spirv-fuzz | |\n|---|---|---|---|", flush=True)
     for name in args.only:
         with tempfile.TemporaryDirectory() as scratch:
-            setup = Setup(ours, args.peer and args.peer.resolve(), max(args.repeats, 1), Path(scratch))
+            setup = Setup(ours, args.peer and args.peer.resolve(), max(args.repeats, 1), Path(scratch), args.fuzz_seconds)
             try:
                 for row in GROUPS[name](setup):
                     print("| " + " | ".join(row) + " |", flush=True)

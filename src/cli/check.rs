@@ -36,7 +36,7 @@ impl Args {
                 .for_each(|name| say(format_args!("trait: {name}")));
         }
         say(format_args!("{:<22} pass", "morph/verify"));
-        for (check, outcome) in &verdict.0 {
+        for (check, outcome) in &verdict.outcomes {
             match outcome {
                 Outcome::Pass => say(format_args!("{check:<22} pass")),
                 Outcome::NoVerdict(reason) => {

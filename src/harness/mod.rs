@@ -118,6 +118,7 @@ impl Harness {
     /// libFuzzer's custom mutator: rewrites `data[..size]` to at most `max_size` bytes, and returns
     /// the new size.
     pub fn mutate(&mut self, data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
+        self.runner.stats.start_clock();
         let max_size = max_size.min(data.len());
         let parent = data.get(..size).unwrap_or_default();
         let mutant = self.mutator.mutate(&mut self.runner, parent, max_size, seed);

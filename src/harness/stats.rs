@@ -5,6 +5,7 @@ use crate::oracle::{Outcome, Verdict};
 use std::{
     collections::{BTreeMap, BTreeSet},
     fmt,
+    time::{Duration, Instant},
 };
 
 /// Counts since the process started.
@@ -24,12 +25,19 @@ pub struct Stats {
     pub decided: u64,
     /// Inputs with a step that met a known finding.
     pub known_inputs: u64,
+    /// When the first mutation began, and the time that the compiler has taken since.
+    clock: Option<(Instant, Duration)>,
     known_steps: u64,
     no_verdicts: BTreeMap<String, u64>,
     known: BTreeMap<String, u64>,
 }
 
 impl Stats {
+    /// Starts the clock, unless it runs. Loading the corpus comes before and is not timed.
+    pub fn start_clock(&mut self) {
+        self.clock.get_or_insert_with(|| (Instant::now(), Duration::ZERO));
+    }
+
     /// Counts an input, with its run unless that ended in a finding.
     pub fn count_input(&mut self, run: Option<&Run>) {
         self.inputs += 1;
@@ -41,7 +49,7 @@ impl Stats {
     /// Counts a judged step.
     pub fn count(&mut self, verdict: &Verdict) {
         let mut is_decided = verdict.was_interpreted();
-        for (check, outcome) in &verdict.0 {
+        for (check, outcome) in &verdict.outcomes {
             if let Outcome::NoVerdict(reason) = outcome {
                 *self.no_verdicts.entry(format!("{check}: {reason}")).or_default() += 1;
                 is_decided = false;
@@ -50,6 +58,7 @@ impl Stats {
         let known: BTreeSet<_> =
             verdict.findings().filter_map(|finding| finding.known_as.as_ref()).collect();
         known.iter().for_each(|&name| *self.known.entry(name.clone()).or_default() += 1);
+        self.clock.iter_mut().for_each(|(_, in_compiler)| *in_compiler += verdict.compiler_time);
         self.checked += 1;
         self.decided += u64::from(is_decided);
         self.known_steps += u64::from(!known.is_empty());
@@ -68,6 +77,10 @@ impl fmt::Display for Stats {
         };
         writeln!(f, "spirv-morph summary")?;
         writeln!(f, "  steps checked:       {}", self.checked)?;
+        if let Some((start, in_compiler)) = self.clock.filter(|(_, time)| !time.is_zero()) {
+            let percent = 100.0 * in_compiler.div_duration_f64(start.elapsed());
+            writeln!(f, "  time in compiler:    {percent:.1}%")?;
+        }
         writeln!(f, "  new steps applied:   {}", share(self.applied, self.proposed))?;
         writeln!(f, "  inputs rejected:     {}", share(self.rejected, self.inputs))?;
         writeln!(f, "  inputs, known bug:   {}", share(self.known_inputs, self.inputs))?;

@@ -144,6 +144,11 @@ impl<'m> Inst<'m> {
         self.is_from_set(b"GLSL.std.450").then(|| GlslStd450Op::from_u32(self.word(1)))?
     }
 
+    /// What people call its operation: `OpSDiv`, or `SMin` for one of GLSL.std.450.
+    pub fn name(self) -> String {
+        self.glsl_op().map_or_else(|| format!("Op{:?}", self.op()), |glsl| format!("{glsl:?}"))
+    }
+
     /// Whether this is debug information or another extended instruction without meaning.
     pub fn is_non_semantic(self) -> bool {
         self.is_from_set(b"NonSemantic.")

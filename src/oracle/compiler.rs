@@ -1,7 +1,7 @@
 //! What a compiler under test has to provide, and what it gets.
 
 use super::{
-    Finding, Outcome, catch_panic,
+    Finding, Outcome, Verdict, catch_panic,
     finding::Fault,
     signature::{Signature, variant_path},
 };
@@ -12,7 +12,7 @@ use crate::{
     transform::Target,
     verify,
 };
-use std::{collections::BTreeSet, error::Error, iter::successors};
+use std::{collections::BTreeSet, error::Error, iter::successors, time::Instant};
 
 /// A compiler that takes SPIR-V. [`Harness::new`](crate::Harness::new) fuzzes one, and
 /// `fuzz/examples/own_compiler.rs` in the repository is a whole target.
@@ -94,7 +94,7 @@ pub struct Stages<'a> {
     pub(crate) inputs: &'a Inputs,
     pub(super) expected: Option<&'a Outputs>,
     pub(super) off: &'a BTreeSet<String>,
-    pub(super) outcomes: &'a mut Vec<(String, Outcome)>,
+    pub(super) verdict: &'a mut Verdict,
 }
 
 impl Stages<'_> {
@@ -113,6 +113,13 @@ impl Stages<'_> {
         stage: &str,
         work: impl FnOnce() -> Result<T, Rejection>,
     ) -> Option<T> {
+        let start = Instant::now();
+        let result = self.check(stage, work);
+        self.verdict.compiler_time += start.elapsed();
+        result
+    }
+
+    fn check<T>(&mut self, stage: &str, work: impl FnOnce() -> Result<T, Rejection>) -> Option<T> {
         let name = self.compiler.name();
         let check = format!("{name}/{stage}");
         if self.off.contains(&check) {
@@ -133,7 +140,7 @@ impl Stages<'_> {
                 (None, Outcome::Failed(Finding::from_panic(self.fault(), name, stage, &panic)))
             }
         };
-        self.outcomes.push((check, outcome));
+        self.verdict.outcomes.push((check, outcome));
         result
     }
 
@@ -144,7 +151,7 @@ impl Stages<'_> {
             kind,
             message: format!("the compiler's output is not valid SPIR-V: {cause}"),
         };
-        let output = self.run(&format!("{route}-valid"), || {
+        let output = self.check(&format!("{route}-valid"), || {
             let output =
                 Module::from_words(words).map_err(|error| invalid("Unreadable".into(), &error))?;
             verify::verify(&output, &Analyses::default(), Default::default())
@@ -170,7 +177,7 @@ impl Stages<'_> {
                 )
             };
             let outcome = compare(expected, run().as_ref(), wrong);
-            self.outcomes.push((check, outcome));
+            self.verdict.outcomes.push((check, outcome));
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::{
     ir::Module,
     transform::Shader,
 };
-use std::{cell::LazyCell, collections::BTreeSet, sync::Arc};
+use std::{cell::LazyCell, collections::BTreeSet, sync::Arc, time::Duration};
 
 /// The check that a variant runs as its seed does, with all its facts true.
 const RUN: &str = "morph/run";
@@ -26,9 +26,14 @@ pub struct Judge {
     off: BTreeSet<String>,
 }
 
-/// The outcome of each check that ran, in order.
+/// What the checks of one module came to.
 #[derive(Clone, Debug, Default)]
-pub struct Verdict(pub Vec<(String, Outcome)>);
+pub struct Verdict {
+    /// The outcome of each check that ran, in order.
+    pub outcomes: Vec<(String, Outcome)>,
+    /// How long the compiler's own stages took.
+    pub compiler_time: Duration,
+}
 
 impl Verdict {
     /// Runs a compiler's checks alone, but for those that are `off`. `expected` is what the valid
@@ -39,21 +44,21 @@ impl Verdict {
         expected: Option<&Outputs>,
         off: &BTreeSet<String>,
     ) -> Verdict {
-        let mut outcomes = Vec::new();
+        let mut verdict = Verdict::default();
         compiler.compile(&mut Stages {
             compiler,
             module,
             inputs,
             expected,
             off,
-            outcomes: &mut outcomes,
+            verdict: &mut verdict,
         });
-        Verdict(outcomes)
+        verdict
     }
 
     /// The failed checks.
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.0.iter().filter_map(|(_, outcome)| match outcome {
+        self.outcomes.iter().filter_map(|(_, outcome)| match outcome {
             Outcome::Failed(finding) => Some(finding),
             _ => None,
         })
@@ -67,12 +72,12 @@ impl Verdict {
 
     /// Whether every check that ran passed.
     pub fn is_pass(&self) -> bool {
-        self.0.iter().all(|(_, outcome)| *outcome == Outcome::Pass)
+        self.outcomes.iter().all(|(_, outcome)| *outcome == Outcome::Pass)
     }
 
     /// Whether the interpreter could say what the module computes.
     pub fn was_interpreted(&self) -> bool {
-        self.0
+        self.outcomes
             .iter()
             .any(|(check, outcome)| check == RUN && !matches!(outcome, Outcome::NoVerdict(_)))
     }
@@ -108,7 +113,7 @@ impl Judge {
         compiler: Option<&dyn Compiler>,
         known: &KnownList,
     ) -> (Verdict, Option<Outputs>) {
-        let mut outcomes = Vec::new();
+        let (mut outcomes, mut compiler_time) = (Vec::new(), Duration::ZERO);
         let mut outputs = None;
         if !self.off.contains(RUN) {
             let outcome;
@@ -119,7 +124,9 @@ impl Judge {
         let is_sound = !matches!(outcomes.first(), Some((_, Outcome::Failed(_))));
         if let Some(compiler) = compiler.filter(|_| is_sound) {
             let input = (shader.module(), &*self.inputs);
-            outcomes.extend(Verdict::of_compiler(compiler, input, outputs.as_ref(), &self.off).0);
+            let theirs = Verdict::of_compiler(compiler, input, outputs.as_ref(), &self.off);
+            outcomes.extend(theirs.outcomes);
+            compiler_time = theirs.compiler_time;
         }
 
         let traits = LazyCell::new(|| Traits::of(shader.module(), shader.analyses()));
@@ -133,7 +140,7 @@ impl Judge {
             }
             self.off.insert(check.clone());
         }
-        (Verdict(outcomes), outputs)
+        (Verdict { outcomes, compiler_time }, outputs)
     }
 
     fn interpret(&self, shader: &Shader) -> (Outcome, Option<Outputs>) {

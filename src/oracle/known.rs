@@ -29,6 +29,9 @@ pub struct KnownEntry {
     /// What the module must have: all of these, where `A | B` is either.
     #[serde(default)]
     pub traits: Vec<String>,
+    /// Another entry that one fix would mend too. Counts of bugs leave this one out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub same_cause_as: Option<String>,
 }
 
 /// A known entry that cannot be used.

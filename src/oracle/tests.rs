@@ -174,7 +174,7 @@ fn a_known_entry_needs_its_traits_and_turns_one_check_off() {
         assert_eq!(verdict.findings().next().unwrap().known_as.as_deref(), expected);
         let checks: Vec<_> = judge
             .judge(&shader, Some(&compiler), &known)
-            .0
+            .outcomes
             .into_iter()
             .map(|(check, _)| check)
             .collect();
@@ -240,7 +240,7 @@ fn most_seeds_pass_every_check_and_none_fails_in_a_new_way() {
             "{}: {verdict:?}",
             file.display()
         );
-        passing += usize::from(verdict.is_pass() && verdict.0.len() == 15);
+        passing += usize::from(verdict.is_pass() && verdict.outcomes.len() == 15);
     }
     assert!(seeds.len() >= 24 && passing * 10 >= seeds.len() * 8, "{passing} of {}", seeds.len());
 }

@@ -7,7 +7,7 @@
 //! signature get one report if a suspect of one is needed to show the other.
 
 use crate::{
-    ir::{Function, IdSet, Inst, Module},
+    ir::{Function, IdSet, Module},
     oracle::Traits,
 };
 use serde::{Deserialize, Serialize};
@@ -91,13 +91,10 @@ pub fn adds_rare_trait(now: &Traits, earlier: &Traits) -> bool {
 
 /// The rare opcodes whose operands come from no other rare opcode.
 fn first_rare_opcodes(module: &Module) -> BTreeSet<String> {
-    let name = |inst: Inst<'_>| {
-        inst.glsl_op().map_or_else(|| format!("Op{:?}", inst.op()), |glsl| format!("{glsl:?}"))
-    };
     let (mut first, mut downstream) = (BTreeSet::new(), IdSet::default());
     for inst in module.functions().flat_map(Function::insts) {
         let is_downstream = inst.operand_ids().any(|id| downstream.contains(&id));
-        let rare = Some(name(inst)).filter(|name| rarity(name) == Rarity::Rare);
+        let rare = Some(inst.name()).filter(|name| rarity(name) == Rarity::Rare);
         if is_downstream || rare.is_some() {
             downstream.insert(inst.id());
         }

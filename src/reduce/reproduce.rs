@@ -33,7 +33,7 @@ pub fn rerun(
     let mut run = Rerun::default();
     let mut accept = |verdict: Verdict| {
         run.known.extend(verdict.findings().filter_map(|finding| finding.known_as.clone()));
-        run.checks = verdict.0.iter().map(|(check, _)| check.clone()).collect();
+        run.checks = verdict.outcomes.iter().map(|(check, _)| check.clone()).collect();
         verdict.fatal(tolerance == Tolerance::Known).cloned().map_or(Ok(()), Err)
     };
     let outcome = catch_panic(|| {

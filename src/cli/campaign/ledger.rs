@@ -197,8 +197,8 @@ impl Ledger {
         };
         counts.runs += 1;
         counts.passed += u64::from(hit.is_none() && verdict.is_pass());
-        counts.results_equal += u64::from(verdict.0.iter().any(is_equal));
-        for (check, outcome) in &verdict.0 {
+        counts.results_equal += u64::from(verdict.outcomes.iter().any(is_equal));
+        for (check, outcome) in &verdict.outcomes {
             if let Outcome::NoVerdict(reason) = outcome {
                 *counts.no_verdict.entry(format!("{check}: {reason}")).or_default() += 1;
             }

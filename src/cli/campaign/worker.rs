@@ -110,7 +110,7 @@ impl<'c> Worker<'c> {
                 case: Case::of(original.seed.clone()),
                 finding,
             });
-            let first = verdict.0.iter().find(|(check, _)| !check.starts_with("morph/"));
+            let first = verdict.outcomes.iter().find(|(check, _)| !check.starts_with("morph/"));
             let reason = match first.map(|(_, outcome)| outcome) {
                 Some(Outcome::Failed(finding)) => finding.detail.clone(),
                 Some(Outcome::NoVerdict(reason)) => reason.clone(),

@@ -68,7 +68,7 @@ pub fn serve(compiler: Result<&dyn Compiler, String>) -> Result<(), Box<dyn Erro
         let expected = request.is_defined.then(|| interp::run(&module, &inputs).ok()).flatten();
         let verdict =
             Verdict::of_compiler(compiler, (&module, &inputs), expected.as_ref(), &request.off);
-        reply(Reply::Judged(verdict.0))?;
+        reply(Reply::Judged(verdict.outcomes))?;
     }
     Ok(())
 }
@@ -199,7 +199,7 @@ impl Compiler for Isolated {
         .to_string();
         let first = self.ask(&request, &self.limits);
         match first.or_else(|_| self.ask(&request, &self.limits.relaxed())) {
-            Ok(outcomes) => stages.outcomes.extend(outcomes),
+            Ok(outcomes) => stages.verdict.outcomes.extend(outcomes),
             Err(failure) => _ = stages.run(STAGE, || Err::<(), _>(failure)),
         }
     }

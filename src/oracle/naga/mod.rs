@@ -5,6 +5,7 @@
 //! counters when this library does not (`scripts/instrument`).
 
 mod errors;
+mod mistyped;
 #[cfg(test)]
 mod tests;
 mod writers;
@@ -55,8 +56,9 @@ impl Compiler for Naga {
 #[inline]
 fn compile(stages: &mut Stages<'_>) -> Option<()> {
     let (source, inputs) = (stages.module, stages.inputs);
-    let module = stages.run("spv-in", || read(source))?;
-    let info = stages.run("validate", || validate(&module))?;
+    let bytes = little_endian(source);
+    let module = stages.run("spv-in", || read(source, &bytes))?;
+    let info = stages.run("validate", || validate(&module, Some(source)))?;
     let (module, info) = stages.run("overrides", || {
         process_overrides(&module, &info, None, &overrides(&module, source, inputs))
             .map_err(|e| rejection(&e))
@@ -78,7 +80,7 @@ fn compile(stages: &mut Stages<'_>) -> Option<()> {
     let (module, info) = stages.run("wgsl-in", || {
         let module =
             naga::front::wgsl::parse_str(&wgsl).map_err(|error| errors::in_wgsl(&error, &wgsl))?;
-        validate(&module).map(|info| (module, info))
+        validate(&module, None).map(|info| (module, info))
     })?;
     let words =
         stages.run("wgsl-spv-out", || writers::spirv(&module, &info, version, Guards::Off))?;
@@ -86,11 +88,14 @@ fn compile(stages: &mut Stages<'_>) -> Option<()> {
     Some(())
 }
 
-fn read(source: &Module) -> Result<naga::Module, Rejection> {
+fn little_endian(source: &Module) -> Vec<u8> {
+    source.to_words().into_iter().flat_map(u32::to_le_bytes).collect()
+}
+
+fn read(source: &Module, bytes: &[u8]) -> Result<naga::Module, Rejection> {
     use naga::front::spv::{Error, Options, parse_u8_slice};
     let options = Options { adjust_coordinate_space: false, ..Options::default() };
-    let bytes: Vec<_> = source.to_words().into_iter().flat_map(u32::to_le_bytes).collect();
-    parse_u8_slice(&bytes, &options).map_err(|error| match error {
+    parse_u8_slice(bytes, &options).map_err(|error| match error {
         // This is how naga says that it has no combined image-samplers.
         Error::InvalidId(_) if has_combined_sampler(source) => {
             Rejection::Unsupported("combined image-sampler".into())
@@ -107,9 +112,22 @@ fn has_combined_sampler(source: &Module) -> bool {
     })
 }
 
-fn validate(module: &naga::Module) -> Result<ModuleInfo, Rejection> {
+/// `source` is the SPIR-V that the module was read from, if it was.
+fn validate(module: &naga::Module, source: Option<&Module>) -> Result<ModuleInfo, Rejection> {
     let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
-    validator.validate(module).map_err(|error| rejection(error.as_inner()))
+    validator.validate(module).map_err(|error| {
+        let spans = error.spans().map(|&(span, _)| span);
+        let origin = source.and_then(|source| mistyped::origin(source, module, spans));
+        match (rejection(error.as_inner()), origin) {
+            (Rejection::Error { message, .. }, Some(origin)) => Rejection::Error {
+                kind: format!("Mistyped/{}", origin.name()),
+                message: format!(
+                    "naga reads `{origin}` with another type, and then says: {message}"
+                ),
+            },
+            (rejection, _) => rejection,
+        }
+    })
 }
 
 /// The specialisation constants of the inputs, as naga takes them.

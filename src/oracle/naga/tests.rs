@@ -7,13 +7,13 @@ use crate::{corpus::KNOWN, oracle::KnownList, testing::spirv_val};
 fn outputs(stage: &str) -> Vec<(String, Module, Module)> {
     let compile = |name: String, signature: String| {
         let source = Module::from_bytes(KNOWN.read(&name, "spv")).unwrap();
-        let mut module = read(&source).unwrap();
+        let mut module = read(&source, &little_endian(&source)).unwrap();
         if signature.starts_with("naga/wgsl") {
-            let wgsl = writers::wgsl(&module, &validate(&module).unwrap()).unwrap();
+            let wgsl = writers::wgsl(&module, &validate(&module, None).unwrap()).unwrap();
             module = naga::front::wgsl::parse_str(&wgsl).unwrap();
         }
         let words =
-            writers::spirv(&module, &validate(&module).unwrap(), (1, 3), Guards::On).unwrap();
+            writers::spirv(&module, &validate(&module, None).unwrap(), (1, 3), Guards::On).unwrap();
         (name, source, Module::from_words(&words).unwrap())
     };
     let found = KnownList::embedded().0.into_iter().filter_map(|entry| {

@@ -74,6 +74,7 @@ impl Report {
     pub fn known_entry(&self, name: &str) -> Option<Vec<File>> {
         let reduced = self.bug.reduced.as_ref().filter(|_| self.status() == "new")?;
         let entry = KnownEntry {
+            same_cause_as: None,
             name: name.to_owned(),
             folder: None,
             title: self.title(),
