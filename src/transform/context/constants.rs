@@ -25,7 +25,12 @@ pub fn fits_constant(ty: Type<'_>) -> Result<(), Refusal> {
 }
 
 impl<'m> Context<'m> {
-    fn find_constant(self, like: Instruction, relevance: Relevance) -> Result<Inst<'m>, Refusal> {
+    /// The oldest constant that equals `like` in all but its id.
+    pub fn find_constant(
+        self,
+        like: Instruction,
+        relevance: Relevance,
+    ) -> Result<Inst<'m>, Refusal> {
         let fits = |constant: &Inst<'_>| {
             self.facts.is_irrelevant(*constant) == (relevance == Relevance::Irrelevant)
                 // A decoration such as WorkgroupSize or RelaxedPrecision makes it special.
