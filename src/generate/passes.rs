@@ -40,6 +40,12 @@ const FOLLOW_UPS: &[(&str, &str)] = &[
     ("compute_data_synonym_fact_closure", "replace_id_with_synonym"),
     ("add_synonym", "replace_copy_object_with_store_load"),
     (
+        "route_through_arithmetic route_through_bits route_through_conversion route_through_logic \
+         rewrite_arithmetic rewrite_logic",
+        "change_signedness rewrite_arithmetic rewrite_logic replace_constant_with_uniform",
+    ),
+    ("add_capability", "route_through_conversion route_through_arithmetic route_through_bits"),
+    (
         "add_local_variable add_global_variable access_chain",
         "access_chain load store mutate_pointer add_copy_memory",
     ),
