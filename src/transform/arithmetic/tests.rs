@@ -47,7 +47,7 @@ fn with_pattern(t: &Fixture, rule: &Rule, formula: &Formula, own: Shape) -> Opti
     let ids = NewIds { code: (100..200).collect(), declarations: (200..300).collect() };
     let mut code = Code::new(t.shader.context(Rules::Strict), &Some(ids));
     let mut w = Writer { code: &mut code, formula, own, names: Vec::new() };
-    let long = Shape { width: 64, ..Shape::WORD };
+    let (long, float_width) = (Shape { width: 64, ..Shape::WORD }, own.width.max(32));
     let call =
         |w: &mut Writer<'_, '_>, op, to, arguments: &[_]| w.call(Opcode::Core(op), to, arguments);
     let resize = |w: &mut Writer<'_, '_>, value, width| {
@@ -69,7 +69,8 @@ fn with_pattern(t: &Fixture, rule: &Rule, formula: &Formula, own: Shape) -> Opti
             w.own.lanes = truth.shape.lanes;
         }
         let real =
-            call(&mut w, Op::ConvertSToF, Some((Class::Float, 32)), &[Value(value)]).unwrap();
+            call(&mut w, Op::ConvertSToF, Some((Class::Float, float_width)), &[Value(value)])
+                .unwrap();
         w.names.extend([(int, value), (boolean, truth), (float, real)]);
     }
     let result = w.value(&rule.pattern).ok()?;
@@ -79,7 +80,9 @@ fn with_pattern(t: &Fixture, rule: &Rule, formula: &Formula, own: Shape) -> Opti
         Class::Bool => {
             call(&mut w, Op::Select, None, &[Value(copy), Number(1), Number(0)]).unwrap()
         }
-        Class::Float => call(&mut w, Op::Bitcast, Some((Class::Int, 32)), &[Value(copy)]).unwrap(),
+        Class::Float => {
+            call(&mut w, Op::Bitcast, Some((Class::Int, float_width)), &[Value(copy)]).unwrap()
+        }
         Class::Int => copy,
     };
     let bits = resize(&mut w, bits, 64);
