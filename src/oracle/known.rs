@@ -2,9 +2,9 @@
 
 use super::{Traits, signature::Signature};
 use crate::{analysis::Analyses, corpus, format::decode_text, ir::Module};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use std::{
-    cell::LazyCell,
     env, fs, io,
     path::{Path, PathBuf},
 };
@@ -56,7 +56,7 @@ impl KnownEntry {
     }
 
     fn fits(&self, traits: &Traits) -> bool {
-        self.traits.iter().all(|any| any.split('|').any(|name| traits.contains(name.trim())))
+        self.traits.iter().all(|any| either(any).any(|name| traits.contains(name)))
     }
 }
 
@@ -131,10 +131,18 @@ impl KnownList {
 
     /// How many entries would explain a wrong result of a compiler on a module, and so hide a new one.
     pub fn masks(&self, compiler: &str, module: &Module, analyses: &Analyses) -> usize {
-        let traits = LazyCell::new(|| Traits::of(module, analyses));
         let is_wrong_result =
             |signature: &Signature| signature.is_wrong_result() && signature.oracle() == compiler;
         let entries = self.0.iter().filter(|entry| entry.signatures.iter().any(is_wrong_result));
-        entries.filter(|entry| entry.fits(&traits)).count()
+        let entries: Vec<_> = entries.collect();
+        let named = entries.iter().flat_map(|entry| &entry.traits).flat_map(|any| either(any));
+        let subjects: FxHashSet<_> = named.map(Traits::subject).collect();
+        let traits = Traits::among(module, analyses, |subject| subjects.contains(subject));
+        entries.iter().filter(|entry| entry.fits(&traits)).count()
     }
+}
+
+/// The traits of `A | B`.
+fn either(traits: &str) -> impl Iterator<Item = &str> {
+    traits.split('|').map(str::trim)
 }

@@ -67,14 +67,6 @@ const EVERYDAY: &[&str] = &[
     "value used outside its construct",
 ];
 
-/// An opcode's trait without the class of its operands, or a shape as it is.
-fn subject(name: &str) -> &str {
-    match name.split_once(' ') {
-        Some((opcode, _)) if name.starts_with(char::is_uppercase) => opcode,
-        _ => name,
-    }
-}
-
 fn rarity(subject: &str) -> Rarity {
     match subject {
         _ if PLUMBING.contains(&subject) => Rarity::Plumbing,
@@ -86,7 +78,7 @@ fn rarity(subject: &str) -> Rarity {
 /// Whether a module has a rare opcode or shape that an earlier one lacks. A reduction that brings
 /// one in may have wandered to another bug.
 pub fn adds_rare_trait(now: &Traits, earlier: &Traits) -> bool {
-    now.since(earlier).any(|name| name == subject(name) && rarity(name) == Rarity::Rare)
+    now.since(earlier).any(|name| name == Traits::subject(name) && rarity(name) == Rarity::Rare)
 }
 
 /// The rare opcodes whose operands come from no other rare opcode.
@@ -133,18 +125,21 @@ impl Cause {
     }
 
     fn rarity(&self) -> Rarity {
-        self.traits.iter().map(|name| rarity(subject(name))).max().unwrap_or_default()
+        self.traits.iter().map(|name| rarity(Traits::subject(name))).max().unwrap_or_default()
     }
 
     /// The rarest traits.
     pub(super) fn traits(&self) -> impl Iterator<Item = &str> {
         let rarest = self.rarity();
-        self.traits.iter().map(String::as_str).filter(move |name| rarity(subject(name)) == rarest)
+        self.traits
+            .iter()
+            .map(String::as_str)
+            .filter(move |name| rarity(Traits::subject(name)) == rarest)
     }
 
     /// The opcodes and shapes of [`Cause::traits`].
     fn subjects(&self) -> BTreeSet<&str> {
-        self.traits().map(subject).collect()
+        self.traits().map(Traits::subject).collect()
     }
 
     /// The subjects that are the most likely to be the bug.

@@ -29,8 +29,10 @@ const OF_GLOBALS: Table<fn(Inst<'_>) -> bool> = &[
     }),
 ];
 
-pub fn of(module: &Module) -> impl Iterator<Item = &'static str> {
-    OF_GLOBALS.iter().filter(|(_, test)| module.globals().any(test)).map(|(name, _)| *name)
+pub fn of(module: &Module, is_wanted: impl Fn(&str) -> bool) -> Vec<&'static str> {
+    let found =
+        OF_GLOBALS.iter().filter(|(name, test)| is_wanted(name) && module.globals().any(test));
+    found.map(|(name, _)| *name).collect()
 }
 
 fn row_major_members(def: Inst<'_>) -> impl Iterator<Item = Type<'_>> {

@@ -19,11 +19,23 @@ pub struct Traits(BTreeSet<String>);
 impl Traits {
     /// The traits of a valid module.
     pub fn of(module: &Module, analyses: &Analyses) -> Traits {
-        let mut names: BTreeSet<String> = operations::of(module).collect();
-        names.extend(
-            declarations::of(module).chain(shapes::of(module, analyses)).map(str::to_owned),
-        );
-        Traits(names)
+        Traits::among(module, analyses, |_| true)
+    }
+
+    /// Only the traits whose [`Traits::subject`] is wanted, which is quicker.
+    pub fn among(module: &Module, analyses: &Analyses, is_wanted: impl Fn(&str) -> bool) -> Traits {
+        let named =
+            [declarations::of(module, &is_wanted), shapes::of(module, analyses, &is_wanted)];
+        let named = named.into_iter().flatten().map(str::to_owned);
+        Traits(operations::of(module, &is_wanted).chain(named).collect())
+    }
+
+    /// An opcode's trait without the class of its operands, or a shape as it is.
+    pub fn subject(name: &str) -> &str {
+        match name.split_once(' ') {
+            Some((opcode, _)) if name.starts_with(char::is_uppercase) => opcode,
+            _ => name,
+        }
     }
 
     /// Whether it has a trait.

@@ -1,13 +1,14 @@
-//! Traits of single instructions: `OpX`, `OpX on CLASS` for an operand, `OpX to CLASS` for the
-//! result, `OpX with mixed signs`, and `OpX to the other sign` than its first operand's.
-//! GLSL.std.450 instructions go by their own names.
+//! Traits of single instructions: `OpX`, `OpX on CLASS` for any operand, `OpX to CLASS` for the
+//! result, `OpX of signed` or `unsigned` for the first operand, `OpX with mixed signs`, and
+//! `OpX to the other sign` than its first operand's. GLSL.std.450 instructions go by their own names.
 
-use crate::ir::{Inst, Module, OpClass, Type, TypeKind};
+use crate::ir::{Id, Inst, Module, OpClass, Type, TypeKind};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 use spirv::Op;
-use std::collections::BTreeSet;
 
-pub fn of(module: &Module) -> impl Iterator<Item = String> {
-    let mut found = BTreeSet::new();
+/// Only for the instructions whose names are wanted.
+pub fn of(module: &Module, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = String> {
     let computes = |inst: &Inst<'_>| match inst.block() {
         Some(_) => !inst.is_non_semantic() && inst.op() != Op::Label,
         None => {
@@ -15,36 +16,47 @@ pub fn of(module: &Module) -> impl Iterator<Item = String> {
                 || matches!(inst.op(), Op::Undef | Op::Variable | Op::FunctionParameter)
         }
     };
-    for inst in module.insts().filter(computes) {
-        let name = (inst.op(), inst.glsl_op());
-        let operands = inst
-            .id_operands()
-            .filter_map(|operand| operand.def())
-            .filter(|def| def.op() != Op::Function);
-        let operands = operands.filter_map(Inst::ty);
-        found.insert((name, "", ""));
-        found.extend(operands.clone().flat_map(classes).map(|class| (name, " on ", class)));
-        found.extend(inst.ty().into_iter().flat_map(classes).map(|class| (name, " to ", class)));
-        let signs: BTreeSet<_> = operands
-            .chain(inst.ty())
-            .filter(|ty| ty.scalar().is_int())
-            .map(|ty| ty.scalar().is_signed())
-            .collect();
-        if signs.len() == 2 && !inst.op().is_access_chain() {
-            found.insert((name, " with ", "mixed signs"));
-        }
-        let first = inst.type_at(if name.1.is_some() { 2 } else { 0 });
-        if first
-            .zip(inst.ty())
-            .is_some_and(|(first, result)| first != result && first.equals_up_to_sign(result))
-        {
-            found.insert((name, " to ", "the other sign"));
-        }
+    let mut verdicts = FxHashMap::default();
+    let is_wanted = move |inst: &Inst<'_>| {
+        *verdicts.entry((inst.op(), inst.glsl_op())).or_insert_with(|| is_wanted(&inst.name()))
+    };
+    // Most instructions repeat the opcode and the types of an earlier one.
+    let mut seen = FxHashSet::default();
+    let is_new = move |inst: &Inst<'_>| {
+        let types: SmallVec<[Id; 4]> = operand_types(*inst).map(Id::from).collect();
+        seen.insert((inst.op(), inst.glsl_op(), inst.type_id(), types))
+    };
+    module.insts().filter(computes).filter(is_wanted).filter(is_new).flat_map(of_instruction)
+}
+
+fn operand_types(inst: Inst<'_>) -> impl Iterator<Item = Type<'_>> + Clone {
+    let defs = inst.id_operands().filter_map(|operand| operand.def());
+    defs.filter(|def| def.op() != Op::Function).filter_map(Inst::ty)
+}
+
+fn of_instruction(inst: Inst<'_>) -> Vec<String> {
+    let (operands, result) = (operand_types(inst), inst.ty());
+    let first = inst.type_at(if inst.glsl_op().is_some() { 2 } else { 0 });
+    let sign = |ty: Type<'_>| ty.scalar().is_int().then(|| ty.scalar().is_signed());
+    let has_sign = |signed| operands.clone().chain(result).any(|ty| sign(ty) == Some(signed));
+
+    let mut found = vec![("", "")];
+    found.extend(operands.clone().flat_map(classes).map(|class| (" on ", class)));
+    found.extend(result.into_iter().flat_map(classes).map(|class| (" to ", class)));
+    found.extend(
+        first.and_then(sign).map(|signed| (" of ", if signed { "signed" } else { "unsigned" })),
+    );
+    if has_sign(true) && has_sign(false) && !inst.op().is_access_chain() {
+        found.push((" with ", "mixed signs"));
     }
-    found.into_iter().map(|((op, glsl), relation, class)| match glsl {
-        Some(glsl) => format!("{glsl:?}{relation}{class}"),
-        None => format!("Op{op:?}{relation}{class}"),
-    })
+    if first
+        .zip(result)
+        .is_some_and(|(first, result)| first != result && first.equals_up_to_sign(result))
+    {
+        found.push((" to ", "the other sign"));
+    }
+    let name = inst.name();
+    found.into_iter().map(|(relation, class)| [&name, relation, class].concat()).collect()
 }
 
 fn classes(ty: Type<'_>) -> impl Iterator<Item = &'static str> {

@@ -93,21 +93,23 @@ const OF_OPERANDS: Table<for<'m> fn(&Flow<'m>, Use<'m>, Inst<'m>) -> bool> = &[
     }),
 ];
 
-pub fn of(module: &Module, analyses: &Analyses) -> Vec<&'static str> {
+pub fn of(
+    module: &Module,
+    analyses: &Analyses,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Vec<&'static str> {
+    let of_blocks: Vec<_> = OF_BLOCKS.iter().filter(|(name, _)| is_wanted(name)).collect();
+    let of_operands: Vec<_> = OF_OPERANDS.iter().filter(|(name, _)| is_wanted(name)).collect();
     let mut found = Vec::new();
     for function in module.functions() {
         let flow = analyses.flow(function);
         let in_blocks =
-            OF_BLOCKS.iter().filter(|(_, test)| function.blocks().any(|block| test(&flow, block)));
+            of_blocks.iter().filter(|(_, test)| function.blocks().any(|block| test(&flow, block)));
         found.extend(in_blocks.map(|(name, _)| *name));
         for operand in function.insts().flat_map(Inst::id_operands) {
             let Some(def) = operand.def().filter(|def| def.op() != Op::Label) else { continue };
-            found.extend(
-                OF_OPERANDS
-                    .iter()
-                    .filter(|(_, test)| test(&flow, operand, def))
-                    .map(|(name, _)| *name),
-            );
+            let here = of_operands.iter().filter(|(_, test)| test(&flow, operand, def));
+            found.extend(here.map(|(name, _)| *name));
         }
     }
     found
