@@ -90,9 +90,10 @@ impl KnownEntry {
 
         // No failure is no fix if the check that failed gave no verdict, or was not reached.
         let checks: Vec<_> = self.signatures.iter().map(check_of).collect();
-        let own = || verdict.0.iter().filter(|(check, _)| checks.contains(check));
+        let own = || verdict.outcomes.iter().filter(|(check, _)| checks.contains(check));
         let has_run = self.ends_its_process() || own().next().is_some();
-        let suspects: Vec<_> = if has_run { own().collect() } else { verdict.0.iter().collect() };
+        let suspects: Vec<_> =
+            if has_run { own().collect() } else { verdict.outcomes.iter().collect() };
         let reason = suspects.into_iter().find_map(|(check, outcome)| match outcome {
             Outcome::NoVerdict(reason) => Some(format!("no verdict at {check}: {reason}")),
             _ => None,
