@@ -51,6 +51,16 @@ const FOLLOW_UPS: &[(&str, &str)] = &[
     ),
     ("add_copy_memory replace_load_store_with_copy_memory", "replace_copy_memory_with_load_store"),
     (
+        "promote_variable",
+        "promote_variable replace_phi_with_variable hoist_instruction copy_operand_in_dominator \
+         add_unreachable_block bypass_merge_block",
+    ),
+    ("replace_phi_with_variable push_id_through_variable", "promote_variable forward_to_load"),
+    (
+        "add_opphi_synonym add_loop_to_create_int_constant_synonym",
+        "propagate_copy replace_phi_with_variable",
+    ),
+    (
         "push_id_through_variable replace_copy_memory_with_load_store",
         "replace_load_store_with_copy_memory",
     ),
@@ -94,6 +104,15 @@ const FOLLOW_UPS: &[(&str, &str)] = &[
     (
         "replace_branch_from_dead_block_with_exit",
         "merge_function_returns wrap_early_terminator_in_function",
+    ),
+    (
+        "add_unreachable_block wrap_tail_in_construct bypass_merge_block",
+        "add_unreachable_store reorder_blocks remove_unreachable_block",
+    ),
+    ("add_dead_break add_dead_continue make_back_edge_conditional", "reorder_blocks"),
+    (
+        "wrap_region_in_loop wrap_region_in_switch",
+        "add_unreachable_store promote_variable forward_to_load hoist_instruction copy_operand_in_dominator",
     ),
     ("add_function", "function_call"),
     (

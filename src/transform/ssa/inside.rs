@@ -1,0 +1,97 @@
+//! Finding a place in a construct that dominates code outside it. A compiler that rebuilds scopes
+//! has to carry whatever is defined there out of its scope.
+
+use crate::transform::{control::splittable, prelude::*};
+use std::iter::successors;
+
+/// How many dominators of a use are looked at.
+const MAX_DOMINATORS: usize = 24;
+
+/// The dominators of a block that are in a loop, a loop body, a case or an arm that it is not in.
+fn scoped_dominators<'m>(cx: Context<'m>, block: Block<'m>) -> Vec<Block<'m>> {
+    let flow = cx.flow(block.function());
+    let around: Vec<_> = flow.enclosing_headers(block).collect();
+    let is_scoped = |&above: &Block<'m>| {
+        let header = Some(above).filter(|b| b.is_loop_header()).or(flow.enclosing_header(above));
+        header.is_some_and(|header| {
+            let has_left_body = flow.is_continuing(block) && !flow.is_continuing(above);
+            !around.contains(&header)
+                || (has_left_body && flow.enclosing_loop(block) == Some(header))
+        })
+    };
+    let above = successors(flow.immediate_dominator(block), |&b| flow.immediate_dominator(b));
+    above.take(MAX_DOMINATORS).filter(is_scoped).collect()
+}
+
+impl Proposer<'_> {
+    /// Searches the places that dominate `point` from a scope that it is not in.
+    pub(super) fn find_inside<'s, T>(
+        &'s self,
+        point: Inst<'s>,
+        mut accept: impl FnMut(Inst<'s>) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let cx = self.cx();
+        let blocks = scoped_dominators(cx, point.block().or_refuse("it is in no block")?);
+        self.find(blocks.iter(), |block| {
+            let any = self.pick(block.insts()).and_then(|inst| cx.point_before(inst));
+            any.and_then(&mut accept).or_else(|_| accept(block.end()))
+        })
+    }
+
+    /// Searches the operands that results depend on. Compilers treat each opcode's operands in code
+    /// of its own, so each opcode gets the same chance, however rare it is.
+    pub(super) fn find_operand_by_opcode<'s, T>(
+        &'s self,
+        mut accept: impl FnMut(Use<'s>) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let cx = self.cx();
+        self.find_function(|function| {
+            let blocks = function.blocks().filter(|&b| cx.is_reachable(b) && !cx.facts.is_dead(b));
+            let mut users: Vec<_> = blocks.flat_map(Block::insts).collect();
+            users.sort_by_key(|user| user.opcode());
+            let groups: Vec<_> = users.chunk_by(|a, b| a.opcode() == b.opcode()).collect();
+            self.find(groups.iter(), |group| {
+                let user = self.pick(group.iter())?;
+                let operands: Vec<_> = user.id_operands().filter(|&u| cx.is_live(u)).collect();
+                self.find(operands.iter(), |&operand| accept(operand))
+            })
+        })
+    }
+
+    /// Puts a short loop just before an instruction, and returns a place in it.
+    pub(super) fn loop_before(&mut self, first: InstRef) -> Result<InstRef, Refusal> {
+        may_loop_before(self.cx(), self.cx().module.inst(first))?;
+        let (zero, one) = (self.int32(0, true)?, self.int32(1, true)?);
+        let trips = self.int32(self.between(1, 3), true)?;
+        self.bool_type()?;
+        let after = self.split_before(first)?;
+        let header = self.fresh();
+        let latch = if self.chance(50) { self.fresh() } else { 0 };
+        self.apply(AddLoopToCreateIntConstantSynonym {
+            constant_id: zero.get(),
+            initial_val_id: trips.get(),
+            step_val_id: one.get(),
+            num_iterations_id: trips.get(),
+            block_after_loop_id: after.get(),
+            syn_id: self.fresh(),
+            loop_id: header,
+            ctr_id: self.fresh(),
+            temp_id: self.fresh(),
+            eventual_syn_id: self.fresh(),
+            incremented_ctr_id: self.fresh(),
+            cond_id: self.fresh(),
+            additional_block_id: latch,
+        })?;
+        let block = if latch != 0 && self.chance(50) { latch } else { header };
+        Ok(self.cx().block(block)?.end().handle())
+    }
+}
+
+/// The handle of an instruction that [`Proposer::loop_before`] may be given.
+pub fn may_loop_before<'m>(cx: Context<'m>, first: Inst<'m>) -> Result<InstRef, Refusal> {
+    let block = splittable(cx, cx.point_before(first)?)?;
+    // Trips multiply.
+    let flow = cx.flow(block.function());
+    let loops = flow.enclosing_headers(block).filter(|header| header.is_loop_header());
+    require(loops.count() < 2, "it runs too often").map(|()| first.handle())
+}
