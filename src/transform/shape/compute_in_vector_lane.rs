@@ -7,7 +7,7 @@ use super::{
     parts::{entries, steady_constant, vector_of},
     rewrite::{Expansion, Rewrite, completed},
 };
-use crate::transform::prelude::*;
+use crate::{format::proto::transformation_add_synonym::SynonymType, transform::prelude::*};
 use std::ops::RangeInclusive;
 
 impl Transformation for ComputeInVectorLane {
@@ -31,7 +31,8 @@ impl Transformation for ComputeInVectorLane {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let id = p.find_componentwise(false)?;
+        let connective = require(p.chance(12), "there are others").and_then(|()| connective(p));
+        let id = connective.or_else(|_| p.find_componentwise(false))?;
         let scalar = Componentwise::of(p.cx(), id)?;
         let (point, result) = (scalar.inst.handle(), scalar.ty.id());
         let operands =
@@ -101,6 +102,16 @@ impl ComputeInVectorLane {
         };
         Ok(scalar.inst)
     }
+}
+
+/// Makes live code use a new `and` or `or`. Front ends mostly turn those into branches.
+fn connective(p: &mut Proposer<'_>) -> Result<Id, Refusal> {
+    let (value, point) = p.find_live_operand(|value, point| {
+        Ok((value.such_that(value.ty.is_bool(), "is no boolean")?.id(), point.handle()))
+    })?;
+    let kind = p.one_of([SynonymType::LogicalAnd, SynonymType::LogicalOr]);
+    let synonym = p.synonym_of(value, kind, point)?;
+    p.put_to_use(synonym).map(|()| synonym)
 }
 
 fn keeps_to(constant: Inst<'_>, domain: RangeInclusive<i32>) -> bool {

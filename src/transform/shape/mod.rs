@@ -13,6 +13,8 @@ mod componentwise;
 mod memory_route;
 mod parts;
 mod rewrite;
+#[cfg(test)]
+mod tests;
 mod wrapping;
 
 use super::Entry;

@@ -88,9 +88,9 @@ fn any_wrapping(p: &mut Proposer<'_>, ty: Id, point: InstRef) -> Proposal {
     let inner = p.cx().ty(ty)?;
     let (scalar, lanes, is_scalar) = (inner.scalar().id(), inner.lanes(), inner.is_scalar());
     match p.below(12) {
-        0 | 1 if may_select(inner) && !is_scalar => select(p, ty, point),
+        _ if may_select(inner) && !is_scalar && p.chance(40) => select(p, ty, point),
         0..=3 if is_scalar => lengthen(p, scalar, lanes, point),
-        2 | 3 if (2..4).contains(&lanes) => lengthen(p, scalar, lanes, point),
+        1..=3 if (2..4).contains(&lanes) => lengthen(p, scalar, lanes, point),
         4 | 5 if lanes > 1 => shuffle(p, scalar, lanes, point),
         4 if is_scalar => select(p, ty, point),
         5 if is_scalar => {
