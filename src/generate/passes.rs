@@ -42,7 +42,8 @@ const FOLLOW_UPS: &[(&str, &str)] = &[
     (
         "route_through_arithmetic route_through_bits route_through_conversion route_through_logic \
          rewrite_arithmetic rewrite_logic",
-        "change_signedness rewrite_arithmetic rewrite_logic replace_constant_with_uniform",
+        "change_signedness rewrite_arithmetic rewrite_logic replace_constant_with_uniform \
+         compute_in_vector_lane",
     ),
     ("add_capability", "route_through_conversion route_through_arithmetic route_through_bits"),
     (
