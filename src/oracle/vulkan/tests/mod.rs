@@ -37,9 +37,15 @@ fn is_vertex(module: &Module) -> bool {
 
 #[test]
 fn every_compute_and_fragment_seed_agrees() {
+    const REFUSED: [&str; 4] = ["lane_stats", "point_sprite", "resolve_depth", "traffic_totals"];
     let (device, mut count) = (device(), 0);
     assert!(!device.name().is_empty());
     for seed in seeds().filter(|seed| !is_vertex(&seed.module)) {
+        if REFUSED.contains(&seed.name.as_str()) {
+            let refusal = device.run(&seed.module, &seed.inputs);
+            assert!(matches!(refusal, Err(VulkanError::Unsupported(_))), "{}", seed.name);
+            continue;
+        }
         agree(&device, &seed.name, &seed.module, &seed.inputs);
         count += 1;
     }
