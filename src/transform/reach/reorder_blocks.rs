@@ -37,9 +37,15 @@ impl Transformation for ReorderBlocks {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        // A back-edge block that is a loop's only way out has to come before the merge block.
-        if p.chance(25) {
-            _ = AddDeadBreak::propose(p);
+        if p.chance(35) {
+            // A back edge that can also leave its loop is the harder one to place.
+            if p.chance(60) {
+                _ = MakeBackEdgeConditional::propose(p);
+            }
+            let find = |p: &Proposer<'_>| p.find_block(|header| with_late_latch(p, header));
+            if let Ok(message) = p.find_or_make(find, AddDeadBreak::propose) {
+                return p.apply(message);
+            }
         }
         let find = |p: &Proposer<'_>| p.find_block(|block| rearranged(p, block));
         let message = p.find_or_make(find, |p| p.new_dead_block().map(drop))?;
@@ -88,30 +94,46 @@ fn sorted_by(precedes: &Graph, keys: &[usize]) -> Vec<usize> {
     order
 }
 
-/// Moves a block, a run that starts with it, or a block that it declares; or shuffles its function.
+/// A key for each block as it is listed. They are odd, so that an even one lies between two.
+fn present_keys(function: Function<'_>) -> Vec<usize> {
+    (0..function.blocks().len()).map(|position| 2 * position + 1).collect()
+}
+
+/// Lists the back-edge block of a loop after its merge block.
+fn with_late_latch<'s>(p: &'s Proposer<'_>, header: Block<'s>) -> Result<ReorderBlocks, Refusal> {
+    let (flow, function) = (p.cx().flow(header.function()), header.function());
+    let merge = header.merge_block().filter(|_| header.is_loop_header());
+    let (merge, latch) = merge.zip(flow.back_edge_block(header)).or_refuse("it heads no loop")?;
+    require(!flow.dominates(latch, merge), "the back-edge block is the only way out")?;
+    let mut keys = present_keys(function);
+    keys[latch.position()] = p.one_of([2 * merge.position() + 2, 2 * keys.len()]);
+    ordered_by(p.cx(), function, &keys)
+}
+
+/// Moves a run that starts with a block, or the block's merge block; or all of its function.
 fn rearranged<'s>(p: &'s Proposer<'_>, block: Block<'s>) -> Result<ReorderBlocks, Refusal> {
-    let (cx, function) = (p.cx(), block.function());
-    let count = function.blocks().len();
-    let (first, last) = (0, 2 * count);
-    // Blocks have odd keys, so an even one lies between two.
-    let mut keys: Vec<_> = (0..count).map(|position| 2 * position + 1).collect();
-    let header = Some(block).filter(|b| b.is_loop_header());
-    let header = header.or_else(|| cx.flow(function).enclosing_loop(block));
-    let latch = header.and_then(|header| cx.flow(function).back_edge_block(header));
-    match (p.below(10), header.and_then(Block::merge_block), latch) {
-        (0..2, ..) => p.shuffle(&mut keys),
-        (2, ..) => keys.reverse(),
-        (3 | 4, Some(merge), Some(latch)) => {
-            keys[latch.position()] = p.one_of([2 * merge.position() + 2, last]);
-        }
-        (5 | 6, ..) => keys[block.merge_block().unwrap_or(block).position()] = first,
+    let mut keys = present_keys(block.function());
+    let count = keys.len();
+    match p.below(8) {
+        0 | 1 => p.shuffle(&mut keys),
+        2 => keys.reverse(),
+        3 | 4 => keys[block.merge_block().unwrap_or(block).position()] = 0,
         _ => {
             let run = keys.iter_mut().skip(block.position()).take(p.one_of([1, 1, 2, 4]));
-            let key = p.one_of([first, last, 2 * p.below(count), 2 * p.below(count)]);
+            let key = 2 * p.one_of([0, count, p.below(count), p.below(count)]);
             run.for_each(|old| *old = key);
         }
     }
-    let order = sorted_by(&precedence(cx, function), &keys);
+    ordered_by(p.cx(), block.function(), &keys)
+}
+
+/// The message for the legal order that follows the keys most closely.
+fn ordered_by<'m>(
+    cx: Context<'m>,
+    function: Function<'m>,
+    keys: &[usize],
+) -> Result<ReorderBlocks, Refusal> {
+    let order = sorted_by(&precedence(cx, function), keys);
     let mut changed = (1..order.len()).filter(|&position| order[position] != position);
     let (start, end) = changed.next().zip(changed.next_back()).or_refuse("nothing would move")?;
     let id = |&position: &usize| function.block_at(position).map_or(0, |block| block.id().get());
