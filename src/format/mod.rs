@@ -1,11 +1,15 @@
 //! The files that spirv-fuzz and spirv-morph share: protobuf messages, in binary and in JSON.
 
+mod json;
 pub mod proto;
 mod text;
 
 pub use text::{TextError, decode_text};
 
-use prost::Message as _;
+use prost::{
+    Message as _,
+    encoding::{WireType, encode_key, encode_varint},
+};
 use prost_reflect::{DescriptorPool, DynamicMessage, MessageDescriptor};
 use proto::{Fact, FactSequence, Message, Transformation, TransformationSequence};
 use std::sync::LazyLock;
@@ -79,15 +83,6 @@ impl Schema {
             .map_err(|cause| FormatError::Json { what: self.what, cause })?;
         Ok(message.transcode_to()?)
     }
-
-    #[expect(clippy::expect_used, reason = "the message and its descriptor come from one file")]
-    fn write(&self, message: &impl prost::Message) -> serde_json::Value {
-        let dynamic =
-            DynamicMessage::decode(self.descriptor.clone(), &message.encode_to_vec()[..]).ok();
-        dynamic
-            .and_then(|dynamic| serde_json::to_value(dynamic).ok())
-            .expect("a message has a JSON form")
-    }
 }
 
 /// Reads a `.facts` file.
@@ -98,7 +93,7 @@ pub fn read_facts(bytes: &[u8]) -> Result<Vec<Fact>, FormatError> {
 
 /// The text of a `.facts` file.
 pub fn facts_to_json(facts: &[Fact]) -> String {
-    one_per_line("fact", &FACTS.write(&FactSequence { fact: facts.to_vec() }))
+    json::one_per_line("fact", &json::FACT, facts.iter().map(Fact::encode_to_vec))
 }
 
 /// Reads a `.transformations` or `.transformations_json` file.
@@ -138,40 +133,51 @@ pub fn wrap_messages(messages: &[Message]) -> Vec<Transformation> {
 
 /// The bytes of a `.transformations` file.
 pub fn sequence_to_bytes(sequence: &[Message]) -> Vec<u8> {
-    TransformationSequence { transformation: wrap_messages(sequence) }.encode_to_vec()
+    // Each envelope is field 1 of the sequence. Written by hand, it needs no copy of its message.
+    let mut bytes = Vec::new();
+    for message in sequence {
+        encode_key(1, WireType::LengthDelimited, &mut bytes);
+        encode_varint(message.encoded_len() as u64, &mut bytes);
+        message.encode(&mut bytes);
+    }
+    bytes
 }
 
 /// The text of a `.transformations_json` file.
 pub fn sequence_to_json(sequence: &[Message]) -> String {
-    one_per_line("transformation", &sequence_value(sequence))
+    json::one_per_line("transformation", &json::TRANSFORMATION, sequence.iter().map(envelope_bytes))
 }
 
 /// A transformation's name and fields on one line, for people.
 pub fn describe(message: &Message) -> String {
-    let sequence = sequence_value(std::slice::from_ref(message));
-    let fields =
-        sequence["transformation"][0].as_object().and_then(|envelope| envelope.values().next());
-    let mut fields = fields.map(ToString::to_string).unwrap_or_default().replace('"', "");
+    let envelope = envelope_json(message).replace('"', "");
+    let fields = envelope.split_once(':').and_then(|(_, rest)| rest.strip_suffix('}'));
+    let mut fields = fields.unwrap_or_default().to_owned();
     if let Some((cut, _)) = fields.char_indices().nth(240) {
         fields.replace_range(cut.., "…}");
     }
     format!("{} {fields}", message.name())
 }
 
-fn sequence_value(sequence: &[Message]) -> serde_json::Value {
-    SEQUENCE.write(&TransformationSequence { transformation: wrap_messages(sequence) })
+fn envelope_bytes(message: &Message) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(64);
+    message.encode(&mut bytes);
+    bytes
 }
 
-fn one_per_line(key: &str, message: &serde_json::Value) -> String {
-    let items: Vec<_> =
-        message[key].as_array().into_iter().flatten().map(|item| format!("\n  {item}")).collect();
-    format!("{{\"{key}\": [{}\n]}}\n", items.join(","))
+fn envelope_json(message: &Message) -> String {
+    let mut text = String::new();
+    json::TRANSFORMATION.write(&envelope_bytes(message), &mut text);
+    text
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{files, path};
+    use crate::{
+        generate::{Generator, embedded_donors},
+        testing::{files, path, read_shader},
+    };
     use std::fs;
 
     #[test]
@@ -181,6 +187,24 @@ mod tests {
             let sequence = read_sequence(&bytes).unwrap();
             assert!(sequence_to_bytes(&sequence) == bytes, "{}", file.display());
             assert_eq!(read_sequence(sequence_to_json(&sequence).as_bytes()).unwrap(), sequence);
+        }
+    }
+
+    #[test]
+    fn json_is_what_prost_reflect_writes() {
+        let read = |file| read_sequence(&fs::read(file).unwrap()).unwrap();
+        let kinds = files("tests/data/conformance/kinds", "transformations");
+        let mut sequence: Vec<_> = kinds.into_iter().flat_map(read).collect();
+        sequence.push(proto::AddSynonym { synonym_type: 99, ..Default::default() }.into());
+        let (donors, seed) =
+            (embedded_donors(), read_shader(&path("tests/data/conformance/shaders/gcd.spv")));
+        let generator = Generator { all_passes: true, ..Generator::new(&donors) };
+        sequence.extend((0..4).flat_map(|number| generator.generate(&mut seed.clone(), number)));
+        let bytes = sequence_to_bytes(&sequence);
+        let dynamic = DynamicMessage::decode(SEQUENCE.descriptor.clone(), &bytes[..]).unwrap();
+        let expected = serde_json::to_value(dynamic).unwrap();
+        for (n, message) in sequence.iter().enumerate() {
+            assert_eq!(envelope_json(message), expected["transformation"][n].to_string());
         }
     }
 
