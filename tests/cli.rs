@@ -59,6 +59,25 @@ fn each_of_many_variants_is_the_one_that_its_seed_gives() {
 }
 
 #[test]
+fn variants_are_the_same_for_any_number_of_jobs() {
+    let run = |jobs: &str, obstacle: Option<&str>| {
+        let dir = Folder::new();
+        obstacle.into_iter().for_each(|name| fs::create_dir_all(dir.path(name)).unwrap());
+        let flags = "--seed 0 --count 7 --max-transformations 40 --out-dir out --jobs".split(' ');
+        let input = data(GCD);
+        let args: Vec<_> = ["generate", &input].into_iter().chain(flags).chain([jobs]).collect();
+        let said = dir.morph(&args).expect(obstacle.is_some().into());
+        let read = |name: String| (fs::read(dir.path("out").join(&name)).ok(), name);
+        (said, dir.list("out").into_iter().map(read).collect::<Vec<_>>())
+    };
+    for (obstacle, files) in [(None, 14), (Some("out/gcd-2.spv"), 5)] {
+        let alone = run("1", obstacle);
+        assert_eq!(alone.1.len(), files);
+        assert!(run("3", obstacle) == alone && run("16", obstacle) == alone);
+    }
+}
+
+#[test]
 fn replay_says_what_it_skipped_and_can_refuse_to() {
     let dir = Folder::new();
     let (wrong, sequence) =

@@ -137,7 +137,7 @@ impl Args {
             output
                 .beside("transformations_json", format::sequence_to_json(&sequence))
                 .write(&sources)?;
-            announce(&path, seed, &sequence);
+            announce(&path, seed, sequence.len());
             Ok(())
         }
     }

@@ -3,6 +3,7 @@
 use super::{
     Status,
     failure::{Failure, note, say},
+    jobs::{self, JobsArgs},
     load::{Sources, ValidatorArgs, stem},
     output::{Output, make_folder},
     replay::{Checking, replay},
@@ -58,6 +59,8 @@ pub struct Args {
     #[arg(long)]
     enable_all_passes: bool,
     #[command(flatten)]
+    jobs: JobsArgs,
+    #[command(flatten)]
     validator: ValidatorArgs,
 }
 
@@ -93,17 +96,20 @@ impl Args {
         };
         self.out_dir.as_deref().map_or(Ok(()), make_folder)?;
         let first = self.seed.unwrap_or_else(any_seed);
-        for seed in (0..self.count.unwrap_or(1)).map(|n| first.wrapping_add(n)) {
+        let make = |original: &Shader, n: u64| {
+            let seed = first.wrapping_add(n);
             let in_folder = self
                 .out_dir
                 .as_ref()
                 .map(|folder| folder.join(format!("{}-{seed}.spv", stem(&self.input))));
             let path = in_folder.or(self.output.clone()).unwrap_or_default();
-            let (output, sequence) = variant(&generator, &original, seed, &path)?;
-            output.write(&sources)?;
-            announce(&path, seed, &sequence);
-        }
-        Ok(())
+            let (output, sequence) = variant(&generator, original, seed, &path)?;
+            Ok((output.stage(&sources)?, path, seed, sequence.len()))
+        };
+        let count = self.count.unwrap_or(1);
+        jobs::in_order(self.jobs.count(), count, original, make, |(files, path, seed, length)| {
+            files.commit().map(|()| announce(&path, seed, length))
+        })
     }
 }
 
@@ -123,28 +129,25 @@ pub fn variant(
     let mut variant = original.clone();
     let sequence = generator.generate(&mut variant, seed);
     if let Err(invalid) = variant.verify() {
-        note(format_args!("seed: {seed}"));
-        replay(
-            original.clone(),
-            &sequence,
-            sequence.len(),
-            Rules::Strict,
-            Checking::EachTransformation,
-        )?;
-        return Err(Finding::invalid_variant(&invalid).into());
+        let (length, each) = (sequence.len(), Checking::EachTransformation);
+        let report = match replay(original.clone(), &sequence, length, Rules::Strict, each) {
+            Err(Failure::Finding(report)) => report,
+            _ => Finding::invalid_variant(&invalid).to_string(),
+        };
+        return Err(Failure::Finding(format!("{}\nseed: {seed}", report.trim_end())));
     }
     let output = Output::default().with(path, variant.module().to_bytes());
     Ok((output.beside("transformations", format::sequence_to_bytes(&sequence)), sequence))
 }
 
-pub fn announce(path: &Path, seed: u64, sequence: &[Message]) {
-    let line = format!("{}: seed {seed}, {} transformations", path.display(), sequence.len());
+pub fn announce(path: &Path, seed: u64, length: usize) {
+    let line = format!("{}: seed {seed}, {length} transformations", path.display());
     if path.is_file() {
         say(line)
     } else {
         note(line)
     }
-    if sequence.is_empty() {
+    if length == 0 {
         note("warning: no transformation applied, so the variant is the original");
     }
 }

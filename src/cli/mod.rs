@@ -7,6 +7,7 @@ mod completions;
 mod embedded;
 mod failure;
 mod generate;
+mod jobs;
 mod known;
 mod list;
 mod load;

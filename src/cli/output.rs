@@ -10,6 +10,7 @@ use std::{
     io::Write,
     path::{Path, PathBuf},
 };
+use tempfile::TempPath;
 
 /// Files that belong together.
 #[derive(Default)]
@@ -36,6 +37,11 @@ impl Output {
 
     /// Writes each to a temporary file, and renames them once all are whole.
     pub fn write(self, sources: &Sources) -> Status {
+        self.stage(sources)?.commit()
+    }
+
+    /// The first half of [`Output::write`].
+    pub fn stage(self, sources: &Sources) -> Result<Staged, Failure> {
         let mut staged = Vec::new();
         for (n, (path, contents)) in self.0.iter().enumerate() {
             if self.0[..n].iter().any(|(earlier, _)| earlier == path) {
@@ -48,7 +54,7 @@ impl Output {
             } else if is_device(path) {
                 fs::write(path, contents).in_file(path)?;
             } else if !sources.contains(path) {
-                staged.push((stage(path, contents).in_file(path)?, path));
+                staged.push((stage(path, contents).in_file(path)?, path.clone()));
             } else if n == 0 || fs::read(path).ok().as_ref() != Some(contents) {
                 return Err(Failure::in_file(
                     path,
@@ -56,9 +62,18 @@ impl Output {
                 ));
             }
         }
-        staged.into_iter().try_for_each(|(file, path)| {
-            file.persist(path).map(drop).map_err(|e| e.error).in_file(path)
-        })
+        Ok(Staged(staged))
+    }
+}
+
+/// Temporary files and the names that they are to have. They go when this is dropped.
+pub struct Staged(Vec<(TempPath, PathBuf)>);
+
+impl Staged {
+    pub fn commit(self) -> Status {
+        self.0
+            .into_iter()
+            .try_for_each(|(file, path)| file.persist(&path).map_err(|e| e.error).in_file(&path))
     }
 }
 
@@ -73,7 +88,7 @@ fn is_device(path: &Path) -> bool {
         || (path.starts_with("/dev") && path.is_symlink())
 }
 
-fn stage(path: &Path, contents: &[u8]) -> std::io::Result<tempfile::NamedTempFile> {
+fn stage(path: &Path, contents: &[u8]) -> std::io::Result<TempPath> {
     let folder =
         path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     // `make_in` leaves the permissions to the umask, and its errors do not name the temporary file.
@@ -81,5 +96,5 @@ fn stage(path: &Path, contents: &[u8]) -> std::io::Result<tempfile::NamedTempFil
         .prefix(".spirv-morph")
         .make_in(folder, |path| fs::File::create_new(path))?;
     file.write_all(contents)?;
-    Ok(file)
+    Ok(file.into_temp_path())
 }

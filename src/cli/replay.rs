@@ -16,23 +16,40 @@ use std::path::PathBuf;
 /// Beyond this many, skipped transformations are only counted.
 const SKIPS_SHOWN: usize = 20;
 
+/// A shader and a stored sequence for it.
 #[derive(clap::Args)]
-pub struct Args {
-    /// The shader. NAME.facts is read if it lies beside it
+pub struct SequenceArgs {
+    /// The original shader. NAME.facts is read if it lies beside it
     #[arg(value_name = "IN.spv")]
-    input: PathBuf,
+    pub input: PathBuf,
     /// The sequence, in binary or JSON
     #[arg(value_name = "SEQ.transformations")]
-    sequence: PathBuf,
+    pub sequence: PathBuf,
+    /// Also skip what spirv-fuzz allows but might change the shader's results
+    #[arg(long)]
+    strict: bool,
+}
+
+impl SequenceArgs {
+    pub fn read(&self, sources: &mut Sources) -> Result<(Shader, Vec<Message>), Failure> {
+        Ok((sources.shader(&self.input)?.shader, sources.sequence(&self.sequence)?))
+    }
+
+    pub fn rules(&self) -> Rules {
+        if self.strict { Rules::Strict } else { Rules::Lenient }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    stored: SequenceArgs,
     /// The result
     #[arg(short, long, value_name = "OUT.spv")]
     output: PathBuf,
     /// Fail if a transformation does not apply
     #[arg(long)]
     no_skip: bool,
-    /// Also skip what spirv-fuzz allows but might change the shader's results
-    #[arg(long)]
-    strict: bool,
     #[command(flatten)]
     validator: ValidatorArgs,
 }
@@ -40,14 +57,12 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Status {
         let mut sources = Sources::validating(self.validator);
-        let (shader, sequence) =
-            (sources.shader(&self.input)?.shader, sources.sequence(&self.sequence)?);
-        let rules = if self.strict { Rules::Strict } else { Rules::Lenient };
+        let ((shader, sequence), rules) = (self.stored.read(&mut sources)?, self.stored.rules());
         let replay = replay(shader, &sequence, sequence.len(), rules, Checking::AtTheEnd)?;
         if let Some(skipped) = replay.skipped.first().filter(|_| self.no_skip) {
             let count = replay.skipped.len();
             return Err(Failure::in_file(
-                &self.sequence,
+                &self.stored.sequence,
                 format_args!("{count} skipped; the first is {skipped}"),
             ));
         }

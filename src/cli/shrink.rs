@@ -5,6 +5,7 @@ use super::{
     failure::{Failure, InFile, note, say},
     load::{KnownArgs, Sources, ValidatorArgs},
     output::Output,
+    replay::SequenceArgs,
     subject::{SUBJECT, SubjectArgs},
 };
 use crate::{
@@ -25,12 +26,8 @@ use tempfile::TempDir;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The original shader. NAME.facts is read if it lies beside it
-    #[arg(value_name = "IN.spv")]
-    input: PathBuf,
-    /// The sequence, in binary or JSON
-    #[arg(value_name = "SEQ.transformations")]
-    sequence: PathBuf,
+    #[command(flatten)]
+    stored: SequenceArgs,
     /// The shrunk variant. OUT.transformations and OUT.transformations_json go beside it
     #[arg(short, long, value_name = "OUT.spv")]
     output: PathBuf,
@@ -46,9 +43,6 @@ pub struct Args {
     /// Stop after this many tests [default: no limit]
     #[arg(long, value_name = "N")]
     max_tests: Option<usize>,
-    /// Skip what spirv-fuzz allows but might change the shader's results
-    #[arg(long)]
-    strict: bool,
     /// A command that gets a module's path last, and exits with 0 if it is interesting. No shell
     /// runs it [default: the oracles]
     #[arg(last = true, value_name = "TEST", conflicts_with = SUBJECT)]
@@ -64,10 +58,9 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Status {
         let mut sources = Sources::validating(self.validator);
-        let original = sources.shader(&self.input)?.shader;
-        let inputs = sources.inputs(&original, &self.input, self.inputs.as_deref())?;
-        let rules = if self.strict { Rules::Strict } else { Rules::Lenient };
-        let job = Job::new(&original, sources.sequence(&self.sequence)?, rules, self.max_tests)?;
+        let (original, sequence) = self.stored.read(&mut sources)?;
+        let inputs = sources.inputs(&original, &self.stored.input, self.inputs.as_deref())?;
+        let job = Job::new(&original, sequence, self.stored.rules(), self.max_tests)?;
         let with_reduced = |(output, variant): (Output, Variant),
                             test: &dyn Fn(&Shader, &Inputs) -> bool| {
             let Some((path, variant)) = self.reduce.as_ref().zip(variant.ok()) else {

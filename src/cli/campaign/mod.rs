@@ -13,6 +13,7 @@ mod worker;
 use super::{
     Status,
     failure::{Failure, note},
+    jobs::{self, JobsArgs},
     load::{KnownArgs, Sources},
     seed::load_seeds,
     subject::{SUBJECT, SubjectArgs, seconds},
@@ -26,7 +27,6 @@ use plan::{Plan, Shard};
 use signal_hook::{consts, flag};
 use state::Identity;
 use std::{
-    num::NonZero,
     path::PathBuf,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
@@ -39,9 +39,6 @@ use worker::Worker;
 
 /// How often progress is printed and the state is saved.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
-
-/// As much as a main thread has.
-const STACK_BYTES: usize = 8 << 20;
 
 #[derive(clap::Args)]
 #[command(mut_group(SUBJECT, |group| group.required(true)))]
@@ -62,9 +59,8 @@ pub struct Args {
     /// What the variants are derived from [default: the folder's, or random]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// How many runs go on at once [default: the number of cores]
-    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    jobs: Option<u16>,
+    #[command(flatten)]
+    jobs: JobsArgs,
     /// Take every Nth run, as the Ith of N campaigns that share a seed
     #[arg(long, value_name = "I/N", default_value = "1/1")]
     shard: Shard,
@@ -148,16 +144,11 @@ impl Campaign<'_> {
             note("note: no unchanged shader has passed, so no variant is tried");
         }
         let runs = if has_shaders { self.args.runs.unwrap_or(u64::MAX) } else { 0 };
-        let cores = || thread::available_parallelism().map_or(1, NonZero::get);
-        let jobs = self.args.jobs.map_or_else(cores, usize::from);
         self.ledger().save()?;
         let worked = thread::scope(|scope| {
-            let spawn = |_| {
-                let builder = thread::Builder::new().stack_size(STACK_BYTES);
-                let job = builder.spawn_scoped(scope, || self.work(|worker| worker.work(runs)));
-                self.or_stop(job.map_err(|e| Failure::Input(format!("cannot start a job: {e}"))))
-            };
-            let jobs = (0..jobs).map(spawn).collect::<Result<Vec<_>, _>>()?;
+            let work = || self.work(|worker| worker.work(runs));
+            let spawn = |_| self.or_stop(jobs::spawn(scope, work));
+            let jobs = (0..self.args.jobs.count()).map(spawn).collect::<Result<Vec<_>, _>>()?;
             self.or_stop(self.watch(|| jobs.iter().all(|job| job.is_finished())))?;
             jobs.into_iter().filter_map(|job| job.join().ok()).try_for_each(|job| job.map(drop))
         });
