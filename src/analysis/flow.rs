@@ -31,8 +31,8 @@ fn targets(block: Block<'_>) -> impl Iterator<Item = usize> {
 }
 
 fn declared(block: Block<'_>) -> [Option<usize>; 2] {
-    let merge = block.merge_inst();
-    [0, 1].map(|slot| node_named(block, merge?.id_at(slot).some()?))
+    let Some(merge) = block.merge_inst() else { return [None; 2] };
+    [node_named(block, merge.id_at(0)), node_named(block, merge.id_at(1))]
 }
 
 impl FlowData {
@@ -107,29 +107,35 @@ impl<'m> Flow<'m> {
         graph
     }
 
+    #[inline]
     pub(super) fn node(&self, block: Block<'_>) -> Option<usize> {
         (block.function().handle() == self.function.handle()).then(|| block.position())
     }
 
+    #[inline]
     pub(super) fn related(&self, tree: &Dominators, a: Block<'_>, b: Block<'_>) -> bool {
         self.node(a).zip(self.node(b)).is_some_and(|(a, b)| tree.dominates(a, b))
     }
 
+    #[inline]
     fn dominators(&self) -> &Dominators {
         self.data.dominators.get_or_init(|| self.data.branches.dominators(0))
     }
 
     /// Whether branches lead from the entry to a block.
+    #[inline]
     pub fn is_reachable(&self, block: Block<'_>) -> bool {
         self.node(block).is_some_and(|node| self.dominators().contains(node))
     }
 
     /// Whether both are reachable and every path to `b` has `a`. A block dominates itself.
+    #[inline]
     pub fn dominates(&self, a: Block<'_>, b: Block<'_>) -> bool {
         self.related(self.dominators(), a, b)
     }
 
     /// Whether `b` can reach an exit of the function, and only through `a`.
+    #[inline]
     pub fn post_dominates(&self, a: Block<'_>, b: Block<'_>) -> bool {
         self.related(
             self.data.post_dominators.get_or_init(|| self.data.branches.post_dominators()),

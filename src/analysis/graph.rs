@@ -8,15 +8,22 @@ use smallvec::SmallVec;
 const NONE: u32 = u32::MAX;
 
 /// A directed graph whose nodes are `0..len`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Graph {
     successors: Vec<SmallVec<[u32; 4]>>,
+}
+
+/// `SmallVec`'s own clone goes item by item.
+impl Clone for Graph {
+    fn clone(&self) -> Graph {
+        Graph { successors: self.successors.iter().map(|to| SmallVec::from_slice(to)).collect() }
+    }
 }
 
 impl Graph {
     /// A graph with no edges.
     pub fn with_nodes(len: usize) -> Graph {
-        Graph { successors: vec![SmallVec::new(); len] }
+        Graph { successors: (0..len).map(|_| SmallVec::new()).collect() }
     }
 
     /// The number of nodes.
@@ -52,7 +59,7 @@ impl Graph {
     pub fn postorder(&self, roots: impl IntoIterator<Item = usize>) -> Vec<usize> {
         let mut order = Vec::with_capacity(self.len());
         let mut seen = vec![false; self.len()];
-        let mut stack = Vec::new();
+        let mut stack = Vec::with_capacity(self.len());
         let mut enter = |node: usize, stack: &mut Vec<_>| {
             if seen.get(node) == Some(&false) {
                 seen[node] = true;
@@ -82,50 +89,60 @@ impl Graph {
         reversed.dominators(exit)
     }
 
-    /// The dominator tree, by the iterative algorithm of Cooper, Harvey and Kennedy.
+    /// The dominator tree. A node's parent is the nearest common ancestor of its predecessors. One
+    /// pass over the forward edges gives that for a reducible graph, and any other is mended.
     pub fn dominators(&self, root: usize) -> Dominators {
         let order = self.postorder([root]);
         let mut rank = vec![0; self.len()];
-        order.iter().enumerate().for_each(|(n, &node)| rank[node] = n);
-        let mut parent = vec![NONE; self.len()];
-        let predecessors = self.reversed();
-        // Marks the nodes known to be below the current candidate, so that many edges from one
-        // long chain (the breaks of a loop) do not each walk all of it.
-        let (mut below, mut mark) = (vec![0_u64; self.len()], 0);
-        let mut changed = !order.is_empty();
-        while std::mem::take(&mut changed) {
-            parent[root] = root as u32;
-            for &to in order.iter().rev().skip(1) {
-                mark += 1;
-                let known = predecessors.successors(to).filter(|&from| parent[from] != NONE);
-                let common = known.reduce(|mut candidate, mut from| {
-                    while from != candidate && below[from] != mark {
-                        let lower =
-                            if rank[from] < rank[candidate] { &mut from } else { &mut candidate };
-                        below[*lower] = mark;
-                        *lower = parent[*lower] as usize;
-                    }
-                    candidate
-                });
-                let common = common.map_or(NONE, |node| node as u32);
-                changed |= std::mem::replace(&mut parent[to], common) != common;
+        order.iter().zip(0..).for_each(|(&node, n)| rank[node] = n);
+        let mut tree =
+            Dominators { parent: vec![NONE; self.len()], span: vec![(NONE, 0); self.len()], order };
+        if tree.order.is_empty() {
+            return tree;
+        }
+        let common = |parent: &[u32], mut a: u32, mut b: u32| {
+            while a != b {
+                let lower = if rank[a as usize] < rank[b as usize] { &mut a } else { &mut b };
+                *lower = parent[*lower as usize];
+            }
+            a
+        };
+
+        // Starting from the predecessor before, many edges from one long chain (the breaks of a
+        // loop) do not each walk all of it.
+        let (mut latest, mut is_acyclic) = (vec![NONE; self.len()], true);
+        tree.parent[root] = root as u32;
+        for &from in tree.order.iter().rev() {
+            for to in self.successors(from) {
+                if rank[to] >= rank[from] {
+                    is_acyclic = false;
+                    continue;
+                }
+                let above = match std::mem::replace(&mut latest[to], from as u32) {
+                    NONE => from as u32,
+                    before => common(&tree.parent, before, from as u32),
+                };
+                if rank.get(tree.parent[to] as usize) < Some(&rank[above as usize]) {
+                    tree.parent[to] = above;
+                }
             }
         }
 
-        // Each subtree gets a range of numbers inside its parent's.
-        let mut size = vec![1; self.len()];
-        for &node in order.iter().filter(|&&node| node != root) {
-            size[parent[node] as usize] += size[node];
+        loop {
+            tree.number_subtrees(&mut latest);
+            let mut is_settled = true;
+            for &from in tree.order.iter().rev().filter(|_| !is_acyclic) {
+                for to in self.successors(from) {
+                    if !tree.dominates(tree.parent[to] as usize, from) {
+                        tree.parent[to] = common(&tree.parent, tree.parent[to], from as u32);
+                        is_settled = false;
+                    }
+                }
+            }
+            if is_settled {
+                return tree;
+            }
         }
-        let mut span = vec![(NONE, 0); self.len()];
-        let mut free = vec![0; self.len()];
-        for &node in order.iter().rev() {
-            let start = if node == root { 0 } else { free[parent[node] as usize] };
-            free[parent[node] as usize] = start + size[node];
-            free[node] = start + 1;
-            span[node] = (start, start + size[node]);
-        }
-        Dominators { parent, span, order }
     }
 }
 
@@ -138,6 +155,21 @@ pub struct Dominators {
 }
 
 impl Dominators {
+    /// Gives each subtree a range of numbers inside its parent's. `counts` is scratch space.
+    fn number_subtrees(&mut self, counts: &mut [u32]) {
+        let Some((&root, below)) = self.order.split_last() else { return };
+        counts.fill(1);
+        below.iter().for_each(|&node| counts[self.parent[node] as usize] += counts[node]);
+        // From here on, a numbered node's count is the next free number in its range.
+        self.span[root] = (0, std::mem::replace(&mut counts[root], 1));
+        for &node in below.iter().rev() {
+            let (parent, size) = (self.parent[node] as usize, counts[node]);
+            let start = counts[parent];
+            self.span[node] = (start, start + size);
+            (counts[parent], counts[node]) = (start + size, start + 1);
+        }
+    }
+
     /// Whether the root reaches a node.
     pub fn contains(&self, node: usize) -> bool {
         self.parent[node] != NONE

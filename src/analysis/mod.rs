@@ -34,7 +34,18 @@ pub struct Analyses {
 
 impl Analyses {
     /// The control flow of a function.
+    #[inline]
     pub fn flow<'m>(&self, function: Function<'m>) -> Flow<'m> {
+        match self.flows.borrow().get(function.handle().index()) {
+            Some(Some((revision, data))) if *revision == function.flow_revision() => {
+                return Flow::new(function, data.clone());
+            }
+            _ => {}
+        }
+        self.build_flow(function)
+    }
+
+    fn build_flow<'m>(&self, function: Function<'m>) -> Flow<'m> {
         let mut flows = self.flows.borrow_mut();
         let index = function.handle().index();
         if flows.len() <= index {

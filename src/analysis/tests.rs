@@ -30,8 +30,8 @@ const LOOP: &str = "
 #[test]
 fn dominators_match_their_definition_on_random_graphs() {
     let mut rng = Pcg32::new(1, 1);
-    for _ in 0..300 {
-        let len = 1 + rng.next_u32() as usize % 10;
+    for _ in 0..1000 {
+        let len = 1 + rng.next_u32() as usize % 14;
         let mut graph = Graph::with_nodes(len);
         for _ in 0..2 * len {
             graph.add_edge(rng.next_u32() as usize % len, rng.next_u32() as usize % len);

@@ -13,7 +13,7 @@ use crate::{
     interp::Inputs,
     ir::Module,
     oracle::KnownList,
-    transform::Shader,
+    transform::{Donor, Shader},
     verify,
 };
 use std::{
@@ -164,14 +164,16 @@ impl Sources {
     }
 
     /// The modules in a folder, or those that a list names, or one module.
-    pub fn donors(&mut self, path: &Path) -> Result<Vec<Module>, Failure> {
+    pub fn donors(&mut self, path: &Path) -> Result<Vec<Donor>, Failure> {
         let paths = if path.is_dir() { modules_in(path)? } else { self.donor_list(path)? };
         let load = |donor: &PathBuf| {
-            self.verified(donor).map(Shader::into_module).map_err(|failure| match failure {
-                Failure::Input(cause) if donor != path => {
-                    Failure::in_file(path, format_args!("donor {cause}"))
+            self.verified(donor).map(|shader| shader.into_module().into()).map_err(|failure| {
+                match failure {
+                    Failure::Input(cause) if donor != path => {
+                        Failure::in_file(path, format_args!("donor {cause}"))
+                    }
+                    other => other,
                 }
-                other => other,
             })
         };
         paths.iter().map(load).collect()

@@ -5,12 +5,19 @@ use smallvec::SmallVec;
 use std::fmt;
 
 /// The part of a value that a path of indices selects; with no indices, all of it.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 pub struct Datum {
     /// The value.
     pub id: Id,
     /// The indices, outermost first.
     pub path: SmallVec<[u32; 4]>,
+}
+
+/// `SmallVec`'s own clone goes item by item.
+impl Clone for Datum {
+    fn clone(&self) -> Datum {
+        Datum::at(self.id, &self.path)
+    }
 }
 
 impl Datum {
@@ -21,7 +28,7 @@ impl Datum {
 
     /// A part of a value.
     pub fn at(id: impl Into<Id>, path: &[u32]) -> Datum {
-        Datum { id: id.into(), path: path.into() }
+        Datum { id: id.into(), path: SmallVec::from_slice(path) }
     }
 
     /// One part of this.

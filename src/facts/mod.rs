@@ -15,7 +15,7 @@ pub use datum::Datum;
 pub use equations::Equation;
 pub use uniforms::KnownUniform;
 
-use crate::ir::{Id, IdMap, IdSet, Inst, Module};
+use crate::ir::{Id, IdMap, IdTable, Inst, Module};
 use synonyms::Classes;
 
 /// The facts about one module.
@@ -24,16 +24,16 @@ pub struct Facts {
     uniforms: Vec<KnownUniform>,
     classes: Classes,
     equations: IdMap<Vec<Equation>>,
-    dead_blocks: IdSet,
-    livesafe_functions: IdSet,
-    irrelevant_ids: IdSet,
-    irrelevant_pointees: IdSet,
+    dead_blocks: IdTable<bool>,
+    livesafe_functions: IdTable<bool>,
+    irrelevant_ids: IdTable<bool>,
+    irrelevant_pointees: IdTable<bool>,
 }
 
 impl Facts {
     /// Whether a block never runs.
     pub fn is_dead(&self, label: impl Into<Id>) -> bool {
-        self.dead_blocks.contains(&label.into())
+        self.dead_blocks.contains(label.into())
     }
 
     /// Whether an instruction is in a block that never runs.
@@ -43,19 +43,19 @@ impl Facts {
 
     /// Whether a function ends, stays in bounds, does not kill, and calls only its like.
     pub fn is_livesafe(&self, function: impl Into<Id>) -> bool {
-        self.livesafe_functions.contains(&function.into())
+        self.livesafe_functions.contains(function.into())
     }
 
     /// Whether any other value of this result would give the same results. That goes for every
     /// value in a dead block except pointers.
     pub fn is_irrelevant(&self, def: Inst<'_>) -> bool {
-        self.irrelevant_ids.contains(&def.id())
+        self.irrelevant_ids.contains(def.id())
             || (self.is_in_dead_block(def) && def.ty().is_some_and(|ty| !ty.is_pointer()))
     }
 
     /// Whether any other value behind this pointer would give the same results.
     pub fn has_irrelevant_pointee(&self, pointer: impl Into<Id>) -> bool {
-        self.irrelevant_pointees.contains(&pointer.into())
+        self.irrelevant_pointees.contains(pointer.into())
     }
 
     /// Whether any id or pointee is recorded as irrelevant.
@@ -65,22 +65,22 @@ impl Facts {
 
     /// Records that a block never runs.
     pub fn add_dead(&mut self, label: impl Into<Id>) {
-        self.dead_blocks.insert(label.into());
+        *self.dead_blocks.entry(label.into()) = true;
     }
 
     /// Records that a function is livesafe.
     pub fn add_livesafe(&mut self, function: impl Into<Id>) {
-        self.livesafe_functions.insert(function.into());
+        *self.livesafe_functions.entry(function.into()) = true;
     }
 
     /// Records that a value is irrelevant. It must be in no synonym or equation.
     pub fn add_irrelevant(&mut self, id: impl Into<Id>) {
-        self.irrelevant_ids.insert(id.into());
+        *self.irrelevant_ids.entry(id.into()) = true;
     }
 
     /// Records that what a pointer points to is irrelevant.
     pub fn add_irrelevant_pointee(&mut self, pointer: impl Into<Id>) {
-        self.irrelevant_pointees.insert(pointer.into());
+        *self.irrelevant_pointees.entry(pointer.into()) = true;
     }
 
     /// Whether an id may be in a synonym or an equation. Every way to add one asks here.

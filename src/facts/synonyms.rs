@@ -1,7 +1,7 @@
 //! Classes of data that have the same bits wherever both are available.
 
 use super::{Datum, Facts, equations::Term};
-use crate::ir::{Id, IdMap, Module, Type};
+use crate::ir::{Id, IdMap, IdTable, Module, Type};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use spirv::Op;
@@ -18,7 +18,7 @@ pub(super) struct Node(u32);
 
 #[derive(Clone, Default)]
 pub(super) struct Class {
-    members: SmallVec<[Node; 2]>,
+    members: SmallVec<[Node; 4]>,
     /// What the members equal.
     pub terms: Vec<Term>,
     /// The conversions to float of the members: at most one for each opcode and result type.
@@ -29,21 +29,33 @@ pub(super) struct Class {
 #[derive(Clone, Default)]
 pub(super) struct Classes {
     data: Vec<Datum>,
-    nodes: FxHashMap<Datum, Node>,
-    by_id: IdMap<SmallVec<[Node; 2]>>,
+    wholes: IdTable<Option<Node>>,
+    parts: FxHashMap<Datum, Node>,
+    by_id: IdMap<SmallVec<[Node; 4]>>,
     leaders: Vec<Node>,
     /// By leader.
     classes: Vec<Class>,
 }
 
 impl Classes {
-    pub fn node(&mut self, datum: &Datum) -> Node {
-        if let Some(&node) = self.nodes.get(datum) {
-            return node;
+    fn find(&self, datum: &Datum) -> Option<Node> {
+        if datum.path.is_empty() {
+            *self.wholes.get(datum.id)?
+        } else {
+            self.parts.get(datum).copied()
         }
+    }
+
+    pub fn node(&mut self, datum: &Datum) -> Node {
         let node = Node(self.data.len() as u32);
+        let known = match datum.path.is_empty() {
+            true => *self.wholes.entry(datum.id).get_or_insert(node),
+            false => *self.parts.entry(datum.clone()).or_insert(node),
+        };
+        if known != node {
+            return known;
+        }
         self.data.push(datum.clone());
-        self.nodes.insert(datum.clone(), node);
         self.by_id.entry(datum.id).or_default().push(node);
         self.leaders.push(node);
         self.classes.push(Class { members: smallvec![node], ..Class::default() });
@@ -69,7 +81,7 @@ impl Classes {
 
     /// Makes two data synonyms, with their parts and their conversions.
     pub fn unite(&mut self, module: &Module, a: Datum, b: Datum) {
-        let mut pending = vec![(a, b)];
+        let mut pending: SmallVec<[_; 8]> = smallvec![(a, b)];
         for _ in 0..MAX_PAIRS {
             let Some((a, b)) = pending.pop() else { break };
             let (mut large, mut small) = (self.node(&a), self.node(&b));
@@ -81,8 +93,9 @@ impl Classes {
             }
             let (leader, joining) = (self.leader(large), std::mem::take(self.class_mut(small)));
             joining.members.iter().for_each(|member| self.leaders[member.0 as usize] = leader);
-            self.class_mut(leader).members.extend(joining.members);
-            self.class_mut(leader).terms.extend(joining.terms);
+            let class = self.class_mut(leader);
+            joining.members.iter().for_each(|&member| class.members.push(member));
+            class.terms.extend(joining.terms);
             for conversion in joining.conversions {
                 pending.extend(self.add_conversion(leader, conversion));
             }
@@ -129,7 +142,7 @@ impl Facts {
 
     /// Whether two data are known synonyms.
     pub fn are_synonyms(&self, a: &Datum, b: &Datum) -> bool {
-        let leader = |datum| self.classes.nodes.get(datum).map(|&node| self.classes.leader(node));
+        let leader = |datum| self.classes.find(datum).map(|node| self.classes.leader(node));
         leader(a).is_some_and(|of_a| Some(of_a) == leader(b))
     }
 
@@ -138,11 +151,8 @@ impl Facts {
         &self,
         datum: &Datum,
     ) -> impl ExactSizeIterator<Item = &Datum> + Clone + use<'_> {
-        let members = self
-            .classes
-            .nodes
-            .get(datum)
-            .map_or(&[][..], |&node| &self.classes.class(node).members);
+        let members =
+            self.classes.find(datum).map_or(&[][..], |node| &self.classes.class(node).members);
         members.iter().map(|&member| self.classes.datum(member))
     }
 
@@ -168,7 +178,7 @@ impl Facts {
                 let whole = Datum::at(part.id, &part.path[..part.path.len() - 1]);
                 let Some(ty) = whole.ty(module) else { continue };
                 let leaders = (0..ty.part_count().unwrap_or(0)).map(|index| {
-                    let node = *classes.nodes.get(&whole.part(index))?;
+                    let node = classes.find(&whole.part(index))?;
                     (classes.class(node).members.len() <= max_class_size)
                         .then(|| classes.leader(node))
                 });

@@ -12,8 +12,9 @@ pub use strategy::Strategy;
 use crate::{
     corpus,
     format::proto::Message,
-    ir::Module,
-    transform::{Choices, Entry, Family, FreshIds, Policy, Proposer, Shader, Target, entries},
+    transform::{
+        Choices, Donor, Entry, Family, FreshIds, Policy, Proposer, Shader, Target, entries,
+    },
 };
 use strategy::Schedule;
 
@@ -32,7 +33,7 @@ pub struct Generator<'a> {
     /// The compiler that variants are meant for.
     pub target: Target,
     /// Valid modules to take functions from.
-    pub donors: &'a [Module],
+    pub donors: &'a [Donor],
     /// If not empty, the only kinds to use, besides the declarations that they need.
     pub only: Vec<&'static Entry>,
     /// Kinds never to use.
@@ -51,7 +52,7 @@ pub struct Generator<'a> {
 
 impl<'a> Generator<'a> {
     /// The defaults.
-    pub fn new(donors: &'a [Module]) -> Self {
+    pub fn new(donors: &'a [Donor]) -> Self {
         Generator {
             target: Target::Any,
             donors,
@@ -136,10 +137,7 @@ impl<'a> Generator<'a> {
 }
 
 /// The embedded seeds, as donors.
-pub fn embedded_donors() -> Vec<Module> {
+pub fn embedded_donors() -> Vec<Donor> {
     let names = corpus::SEEDS.names();
-    names
-        .iter()
-        .filter_map(|name| Module::from_bytes(corpus::SEEDS.read(name, "spv")).ok())
-        .collect()
+    names.iter().map(|name| Donor::embedded(corpus::SEEDS.read(name, "spv"))).collect()
 }

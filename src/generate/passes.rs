@@ -134,9 +134,9 @@ pub fn is_final(entry: &Entry) -> bool {
 
 /// The names of the passes worth running after one.
 pub fn follow_ups(entry: &Entry) -> impl Iterator<Item = &'static str> {
-    let rows = FOLLOW_UPS
-        .iter()
-        .filter(|(causes, _)| causes.split_whitespace().any(|name| name == entry.name));
+    let rows = FOLLOW_UPS.iter().filter(|(causes, _)| {
+        causes.contains(entry.name) && causes.split_whitespace().any(|name| name == entry.name)
+    });
     rows.flat_map(|(_, next)| next.split_whitespace())
 }
 

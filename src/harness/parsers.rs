@@ -59,7 +59,7 @@ fn as_module(bytes: &[u8]) -> Result<(), Finding> {
     if let Ok(inputs) = Inputs::default().complete(shader.module(), shader.facts()) {
         _ = interp::run(shader.module(), &inputs);
     }
-    let donors = [shader.module().clone()];
+    let donors = [shader.module().clone().into()];
     let generator =
         Generator { max_transformations: 25, all_passes: true, ..Generator::new(&donors) };
     generator.generate(&mut shader, crc32fast::hash(bytes).into());

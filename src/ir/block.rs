@@ -76,13 +76,16 @@ impl<'m> Block<'m> {
     }
 
     /// The last instruction.
+    #[inline]
     pub fn terminator(self) -> Inst<'m> {
         self.insts().next_back().unwrap_or(self.label())
     }
 
     /// The `OpSelectionMerge` or `OpLoopMerge` of a header.
+    #[inline]
     pub fn merge_inst(self) -> Option<Inst<'m>> {
-        self.terminator().previous().filter(|inst| inst.op().is_merge())
+        let [.., merge, _] = self.data().insts[..] else { return None };
+        Some(self.module.inst(merge)).filter(|inst| inst.op().is_merge())
     }
 
     /// Whether this heads a loop.

@@ -11,12 +11,20 @@ use std::sync::LazyLock;
 
 type Entry = &'static grammar::Instruction<'static>;
 
+const CORE_OPCODES: usize = Op::PtrDiff as usize + 1;
+
 /// The grammar of an opcode. rspirv's own lookup is a linear search.
 pub(super) fn lookup(opcode: u16) -> Option<Entry> {
-    static TABLE: LazyLock<FxHashMap<u16, Entry>> = LazyLock::new(|| {
+    static CORE: LazyLock<[Option<Entry>; CORE_OPCODES]> = LazyLock::new(|| {
+        let mut table = [None; CORE_OPCODES];
+        let core = grammar::INSTRUCTION_TABLE.iter().filter(|e| (e.opcode as usize) < CORE_OPCODES);
+        core.for_each(|entry| table[entry.opcode as usize] = Some(entry));
+        table
+    });
+    static ALL: LazyLock<FxHashMap<u16, Entry>> = LazyLock::new(|| {
         grammar::INSTRUCTION_TABLE.iter().map(|entry| (entry.opcode as u16, entry)).collect()
     });
-    TABLE.get(&opcode).copied()
+    CORE.get(usize::from(opcode)).copied().unwrap_or_else(|| ALL.get(&opcode).copied())
 }
 
 /// Whether an opcode has a result type, and whether it has a result id.
@@ -65,10 +73,10 @@ impl Module {
         if results(entry) != (ty != Id::NONE, id != Id::NONE) {
             return Err(Malformed::BadResult);
         }
-        let first = words.first().and_then(|word| self.def(word));
+        let first = || words.first().and_then(|word| self.def(word));
         let case_words = match (entry.opcode, selector_words) {
             (Op::Switch, None) => {
-                match first.and_then(|selector| selector.ty()).map(|t| t.kind()) {
+                match first().and_then(|selector| selector.ty()).map(|t| t.kind()) {
                     Some(TypeKind::Int { width: 64, .. }) => 2,
                     _ => 1,
                 }
@@ -78,7 +86,7 @@ impl Module {
         let inst = Instruction::value(entry.opcode, ty, id);
         let mut decoder = Decoder { inst, words, case_words };
         if matches!(entry.opcode, Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
-            && first.is_some_and(|set| !takes_only_ids(&set.string_at(0)))
+            && first().is_some_and(|set| !takes_only_ids(&set.string_at(0)))
         {
             decoder.id()?;
             decoder.literal(1)?;
@@ -204,6 +212,19 @@ fn mask_operand(kind: Kind, bit: u32) -> Option<dr::Operand> {
 }
 
 impl Instruction {
+    /// A quick yes for the most common form: all its operands are ids that the grammar expects.
+    pub(super) fn is_plainly_grammatical(&self) -> bool {
+        let Some(entry) = lookup(self.opcode) else { return false };
+        let (given, expected) = (&self.operands[..], inputs(entry));
+        let is_id = |(given, expected): (&Operand, &LogicalOperand)| {
+            given.id().is_some() && expected.kind == Kind::IdRef
+        };
+        let is_optional = |rest: &LogicalOperand| rest.quantifier != OperandQuantifier::One;
+        results(entry) == (self.ty != Id::NONE, self.id != Id::NONE)
+            && given.iter().zip(expected).all(is_id)
+            && expected.get(given.len()..).is_some_and(|rest| rest.iter().all(is_optional))
+    }
+
     /// Whether the grammar makes this slot a scope or memory semantics, which must be constant.
     pub fn is_scope_or_semantics(&self, slot: usize) -> bool {
         // These come before any operand of variable length, so the slot is the operand's number.

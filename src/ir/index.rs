@@ -1,18 +1,28 @@
 //! The look-up tables that every edit keeps current.
 
 use super::{
-    Function, Id, IdMap, IdSet, Inst, InstRef, Instruction, Module, OpClass, OperandRef, Section,
-    module::Parent, types::Summary,
+    Function, Id, IdMap, IdSet, IdTable, Inst, InstRef, Instruction, Module, OpClass, OperandRef,
+    Section, module::Parent, types::Summary,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use spirv::Op;
 use std::hash::BuildHasher;
 
+#[derive(Default)]
+struct Uses(SmallVec<[OperandRef; 2]>);
+
+/// `SmallVec`'s own clone goes item by item.
+impl Clone for Uses {
+    fn clone(&self) -> Uses {
+        Uses(SmallVec::from_slice(&self.0))
+    }
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Index {
-    pub defs: IdMap<InstRef>,
-    pub uses: IdMap<SmallVec<[OperandRef; 2]>>,
+    defs: IdTable<Option<InstRef>>,
+    uses: IdTable<Uses>,
     /// The uses that are annotations, apart, as a type has few of these and many of the others.
     pub annotations: IdMap<SmallVec<[OperandRef; 2]>>,
     pub types: IdMap<Summary>,
@@ -23,8 +33,24 @@ pub(super) struct Index {
 }
 
 impl Index {
+    /// For a module with this id bound and this many words.
+    pub fn for_module(bound: u32, words: usize) -> Index {
+        let (defs, uses) = (IdTable::for_ids(bound, words), IdTable::for_ids(bound, words));
+        Index { defs, uses, ..Index::default() }
+    }
+
+    #[inline]
+    pub fn def(&self, id: Id) -> Option<InstRef> {
+        *self.defs.get(id)?
+    }
+
+    #[inline]
+    pub fn uses(&self, id: Id) -> &[OperandRef] {
+        self.uses.get(id).map_or(&[], |uses| &uses.0)
+    }
+
     pub fn has_seen(&self, id: Id) -> bool {
-        self.defs.contains_key(&id) || self.retired.contains(&id)
+        self.def(id).is_some() || self.retired.contains(&id)
     }
 
     /// Keeps an id that no stored instruction defines from being taken for fresh.
@@ -38,16 +64,15 @@ impl Index {
     }
 
     pub fn add_use(&mut self, id: Id, operand: OperandRef, parent: Parent) {
-        self.uses.entry(id).or_default().push(operand);
+        self.uses.entry(id).0.push(operand);
         if parent == Parent::Section(Section::Annotations) {
             self.annotations.entry(id).or_default().push(operand);
         }
     }
 
     pub fn remove_use(&mut self, id: Id, operand: OperandRef, parent: Parent) {
-        if let Some(uses) = self.uses.get_mut(&id)
-            && let Some(at) = uses.iter().rposition(|&listed| listed == operand)
-        {
+        let uses = &mut self.uses.entry(id).0;
+        if let Some(at) = uses.iter().rposition(|&listed| listed == operand) {
             uses.swap_remove(at);
         }
         if parent == Parent::Section(Section::Annotations) {
@@ -74,7 +99,7 @@ impl Module {
         index.words += inst.word_count();
         let mut displaced = None;
         if let Some(id) = inst.id.some() {
-            displaced = index.defs.insert(id, handle);
+            displaced = index.defs.entry(id).replace(handle);
             index.largest_id = index.largest_id.max(id);
             self.bound = self.bound.max(id.get().saturating_add(1));
         }
@@ -100,8 +125,8 @@ impl Module {
         let (inst, index) = (&node.inst, &mut self.index);
         index.words -= inst.word_count();
         // An effect may define an id anew before it drops the old definition.
-        if index.defs.get(&inst.id) == Some(&handle) {
-            index.defs.remove(&inst.id);
+        if index.def(inst.id) == Some(handle) {
+            *index.defs.entry(inst.id) = None;
             index.retired.insert(inst.id);
         }
         for (id, operand) in used_ids(handle, inst) {
@@ -128,8 +153,8 @@ impl Module {
         let inst = self.inst(handle);
         let (op, opaque) = (inst.op(), inst.is_opaque());
         if let Some(function) = inst.function().map(|function| function.handle()) {
-            let data = &mut self.functions[function.index()];
             if opaque {
+                let data = &mut self.functions[function.index()];
                 data.opaque_insts = data.opaque_insts.wrapping_add_signed(count);
             }
             if op == Op::Label || op.is_merge() || op.is_terminator() {
@@ -157,12 +182,13 @@ impl Module {
             node.parent != Parent::Removed && node.inst.word(operand.slot()) == id.get()
         };
         let stale =
-            self.index.uses.iter().filter(|(id, uses)| !uses.iter().all(|u| is_current(**id, u)));
+            self.index.uses.iter().filter(|(id, uses)| !uses.0.iter().all(|u| is_current(*id, u)));
         if let Some(id) = stale.map(|(id, _)| id).min() {
             return Err(format!("a recorded use of {id} is gone"));
         }
-        let recorded_uses = self.index.uses.values().map(|uses| uses.len()).sum();
-        let recorded = (self.index.defs.len(), recorded_uses, self.index.words);
+        let recorded_uses = self.index.uses.iter().map(|(_, uses)| uses.0.len()).sum();
+        let recorded_defs = self.index.defs.iter().filter(|(_, def)| def.is_some()).count();
+        let recorded = (recorded_defs, recorded_uses, self.index.words);
         if recorded != (defs, uses, words) {
             let real = (defs, uses, words);
             return Err(format!(
@@ -179,9 +205,7 @@ impl Module {
             return Ok(());
         }
         self.check_place(inst)?;
-        let is_recorded = |(id, operand)| {
-            self.index.uses.get(&id).is_some_and(|uses| uses.iter().rev().any(|&u| u == operand))
-        };
+        let is_recorded = |(id, operand)| self.index.uses(id).iter().rev().any(|&u| u == operand);
         match used_ids(handle, &inst).all(is_recorded) {
             true => Ok(()),
             false => Err(format!("a use in `{inst}` is not recorded")),
@@ -200,7 +224,7 @@ impl Module {
 
     /// Checks that an instruction built in memory has the operand kinds that reading it would give.
     pub fn check_grammar(&self, inst: &Instruction) -> Result<(), String> {
-        if inst.is_unknown() {
+        if inst.is_unknown() || inst.is_plainly_grammatical() {
             return Ok(());
         }
         let words: SmallVec<[u32; 8]> = inst.words_from(0).collect();

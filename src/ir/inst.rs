@@ -35,11 +35,13 @@ impl<'m> Inst<'m> {
     }
 
     /// The result type.
+    #[inline]
     pub fn ty(self) -> Option<Type<'m>> {
         self.module.find_type(self.type_id())
     }
 
     /// The definition of the id in a slot.
+    #[inline]
     pub fn def_at(self, slot: usize) -> Option<Inst<'m>> {
         self.module.def(self.id_at(slot))
     }
@@ -107,6 +109,7 @@ impl<'m> Inst<'m> {
     }
 
     /// The function, for its `OpFunction`, a parameter or an instruction in a block.
+    #[inline]
     pub fn function(self) -> Option<Function<'m>> {
         match self.node().parent {
             Parent::Head(function) => Some(self.module.function(function)),
@@ -121,15 +124,18 @@ impl<'m> Inst<'m> {
     }
 
     /// The next instruction in the same section, block or function head.
+    #[inline]
     pub fn next(self) -> Option<Inst<'m>> {
         self.sibling(self.position() + 1)
     }
 
     /// The previous instruction in the same section, block or function head; it may be the label.
+    #[inline]
     pub fn previous(self) -> Option<Inst<'m>> {
         self.sibling(self.position().checked_sub(1)?)
     }
 
+    #[inline]
     fn sibling(self, position: usize) -> Option<Inst<'m>> {
         self.module.list(self.node().parent).get(position).map(|&handle| self.module.inst(handle))
     }
@@ -228,6 +234,7 @@ impl<'m> Use<'m> {
     }
 
     /// The definition of the id that is used.
+    #[inline]
     pub fn def(self) -> Option<Inst<'m>> {
         self.user.def_at(self.slot)
     }

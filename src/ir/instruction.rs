@@ -46,7 +46,7 @@ impl Operand {
 }
 
 /// An instruction: `Instruction::value(Op::IAdd, ty, sum).ids([a, b])`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Instruction {
     /// `Op::Nop` when the grammar lacks `opcode`.
     pub(super) op: Op,
@@ -58,6 +58,13 @@ pub struct Instruction {
     /// The `OpLine` and `OpNoLine` instructions just before this one, as words. They ride along,
     /// so that no edit has to step around them.
     pub(super) lines: Option<Arc<Vec<u32>>>,
+}
+
+/// `SmallVec`'s own clone goes item by item.
+impl Clone for Instruction {
+    fn clone(&self) -> Self {
+        Self { operands: SmallVec::from_slice(&self.operands), lines: self.lines.clone(), ..*self }
+    }
 }
 
 impl Instruction {

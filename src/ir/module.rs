@@ -185,16 +185,19 @@ impl Module {
     }
 
     /// The instruction that defines an id.
+    #[inline]
     pub fn def(&self, id: impl Into<Id>) -> Option<Inst<'_>> {
-        self.index.defs.get(&id.into()).map(|&handle| self.inst(handle))
+        self.index.def(id.into()).map(|handle| self.inst(handle))
     }
 
     /// The type with this id.
+    #[inline]
     pub fn find_type(&self, id: impl Into<Id>) -> Option<Type<'_>> {
         self.def(id)?.as_type()
     }
 
     /// The block with this label.
+    #[inline]
     pub fn find_block(&self, label: impl Into<Id>) -> Option<Block<'_>> {
         self.def(label).filter(|def| def.op() == Op::Label)?.block()
     }
@@ -207,8 +210,7 @@ impl Module {
     /// The operands that name an id, in an order that only the edits so far decide. Names,
     /// decorations and opaque words count; result types do not.
     pub fn uses(&self, id: impl Into<Id>) -> impl ExactSizeIterator<Item = Use<'_>> + Clone {
-        let uses = self.index.uses.get(&id.into()).map_or(&[][..], |uses| uses);
-        uses.iter().map(|&handle| self.operand(handle))
+        self.index.uses(id.into()).iter().map(|&handle| self.operand(handle))
     }
 
     /// The instructions of one section.
@@ -245,6 +247,7 @@ impl Module {
         Insts { module: self, handles: list.iter() }
     }
 
+    #[inline]
     pub(super) fn list(&self, parent: Parent) -> &[InstRef] {
         match parent {
             Parent::Section(section) => &self.sections[section as usize],

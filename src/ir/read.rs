@@ -3,6 +3,7 @@
 use super::{
     BlockRef, FuncRef, Id, IdSet, Instruction, Module, OpClass, Operand, Section, Version,
     grammar::{self, Malformed},
+    index::Index,
     module::Parent,
 };
 use spirv::{MAGIC_NUMBER, Op};
@@ -81,10 +82,9 @@ impl Module {
         } else if bound > Id::MAX_BOUND {
             return Err(ReadError::Bound(bound));
         }
-        let mut module = Module { version, generator, bound, schema, ..Module::default() };
+        let index = Index::for_module(bound, words.len());
+        let mut module = Module { version, generator, bound, schema, index, ..Module::default() };
         module.nodes.reserve(words.len() / 4);
-        module.index.defs.reserve(words.len() / 6);
-        module.index.uses.reserve(words.len() / 6);
         let place = Place::Section(Section::Capabilities);
         let mut reader = Reader { module, words, place, known_results: None };
         for raw in split(words) {

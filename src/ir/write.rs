@@ -10,8 +10,8 @@ impl Module {
         self.insts().for_each(|inst| {
             // Nothing may come between a merge instruction and its branch.
             let follows_merge =
-                inst.op().is_terminator() && inst.previous().is_some_and(|p| p.op().is_merge());
-            if !follows_merge {
+                || inst.op().is_terminator() && inst.previous().is_some_and(|p| p.op().is_merge());
+            if inst.lines.is_some() && !follows_merge() {
                 out.extend(lines(inst));
             }
             if inst.op().is_merge() {
@@ -25,8 +25,9 @@ impl Module {
 
     /// The module as a file, in the byte order it was read in.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let bytes = if self.big_endian { u32::to_be_bytes } else { u32::to_le_bytes };
-        self.to_words().into_iter().flat_map(bytes).collect()
+        let bytes =
+            |word: u32| if self.big_endian { word.to_be_bytes() } else { word.to_le_bytes() };
+        self.to_words().into_iter().map(bytes).collect::<Vec<_>>().into_flattened()
     }
 }
 

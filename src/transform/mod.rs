@@ -34,7 +34,7 @@ mod value;
 pub use context::{Describe, Rules};
 pub use fresh::FreshIds;
 pub use function::encode_instruction;
-pub use propose::{Choices, Policy, Proposer, Target};
+pub use propose::{Choices, Donor, Policy, Proposer, Target};
 pub use refusal::Refusal;
 pub use registry::{Entry, Family, entries};
 pub use replay::Replay;

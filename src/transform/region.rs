@@ -4,6 +4,7 @@
 //! behind when it moves, and are not copied with it.
 
 use super::{control::splittable, prelude::*};
+use smallvec::SmallVec;
 
 /// How many blocks and constructs in a row a proposed region spans at most.
 const MAX_STRIDES: usize = 6;
@@ -25,7 +26,11 @@ impl<'m> Context<'m> {
         let (entry, exit) = (region.entry, region.exit);
         require(!exit.is_loop_header(), "the region's exit heads a loop")?;
         let flow = self.flow(entry.function());
-        for block in entry.function().blocks() {
+        // Only its own blocks and those that name one of them can break these rules.
+        let namers = region.blocks().flat_map(|block| block.label().uses());
+        let namers = namers.filter(|u| u.user.op() != Op::Phi).filter_map(|u| u.user.block());
+        let outer = namers.filter(|&block| !region.contains(block));
+        for block in outer.chain(region.blocks()) {
             let mut declared = block.merge_block().into_iter().chain(block.continue_target());
             let is_inner = block != exit && region.contains(block);
             if declared.any(|named| region.contains(named) != is_inner) {
@@ -51,7 +56,9 @@ impl<'m> Region<'m> {
         let rejoins = flow.post_dominates(exit, entry);
         require(rejoins, "the region's exit does not post-dominate its entry")?;
         let is_between = |&b: &Block<'_>| flow.dominates(entry, b) && flow.post_dominates(exit, b);
-        let blocks = entry.function().blocks().filter(is_between).collect();
+        // No block is listed before one that dominates it.
+        let later = (entry.position()..).map_while(|position| entry.function().block_at(position));
+        let blocks = later.filter(is_between).collect();
         let region = Region { entry, exit, blocks };
         let leaves = |block: &Block<'_>| block.successors().iter().any(|&to| !region.contains(to));
         let leak = region.blocks().find(|block| *block != exit && leaves(block));
@@ -112,7 +119,7 @@ impl Proposer<'_> {
         mut accept: impl FnMut(&Region<'s>) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         self.find_block(|entry| {
-            let exits: Vec<_> = strides(entry).collect();
+            let exits: SmallVec<[_; MAX_STRIDES]> = strides(entry).collect();
             self.find(exits.iter(), |&exit| accept(&self.cx().region(entry, exit)?))
         })
     }

@@ -84,7 +84,7 @@ impl Shader {
             analyses: &self.analyses,
             facts: &self.facts,
             rules,
-            verifier: &self.verifier,
+            options: self.options(),
         }
     }
 

@@ -7,7 +7,6 @@ use crate::{
     format,
     generate::embedded_donors,
     interp::Inputs,
-    ir::Module,
     oracle::{Judge, KnownList},
     testing::{files, path, read_module, read_shader, spirv_val},
 };
@@ -37,7 +36,7 @@ fn subjects() -> Vec<(String, Shader)> {
     usable.map(|file| (file.display().to_string(), read_shader(file))).collect()
 }
 
-fn policy(donors: &[Module]) -> Policy<'_> {
+fn policy(donors: &[Donor]) -> Policy<'_> {
     Policy {
         target: Target::Any,
         donors,
@@ -83,7 +82,7 @@ fn blame(file: &str, original: &Shader, sequence: &[Message]) -> String {
 fn mutate(
     name: &str,
     shader: &mut Shader,
-    donors: &[Module],
+    donors: &[Donor],
     seed: u64,
     passes: usize,
 ) -> Vec<Message> {

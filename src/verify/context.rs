@@ -1,7 +1,7 @@
 //! What every rule may ask about the module.
 
 use super::{Options, shape::Shape};
-use crate::ir::{Id, IdMap, Inst, Module, Parent, Section, Type, Version};
+use crate::ir::{Id, IdTable, Inst, Module, Parent, Section, Type, Version};
 use rustc_hash::FxHashSet;
 use spirv::{AddressingModel, Capability, Op, StorageClass};
 use std::cell::Cell;
@@ -18,7 +18,9 @@ pub(super) struct Declared {
     /// Declared or implied.
     capabilities: FxHashSet<Capability>,
     has_unknown_capability: bool,
-    shapes: IdMap<Shape>,
+    shapes: Vec<Shape>,
+    /// The place of each type among `shapes`, which start with [`Shape::NONE`].
+    shape_places: IdTable<u32>,
     /// Whether a rule has asked which of two functions is listed first.
     pub relies_on_function_order: Cell<bool>,
 }
@@ -34,12 +36,14 @@ impl<'m> Context<'m> {
                 pending.extend(rspirv::dr::Operand::from(capability).required_capabilities());
             }
         }
-        let mut shapes = IdMap::default();
-        shapes.reserve(module.globals().len() / 2);
         let has_unknown_capability = declared.into_iter().any(|known| known.is_none());
-        let relies_on_function_order = Cell::new(false);
-        let declared =
-            Declared { capabilities, has_unknown_capability, shapes, relies_on_function_order };
+        let declared = Declared {
+            capabilities,
+            has_unknown_capability,
+            shapes: vec![Shape::NONE],
+            shape_places: IdTable::default(),
+            relies_on_function_order: Cell::new(false),
+        };
         Context { module, options: options.with_implied(), declared }
     }
 
@@ -88,12 +92,20 @@ impl<'m> Context<'m> {
     /// Records a type that has passed its own rules.
     pub fn declare(&mut self, ty: Type<'_>) {
         let shape = Shape::of(self, ty);
-        self.declared.shapes.insert(ty.id(), shape);
+        let Declared { shapes, shape_places, .. } = &mut self.declared;
+        match shape_places.entry(ty.id()) {
+            unset @ 0 => {
+                *unset = shapes.len() as u32;
+                shapes.push(shape);
+            }
+            place => shapes[*place as usize] = shape,
+        }
     }
 
     /// The type with this id, if it is declared by now.
+    #[inline]
     pub fn shape(&self, ty: impl Into<Id>) -> &Shape {
-        self.declared.shapes.get(&ty.into()).unwrap_or(&Shape::NONE)
+        &self.declared.shapes[self.declared.shape_places.get(ty.into()).map_or(0, |&n| n as usize)]
     }
 
     /// What is inside any number of arrays.

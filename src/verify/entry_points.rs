@@ -18,7 +18,7 @@ pub(super) fn check(cx: &Context<'_>, analyses: &Analyses, footprints: &Footprin
         let is_bare = function.parameters().len() == 0
             && cx.shape(function.def().type_id()).op == Op::TypeVoid;
         check.require(is_bare, "an entry point takes and returns nothing")?;
-        check.require(function.callers().is_empty(), "an entry point cannot be called")?;
+        check_uncalled(entry)?;
         let is_new = names.insert((entry.inst().word(0), entry.inst().string_at(2)));
         check.require(is_new, "two entry points have one stage and name")?;
         check.require(
@@ -60,6 +60,11 @@ pub(super) fn check(cx: &Context<'_>, analyses: &Analyses, footprints: &Footprin
                 .require(functions.contains(&mode.id_at(0)), "this is no entry point")
         },
     )
+}
+
+pub(super) fn check_uncalled(entry: EntryPoint<'_>) -> Verdict {
+    let is_called = entry.function().is_some_and(|function| !function.callers().is_empty());
+    Rule::EntryPoint.on(entry.inst()).forbid(is_called, "an entry point cannot be called")
 }
 
 fn has_required_mode(cx: &Context<'_>, entry: EntryPoint<'_>) -> bool {

@@ -96,14 +96,17 @@ impl Check<'_> {
         Err(self.rule.broken_by(self.inst, cause))
     }
 
+    #[inline]
     pub fn require(self, holds: bool, cause: impl fmt::Display) -> Verdict {
         if holds { Ok(()) } else { self.fail(cause) }
     }
 
+    #[inline]
     pub fn forbid(self, holds: bool, cause: impl fmt::Display) -> Verdict {
         self.require(!holds, cause)
     }
 
+    #[inline]
     pub fn some<T>(self, found: Option<T>, cause: impl fmt::Display) -> Result<T, Invalid> {
         found.ok_or_else(|| self.rule.broken_by(self.inst, cause))
     }

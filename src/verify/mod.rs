@@ -42,7 +42,7 @@ pub use limits::NESTING_DEPTH;
 
 use crate::{
     analysis::{Analyses, Flow},
-    ir::{Id, Inst, InstRef, Module, Revision, Section},
+    ir::{Function, Id, Inst, InstRef, Module, Revision, Section},
 };
 use context::{Context, Declared};
 use invalid::Verdict;
@@ -92,6 +92,22 @@ pub fn verify_edited(
     verify(module, analyses, options)
 }
 
+/// [`verify`] for a module that was valid until this function, which nothing calls, was added.
+pub fn verify_new_function(
+    function: Function<'_>,
+    analyses: &Analyses,
+    options: Options,
+) -> Result<(), Invalid> {
+    let module = function.module();
+    function.all_insts().try_for_each(limits::check_inst)?;
+    limits::check_variables(module)?;
+    limits::check_nesting(function, analyses)?;
+    let mut cx = Context::new(module, options);
+    module.globals().filter_map(Inst::as_type).for_each(|ty| cx.declare(ty));
+    check_function(&cx, function, analyses, &mut Footprints::default())?;
+    module.entry_points().try_for_each(entry_points::check_uncalled)
+}
+
 fn check_edited(module: &Module, analyses: &Analyses) -> Verdict {
     module.check_index().map_err(|cause| Rule::StaleIndex.broken(cause))?;
     analyses.check_current(module).map_err(|cause| Rule::StaleAnalysis.broken(cause))?;
@@ -124,15 +140,23 @@ fn check_all(module: &Module, analyses: &Analyses, options: Options) -> Result<S
 
     let mut footprints = Footprints::default();
     for function in module.functions() {
-        layout::check_function(function)?;
-        functions::check_signature(function)?;
-        let flow = analyses.flow(function);
-        let mut insts = function.all_insts();
-        insts.try_for_each(|inst| check_code(&cx, inst, &flow, &mut footprints).map(drop))?;
-        check_flow(&flow)?;
+        check_function(&cx, function, analyses, &mut footprints)?;
     }
     entry_points::check(&cx, analyses, &footprints)?;
     Ok(Summary { declared: cx.declared, footprints, call_revision: module.call_revision() })
+}
+
+fn check_function<'m>(
+    cx: &Context<'m>,
+    function: Function<'m>,
+    analyses: &Analyses,
+    footprints: &mut Footprints,
+) -> Verdict {
+    layout::check_function(function)?;
+    functions::check_signature(function)?;
+    let flow = analyses.flow(function);
+    function.all_insts().try_for_each(|inst| check_code(cx, inst, &flow, footprints).map(drop))?;
+    check_flow(&flow)
 }
 
 fn check_global(cx: &mut Context<'_>, handle: InstRef) -> Verdict {

@@ -9,13 +9,12 @@ use crate::{
     cli::{Status, failure::Failure},
     generate::{Generator, embedded_donors},
     harness::{Case, Step, Tolerance},
-    ir::Module,
     oracle::{
         Compiler, Finding, Judge, Outcome, Verdict, catch_panic,
         command::{Outside, TIME_OUT, is_refusal},
     },
     reduce::{Budget, triage},
-    transform::Shader,
+    transform::{Donor, Shader},
 };
 use std::{slice, time::Duration};
 
@@ -38,7 +37,7 @@ pub struct Baseline {
 pub struct Worker<'c> {
     campaign: &'c Campaign<'c>,
     compiler: Box<dyn Outside>,
-    donors: Vec<Module>,
+    donors: Vec<Donor>,
 }
 
 impl<'c> Worker<'c> {

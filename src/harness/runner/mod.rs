@@ -16,7 +16,7 @@ use crate::{
     generate::embedded_donors,
     ir::Module,
     oracle::{Compiler, Finding, Judge, KnownList, Traits, Verdict, catch_panic},
-    transform::{Replay, Rules, Shader},
+    transform::{Donor, Replay, Rules, Shader},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::{
@@ -73,7 +73,7 @@ pub struct Runner {
     compiler: Option<Box<dyn Compiler>>,
     known: KnownList,
     tolerance: Tolerance,
-    donors: Vec<Module>,
+    donors: Vec<Donor>,
     baselines: FxHashMap<Arc<Seed>, Rc<Baseline>>,
     passed: FxHashSet<u64>,
     /// What the mutator should avoid.

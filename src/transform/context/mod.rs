@@ -16,10 +16,9 @@ use crate::{
     analysis::{Analyses, CallGraph, Flow},
     facts::Facts,
     ir::{Block, Function, Id, Inst, Module, OpClass, Type},
-    verify::Verifier,
 };
 use spirv::Op;
-use std::{cell::RefCell, ops::Deref, sync::Arc};
+use std::{ops::Deref, sync::Arc};
 
 /// What preconditions refuse besides what would be invalid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +38,7 @@ pub struct Context<'m> {
     /// The facts.
     pub facts: &'m Facts,
     pub(super) rules: Rules,
-    pub(super) verifier: &'m RefCell<Verifier>,
+    pub(super) options: crate::verify::Options,
 }
 
 impl Deref for Context<'_> {
@@ -76,6 +75,7 @@ impl<'m> Context<'m> {
     }
 
     /// A definition, unless it is in a function that we do not fully understand.
+    #[inline]
     pub fn def(self, id: impl Into<Id>) -> Result<Inst<'m>, Refusal> {
         let id = id.into();
         let def = self.module.def(id).ok_or(match id {
@@ -142,6 +142,7 @@ impl<'m> Context<'m> {
     }
 
     /// Whether branches lead from its function's entry to a block.
+    #[inline]
     pub fn is_reachable(self, block: Block<'m>) -> bool {
         self.flow(block.function()).is_reachable(block)
     }

@@ -60,9 +60,9 @@ impl Proposer<'_> {
     /// Adds a dead block anywhere, and returns its label.
     pub(in crate::transform) fn new_dead_block(&mut self) -> Result<Id, Refusal> {
         let cx = self.cx();
-        let ready = self.find_block(|block| future_merge(cx, block).map(|_| block.id()));
-        let header = match ready {
-            Ok(header) if self.chance(50) => header,
+        let ready = || self.find_block(|block| future_merge(cx, block).map(|_| block.id()));
+        let header = match self.chance(50).then(ready) {
+            Some(Ok(header)) => header,
             _ => {
                 let (header, first) =
                     self.find_point(|point| Ok((splittable(cx, point)?.id(), point.handle())))?;

@@ -132,13 +132,15 @@ impl Transformation for DuplicateRegionWithSelection {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let cx = p.cx();
-        let found = p.find_region(|region| {
-            duplicable(cx, region)?;
-            require(region.insts().any(|inst| !inst.op().is_terminator()), "it is empty")?;
-            Ok((region.entry.id(), region.exit.id()))
-        });
-        let region = match found {
-            Ok(region) if p.chance(30) => region,
+        let find = || {
+            p.find_region(|region| {
+                duplicable(cx, region)?;
+                require(region.insts().any(|inst| !inst.op().is_terminator()), "it is empty")?;
+                Ok((region.entry.id(), region.exit.id()))
+            })
+        };
+        let region = match p.chance(30).then(find) {
+            Some(Ok(region)) => region,
             _ => p.new_region(is_copyable)?,
         };
         let relevance = if p.chance(70) { Relevance::Relevant } else { Relevance::Irrelevant };

@@ -87,14 +87,16 @@ impl Transformation for OutlineFunction {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let ready = p.find_region(|region| {
-            let code = || region.insts().filter(|inst| inst.op() != Op::CompositeExtract);
-            require(code().nth(2).is_some(), "it holds little more than a call")?;
-            outlinable(p.cx(), region).map(|_| (region.entry.id(), region.exit.id()))
-        });
-        let (entry, exit) = match ready {
-            Ok(region) if p.chance(40) => region,
-            _ => p.new_outlinable_region().or(ready)?,
+        let ready = |p: &Proposer<'_>| {
+            p.find_region(|region| {
+                let code = || region.insts().filter(|inst| inst.op() != Op::CompositeExtract);
+                require(code().nth(2).is_some(), "it holds little more than a call")?;
+                outlinable(p.cx(), region).map(|_| (region.entry.id(), region.exit.id()))
+            })
+        };
+        let (entry, exit) = match p.chance(40) {
+            true => ready(p).or_else(|_| p.new_outlinable_region())?,
+            false => p.new_outlinable_region().or_else(|_| ready(p))?,
         };
         if p.target() == Target::Naga {
             let inputs = p.cx().region(entry, exit)?.inputs();

@@ -5,26 +5,48 @@ use rand_pcg::{
     Pcg32,
     rand_core::{Rng, SeedableRng},
 };
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+
+/// The most candidates that one search looks at, with those of the searches inside it. In a large
+/// module it then misses some rare sites, and does not cost more than in a small one.
+const MAX_LOOKS: u64 = 2000;
+
+/// Each is a prime above the length of any list, so stepping by it visits every item once.
+const STRIDES: [u32; 8] = [
+    2_654_435_761,
+    2_246_822_519,
+    3_266_489_917,
+    668_265_263,
+    374_761_393,
+    1_000_000_007,
+    998_244_353,
+    2_147_483_647,
+];
 
 /// A stream of choices that is the same on every platform. It is drawn from through `&self`, so
 /// that choosing does not end a borrow of the module.
-pub struct Choices(RefCell<Pcg32>);
+pub struct Choices {
+    random: RefCell<Pcg32>,
+    looks: Cell<u64>,
+    /// The number of looks at which the search in progress ends.
+    last_look: Cell<Option<u64>>,
+}
 
 impl Choices {
     /// The stream for a seed.
     pub fn new(seed: u64) -> Choices {
-        Choices(RefCell::new(Pcg32::seed_from_u64(seed)))
+        let random = RefCell::new(Pcg32::seed_from_u64(seed));
+        Choices { random, looks: Cell::new(0), last_look: Cell::new(None) }
     }
 
     /// Any 64 bits.
     pub fn bits(&self) -> u64 {
-        self.0.borrow_mut().next_u64()
+        self.random.borrow_mut().next_u64()
     }
 
     /// A number below `limit`; 0 if there is none.
     pub fn below(&self, limit: usize) -> usize {
-        ((u64::from(self.0.borrow_mut().next_u32()) * limit as u64) >> 32) as usize
+        ((u64::from(self.random.borrow_mut().next_u32()) * limit as u64) >> 32) as usize
     }
 
     /// A number from `low` to `high`, both included.
@@ -57,12 +79,17 @@ impl Choices {
 
     /// Every number below `len` once, scattered, without listing them first.
     pub fn scatter(&self, len: usize) -> impl Iterator<Item = usize> + use<> {
-        fn coprime(a: usize, b: usize) -> bool {
-            if b == 0 { a == 1 } else { coprime(b, a % b) }
-        }
-        let (start, first) = (self.below(len), self.below(len).max(1));
-        let stride = (first..len).find(|&stride| coprime(len, stride)).unwrap_or(1);
-        std::iter::successors(Some(start), move |at| Some((at + stride) % len.max(1))).take(len)
+        let (start, stride) = match len {
+            0 | 1 => (0, 0),
+            _ => (self.below(len), (self.one_of(STRIDES) % len as u32) as usize),
+        };
+        let step = move |at: &usize| Some((at + stride).checked_sub(len).unwrap_or(at + stride));
+        std::iter::successors(Some(start), step).take(len)
+    }
+
+    /// How many candidates all searches have looked at so far.
+    pub fn looks(&self) -> u64 {
+        self.looks.get()
     }
 
     /// Tries the items in scattered order, and returns the first answer that `accept` gives.
@@ -72,7 +99,13 @@ impl Choices {
         items: I,
         mut accept: impl FnMut(I::Item) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        let mut candidates = self.scatter(items.len()).filter_map(|n| items.clone().nth(n));
-        candidates.find_map(|item| accept(item).ok()).or_refuse("there is no site for it")
+        let outer = self.last_look.get();
+        let last = outer.unwrap_or(self.looks() + MAX_LOOKS);
+        self.last_look.set(Some(last));
+        let order = self.scatter(items.len());
+        let order = order.take_while(|_| self.looks.replace(self.looks() + 1) < last);
+        let found = order.filter_map(|n| items.clone().nth(n)).find_map(|item| accept(item).ok());
+        self.last_look.set(outer);
+        found.or_refuse("there is no site for it")
     }
 }

@@ -2,21 +2,27 @@
 
 mod choices;
 mod declarations;
+mod donor;
 mod portable;
 mod sites;
 
 pub use choices::Choices;
+pub use donor::Donor;
 pub(super) use sites::insertion_point;
 
 use super::{
     Context, Entry, FreshIds, Refusal, Rules, Shader,
     refusal::{OrRefuse, require},
 };
-use crate::{format::proto::Message, ir::Module};
+use crate::format::proto::Message;
 use std::ops::Deref;
 
 /// How often a proposer is asked before its pass gives up.
 const ATTEMPTS: usize = 6;
+
+/// It is not asked again once its searches have looked at this many candidates: it has then most
+/// likely seen that there is no site.
+const RETRY_LOOKS: u64 = 400;
 
 /// The compiler that variants are meant for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,7 +41,7 @@ pub struct Policy<'a> {
     /// The compiler that variants are meant for.
     pub target: Target,
     /// Valid modules to take functions from.
-    pub donors: &'a [Module],
+    pub donors: &'a [Donor],
     /// The kinds that may not be applied, not even as something that another needs.
     pub excluded: &'a [&'static str],
     /// Leaves out what spirv-fuzz would skip, or replay to another module.
@@ -87,9 +93,10 @@ impl<'a> Proposer<'a> {
     /// Runs the pass of one kind, and says whether a transformation of that kind applied. What a
     /// failed attempt applied on its way stays.
     pub fn run(&mut self, entry: &Entry) -> bool {
-        let start = self.applied.len();
+        let (start, patience) = (self.applied.len(), self.looks() + RETRY_LOOKS);
+        let choices = self.choices;
         self.policy.allows(entry)
-            && (0..ATTEMPTS).any(|_| {
+            && (0..ATTEMPTS).take_while(|_| choices.looks() < patience).any(|_| {
                 _ = (entry.propose)(self);
                 self.applied[start..].iter().any(|message| message.name() == entry.name)
             })
@@ -124,7 +131,7 @@ impl<'a> Proposer<'a> {
         self.policy.target
     }
 
-    pub(super) fn donors(&self) -> &'a [Module] {
+    pub(super) fn donors(&self) -> &'a [Donor] {
         self.policy.donors
     }
 

@@ -3,6 +3,7 @@
 
 use super::Proposer;
 use crate::transform::prelude::*;
+use smallvec::SmallVec;
 
 /// How often in a hundred a search tries the shader's own live code before the rest.
 const LIVE_FIRST: usize = 80;
@@ -47,18 +48,17 @@ impl Proposer<'_> {
         mut accept: impl FnMut(Inst<'s>) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         // Tiny blocks would otherwise get most of the attention.
-        let mut passes_left = 3;
+        let mut passed_over = SmallVec::<[Block<'s>; 3]>::new();
         let fair = self.find_block(|block| {
-            if passes_left > 0 && !self.chance(10 * block.insts().len()) {
-                passes_left -= 1;
+            if passed_over.len() < 3 && !self.chance(10 * block.insts().len()) {
+                passed_over.push(block);
                 return Err(Refusal::new("it is for another round"));
             }
             self.find(block.insts(), &mut accept)
         });
-        match passes_left {
-            3 => fair,
-            _ => fair.or_else(|_| self.find_block(|block| self.find(block.insts(), &mut accept))),
-        }
+        fair.or_else(|_| {
+            self.find(passed_over.iter(), |block| self.find(block.insts(), &mut accept))
+        })
     }
 
     /// Searches the places in reachable blocks where ordinary code may be inserted.
@@ -114,9 +114,15 @@ impl Proposer<'_> {
         const NEAREST: usize = 200;
         let cx = self.cx();
         let function = point.function().or_refuse("the place is outside any function")?;
-        let locals: Vec<_> = cx.flow(function).local_values(point).take(NEAREST).collect();
         let mut among = |local: bool| match local {
-            true => self.find(locals.iter(), |&def| accept(cx.value(def)?)),
+            true => {
+                let mut locals = Vec::with_capacity(NEAREST);
+                cx.flow(function)
+                    .local_values(point)
+                    .take(NEAREST)
+                    .for_each(|def| locals.push(def.handle()));
+                self.find(locals.iter(), |&def| accept(cx.value(cx.module.inst(def))?))
+            }
             false => self.find(cx.module.globals(), |def| accept(cx.value(def)?)),
         };
         let local_first = self.chance(75);

@@ -29,8 +29,8 @@ impl Transformation for AddBitInstructionSynonym {
         let cx = p.cx();
         let existing = p.find_inst(|inst| {
             let is_one_bit = inst.def_at(0).is_some_and(|def| def.op() == Op::BitFieldUExtract);
-            require(!is_one_bit && cx.has_live_use(inst), "it is not worth the code")?;
-            Ok(bitwise(cx, inst)?.id())
+            let id = bitwise(cx, inst)?.id();
+            require(!is_one_bit && cx.has_live_use(inst), "it is not worth the code").map(|()| id)
         });
         let id = existing.or_else(|_| {
             let (value, _, point) = p.live_value(|ty| ty.is_int() && ty.width() == Some(WIDTH))?;

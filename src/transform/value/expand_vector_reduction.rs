@@ -25,8 +25,9 @@ impl Transformation for ExpandVectorReduction {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let (id, code) = p.find_inst(|inst| {
+            let code = expand(p.cx(), inst, &[])?;
             require(p.cx().has_live_use(inst), "nothing depends on it")?;
-            Ok((inst.id(), expand(p.cx(), inst, &[])?))
+            Ok((inst.id(), code))
         })?;
         let fresh_ids = code.draw_ids(p);
         let synonym = fresh_ids.last().copied().unwrap_or(0);

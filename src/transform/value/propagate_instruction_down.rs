@@ -92,16 +92,18 @@ impl Transformation for PropagateInstructionDown {
             })
         };
         // Most results are used in their own block, until it is cut.
-        let cut = p.find_point(|point| {
-            let last =
-                point.previous().filter(|last| last.op().is_pure() && cx.has_live_use(*last));
-            let block = last.and_then(Inst::block).filter(|block| !block.is_loop_header());
-            Ok((block.or_refuse("nothing could move")?.id(), point.handle()))
-        });
+        let cut = || {
+            p.find_point(|point| {
+                let last =
+                    point.previous().filter(|last| last.op().is_pure() && cx.has_live_use(*last));
+                let block = last.and_then(Inst::block).filter(|block| !block.is_loop_header());
+                Ok((block.or_refuse("nothing could move")?.id(), point.handle()))
+            })
+        };
         let block = match find(p, p.one_of([1, 2, 2])) {
             Ok(block) => block,
             Err(_) => {
-                let (block, first) = cut?;
+                let (block, first) = cut()?;
                 p.split_before(first)?;
                 if p.chance(40) {
                     p.dead_block_after(block)?;

@@ -45,8 +45,9 @@ impl Transformation for ReplaceBooleanConstantWithConstantBinary {
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let find = |p: &Proposer<'_>| {
             p.find_operand(|operand, _, _| {
+                let wanted = truth(operand)?;
                 require(p.cx().is_live(operand), "nothing depends on it")?;
-                Ok((truth(operand)?, operand.describe()))
+                Ok((wanted, operand.describe()))
             })
         };
         let (wanted, id_use_descriptor) =

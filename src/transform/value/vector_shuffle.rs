@@ -46,10 +46,11 @@ impl Transformation for VectorShuffle {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let wants_vector = p.chance(60);
-        let (value, ty, point) = p
-            .live_value(|ty| ty.is_vector() && ty.lanes() <= 4 && wants_vector)
-            .or_else(|_| p.live_value(|ty| ty.is_scalar()))?;
+        let vector = || p.live_value(|ty| ty.is_vector() && ty.lanes() <= 4);
+        let (value, ty, point) = match p.chance(60).then(vector) {
+            Some(Ok(vector)) => vector,
+            _ => p.live_value(|ty| ty.is_scalar())?,
+        };
         let shuffled = match p.cx().ty(ty)?.lanes() {
             1 => {
                 let (vector, lane) = p.any_lane(ty)?;

@@ -11,7 +11,11 @@ pub(super) mod ranges;
 mod tests;
 pub(super) mod vet;
 
-use crate::{ir::Editor, transform::prelude::*};
+use crate::{
+    ir::{Editor, Module},
+    transform::prelude::*,
+    verify::verify_new_function,
+};
 
 impl Transformation for AddFunction {
     /// The function as it is added, without its `OpFunctionEnd`.
@@ -34,12 +38,11 @@ impl Transformation for AddFunction {
 
     fn check(&self, cx: Context<'_>) -> Result<Vec<Instruction>, Refusal> {
         let insts = message::decode_function(cx.module, &self.instruction)?;
-        // Caught up first, so that no scratch copy checks earlier edits again.
-        _ = cx.verifier.borrow_mut().verify(cx.module, cx.analyses);
         let (mut module, analyses) = (cx.module.clone(), cx.analyses.clone());
-        let mut verifier = cx.verifier.borrow().clone();
-        let mut is_valid = |module: &_| verifier.verify(module, &analyses).is_ok();
         let function = build(&mut module.edit(), insts).or_refuse("there are no instructions")?;
+        let is_valid = |module: &Module| {
+            verify_new_function(module.function(function), &analyses, cx.options).is_ok()
+        };
         require(is_valid(&module), "the function is invalid")?;
 
         if self.is_livesafe {

@@ -32,7 +32,7 @@ struct Donation<'p, 'a> {
 /// Donates a function of one of the donors, and gives its new id.
 pub fn donate(p: &mut Proposer<'_>) -> Result<Id, Refusal> {
     let root = p.find(p.donors().iter(), |donor| {
-        p.find(donor.functions(), |function| {
+        p.find(donor.module().or_refuse("it is no module")?.functions(), |function| {
             fits(function, MAX_WORDS).then_some(function).or_refuse("it is too large")
         })
     })?;

@@ -1,7 +1,7 @@
 use super::*;
 use crate::{
     testing::{files, read_module, spirv_val},
-    transform::{Choices, FreshIds, Policy, Shader, fixture::Fixture},
+    transform::{Choices, Donor, FreshIds, Policy, Shader, fixture::Fixture},
 };
 
 fn propose<T>(
@@ -14,7 +14,7 @@ fn propose<T>(
     let (choices, mut ids) = (Choices::new(seed), FreshIds::above(shader.module(), []));
     let policy = Policy {
         target,
-        donors,
+        donors: &donors.iter().cloned().map(Donor::from).collect::<Vec<_>>(),
         excluded: &[],
         for_spirv_fuzz: false,
         max_words: usize::MAX,
@@ -27,8 +27,12 @@ fn propose<T>(
 fn donated(donor: &Fixture, target: Target, is_livesafe: bool) -> Vec<Op> {
     let mut shader = Fixture::new("", &format!("{}OpReturn", "OpNop\n".repeat(10))).shader;
     let id = propose(&mut shader, target, 1, &[donor.shader.module().clone()], |p| {
-        let id =
-            donate_function(p, p.donors()[0].functions().next().unwrap(), is_livesafe).unwrap();
+        let id = donate_function(
+            p,
+            p.donors()[0].module().unwrap().functions().next().unwrap(),
+            is_livesafe,
+        )
+        .unwrap();
         p.call_somewhere(id).map(|()| id).unwrap()
     });
     assert_eq!((shader.verify(), spirv_val(shader.module())), (Ok(()), Ok(())));
@@ -52,7 +56,9 @@ fn every_modest_function_comes_along_and_nearly_all_can_be_livesafe() {
         let module = others.find(|module| spirv_val(module).is_ok()).unwrap();
         let mut shader = Shader::new(module.clone(), Default::default()).unwrap();
         propose(&mut shader, Target::Any, n as u64, &donors, |p| {
-            for function in p.donors()[n].functions().filter(|&f| fits(f, MAX_WORDS)) {
+            for function in
+                p.donors()[n].module().unwrap().functions().filter(|&f| fits(f, MAX_WORDS))
+            {
                 for is_livesafe in [false, true] {
                     let id = donate_function(p, function, is_livesafe)
                         .unwrap_or_else(|e| panic!("{} {function:?}: {e}", file.display()));
