@@ -164,6 +164,11 @@ impl Stages<'_> {
         }
     }
 
+    /// Whether some output so far computes something else.
+    pub(super) fn has_wrong_result(&self) -> bool {
+        self.verdict.findings().any(|finding| finding.signature.is_wrong_result())
+    }
+
     /// Checks that the compiler's output computes what the input does, if that is known.
     pub(crate) fn result(&mut self, stage: &str, run: impl FnOnce() -> Result<Outputs, NoVerdict>) {
         let name = self.compiler.name();

@@ -24,6 +24,8 @@ pub struct Judge {
     expected: Option<Arc<Outputs>>,
     /// The checks that did not pass earlier, and would only fail in the same way again.
     off: BTreeSet<String>,
+    /// Whether the compiler has failed on an earlier variant.
+    has_failed: bool,
 }
 
 /// What the checks of one module came to.
@@ -91,20 +93,28 @@ impl Judge {
         compiler: Option<&dyn Compiler>,
         known: &KnownList,
     ) -> (Judge, Verdict) {
-        let mut judge = Judge { inputs: Arc::new(inputs), expected: None, off: BTreeSet::new() };
+        let mut judge = Judge {
+            inputs: Arc::new(inputs),
+            expected: None,
+            off: BTreeSet::new(),
+            has_failed: false,
+        };
         let (verdict, outputs) = judge.run_checks(seed, compiler, known);
         judge.expected = outputs.map(Arc::new);
         (judge, verdict)
     }
 
-    /// Judges a valid variant of the seed. A check that does not pass is off from then on.
+    /// Judges a valid variant of the seed. A check that does not pass is off from then on. After a
+    /// failure all the compiler's checks are, since its bug would only show in other ways.
     pub fn judge(
         &mut self,
         variant: &Shader,
         compiler: Option<&dyn Compiler>,
         known: &KnownList,
     ) -> Verdict {
-        self.run_checks(variant, compiler, known).0
+        let verdict = self.run_checks(variant, compiler.filter(|_| !self.has_failed), known).0;
+        self.has_failed |= verdict.findings().next().is_some();
+        verdict
     }
 
     fn run_checks(

@@ -90,6 +90,7 @@ struct Progress {
     /// What has applied so far.
     case: Case,
     prefix: DefaultHasher,
+    has_new_step: bool,
     run: Run,
 }
 
@@ -160,6 +161,7 @@ impl Runner {
             masks: baseline.masks,
             case: Case::of(case.seed.clone()),
             prefix: DefaultHasher::new(),
+            has_new_step: false,
             run: Run { is_worth_keeping: true, ..Run::default() },
         };
         case.seed.hash(&mut progress.prefix);
@@ -175,10 +177,10 @@ impl Runner {
                 progress.case.unresolved = None;
                 self.run_step(&step, &mut progress)?;
             }
-            match self.compiler {
-                Some(_) => Ok(()),
-                None => check_replay(&baseline.shader, &progress, proposed),
+            if self.compiler.is_none() && (progress.has_new_step || proposed.is_some()) {
+                check_replay(&baseline.shader, &progress, proposed)?;
             }
+            Ok(())
         });
         match outcome.unwrap_or_else(|panic| Err(Finding::our_panic("engine", &panic))) {
             Ok(()) => Ok(Run {
@@ -216,6 +218,11 @@ impl Runner {
             return Ok(());
         }
 
+        if self.compiler.is_none() {
+            let missed = |invalid| Finding::ours("verify", "only the full check fails", &invalid);
+            replay.shader.verify_all().map_err(missed)?;
+        }
+        progress.has_new_step = true;
         let verdict = progress.judge.judge(&replay.shader, self.compiler.as_deref(), &self.known);
         self.stats.count(&verdict);
         // A known entry that would explain any wrong result blinds that check as a failure does.

@@ -1,11 +1,12 @@
 //! Traces a validation error back to an instruction whose result naga read with the wrong type.
 //!
 //! Such a value upsets whatever uses it first, so its errors come in dozens of kinds. The opcode that
-//! made it is one, and names the bug. naga's spans are byte offsets into the module.
+//! made it is one, and names the bug.
 
 use crate::ir::{Id, Inst, Module, Type, TypeKind};
-use naga::{ScalarKind, Span, TypeInner, proc::ResolveContext};
-use std::collections::BTreeMap;
+use naga::{Expression, ScalarKind, Span, TypeInner, proc::ResolveContext};
+use spirv::Op;
+use std::{collections::BTreeMap, iter::successors};
 
 /// The first of a chain of mistyped results that ends at one of the spans, or in an operand there.
 pub fn origin<'m>(
@@ -13,38 +14,92 @@ pub fn origin<'m>(
     module: &naga::Module,
     spans: impl Iterator<Item = Span>,
 ) -> Option<Inst<'m>> {
-    let words = source.to_words();
-    let at = |span: Span| {
-        let rest = words.get(span.to_range()?.start / 4..)?;
-        rest.get(..(*rest.first()? >> 16) as usize)
-    };
-    let defined_at = |span| {
-        let words = at(span)?;
-        source.def(*words.get(2)?).filter(|def| def.op() as u32 == words[0] & 0xffff)
-    };
+    let places = Places::of(source, module)?;
     // An instruction's result is the last expression that it makes.
-    let mut has_right_type = BTreeMap::new();
-    let entry_points = module.entry_points.iter().map(|entry| &entry.function);
-    for function in module.functions.iter().map(|(_, function)| function).chain(entry_points) {
+    let mut is_wrong = BTreeMap::new();
+    for function in functions(module) {
         let context =
             ResolveContext::with_locals(module, &function.local_variables, &function.arguments);
         let mut types = Vec::new();
         for (handle, expression) in function.expressions.iter() {
-            let span = function.expressions.get_span(handle);
-            let Ok(ty) = context.resolve(expression, |past| Ok(&types[past.index()])) else {
-                break;
-            };
-            if let Some((def, declared)) = defined_at(span).and_then(|def| Some((def, def.ty()?))) {
-                has_right_type.insert(def.id(), agree(declared, ty.inner_with(&module.types)));
+            let read = context.resolve(expression, |past| Ok(&types[past.index()])).ok();
+            let inst = places.at(function.expressions.get_span(handle));
+            if let Some(inst) = inst.filter(|_| is_computed(expression)) {
+                let both = inst.ty().zip(read.as_ref().map(|read| read.inner_with(&module.types)));
+                is_wrong
+                    .insert(inst.id(), both.is_some_and(|(declared, read)| !agree(declared, read)));
             }
-            types.push(ty);
+            let Some(read) = read else { break };
+            types.push(read);
         }
     }
-    let is_mistyped = |id: &Id| has_right_type.get(id) == Some(&false);
-    let mut named = spans.filter_map(at).flat_map(|words| words.iter().skip(1).map(Id::from));
-    let last = source.def(named.find(is_mistyped)?);
+    let is_mistyped = |id: &Id| is_wrong.get(id) == Some(&true);
     let mistyped_operand = |inst: &Inst<'m>| source.def(inst.operand_ids().find(is_mistyped)?);
-    std::iter::successors(last, mistyped_operand).take(has_right_type.len()).last()
+    let last = spans
+        .filter_map(|span| places.at(span))
+        .find_map(|inst| mistyped_operand(&inst).or(is_mistyped(&inst.id()).then_some(inst)));
+    successors(last, mistyped_operand).take(is_wrong.len()).last()
+}
+
+fn functions(module: &naga::Module) -> impl Iterator<Item = &naga::Function> {
+    let entry_points = module.entry_points.iter().map(|entry| &entry.function);
+    module.functions.iter().map(|(_, function)| function).chain(entry_points)
+}
+
+/// Whether its span is that of an instruction in a block, if it has one.
+fn is_computed(expression: &Expression) -> bool {
+    use Expression::*;
+    matches!(expression, Unary { .. } | Binary { .. } | Math { .. } | As { .. } | Select { .. })
+        || matches!(expression, Access { .. } | AccessIndex { .. } | Swizzle { .. })
+        || matches!(
+            expression,
+            Compose { .. } | Load { .. } | ImageQuery { .. } | ImageSample { .. }
+        )
+}
+
+/// The instructions in blocks, by the word at which naga's spans put them.
+struct Places<'m> {
+    insts: BTreeMap<usize, Inst<'m>>,
+    /// How many words before the functions naga has not counted.
+    uncounted: usize,
+}
+
+impl<'m> Places<'m> {
+    /// None if the spans do not point at instructions.
+    fn of(source: &'m Module, module: &naga::Module) -> Option<Places<'m>> {
+        let words = source.to_words();
+        let starts = successors(Some(5), |&at| Some(at + (*words.get(at)? >> 16).max(1) as usize));
+        let is_line = |word: u32| [Op::Line as u32, Op::NoLine as u32].contains(&(word & 0xffff));
+        let starts = starts.filter(|&at| words.get(at).is_some_and(|&word| !is_line(word)));
+        let insts = starts.zip(source.insts()).filter(|(_, inst)| inst.block().is_some()).collect();
+        // naga 31 skips these operands without counting them. A later one may count them.
+        let skipped = source.insts().map(|inst| match inst.op() {
+            Op::EntryPoint => inst.operand_ids().count().saturating_sub(1),
+            Op::ExecutionMode | Op::TypeFunction => inst.word_count().saturating_sub(3),
+            _ => 0,
+        });
+        let mut places = Places { insts, uncounted: 0 };
+        let is_arithmetic = |expression: &Expression| {
+            matches!(
+                expression,
+                Expression::Unary { .. } | Expression::Binary { .. } | Expression::Math { .. }
+            )
+        };
+        let spans = functions(module).flat_map(|function| {
+            let arithmetic = function.expressions.iter().filter(|(_, it)| is_arithmetic(it));
+            arithmetic.map(|(handle, _)| function.expressions.get_span(handle))
+        });
+        let spans: Vec<_> = spans.filter(Span::is_defined).collect();
+        let fits = |&uncounted: &usize| {
+            places.uncounted = uncounted;
+            spans.iter().all(|&span| places.at(span).is_some())
+        };
+        [skipped.sum(), 0].into_iter().find(fits).map(|_| places)
+    }
+
+    fn at(&self, span: Span) -> Option<Inst<'m>> {
+        self.insts.get(&(span.to_range()?.start / 4 + self.uncounted)).copied()
+    }
 }
 
 /// False only if both are numbers, vectors or matrices, and differ.

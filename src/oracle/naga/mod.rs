@@ -76,6 +76,10 @@ fn compile(stages: &mut Stages<'_>) -> Option<()> {
     stages.run("hlsl-out", || writers::hlsl(&module, &info));
     stages.run("msl-out", || writers::msl(&module, &info));
 
+    // If the reader is to blame, its wrong values fold into any number of errors in WGSL.
+    if stages.has_wrong_result() {
+        return None;
+    }
     let wgsl = stages.run("wgsl-out", || writers::wgsl(&module, &info))?;
     let (module, info) = stages.run("wgsl-in", || {
         let module =

@@ -1,7 +1,11 @@
 //! A fault in naga's output is listed only if something other than our own judges sees it too.
 
 use super::*;
-use crate::{corpus::KNOWN, oracle::KnownList, testing::spirv_val};
+use crate::{
+    corpus::KNOWN,
+    oracle::KnownList,
+    testing::{Names, shader, spirv_val},
+};
 
 /// The name, the reproducer and naga's SPIR-V for each entry with a signature that holds `stage`.
 fn outputs(stage: &str) -> Vec<(String, Module, Module)> {
@@ -24,6 +28,33 @@ fn outputs(stage: &str) -> Vec<(String, Module, Module)> {
     let found: Vec<_> = found.collect();
     assert!(!found.is_empty());
     found
+}
+
+#[test]
+fn an_error_is_named_after_a_mistyped_value_only_if_that_leads_to_it() {
+    let kind = |users: &str| {
+        let body = format!(
+            "%word = OpAccessChain %ptr_word %data %int_0 %int_0
+            OpLine %file 1 1
+            %x = OpLoad %uint %word
+            %shifted = OpShiftLeftLogical %int %x %x
+            %again = OpShiftRightLogical %int %shifted %x
+            {users}
+            OpReturn"
+        );
+        let globals = "%file = OpString \"f\"\n%takes = OpTypeFunction %void %int %int %int";
+        let source = Names::default().assemble(&shader(globals, &body));
+        match validate(&read(&source, &little_endian(&source)).unwrap(), Some(&source)) {
+            Err(Rejection::Error { kind, .. }) => kind,
+            _ => String::new(),
+        }
+    };
+    assert_eq!(kind("%sum = OpIAdd %int %again %int_1"), "Mistyped/OpShiftLeftLogical");
+    assert_eq!(
+        kind("%pair = OpCompositeConstruct %ivec2 %again %int_1"),
+        "Mistyped/OpShiftLeftLogical"
+    );
+    assert!(kind("%minus = OpSNegate %uint %x").ends_with("/Negate"));
 }
 
 #[test]

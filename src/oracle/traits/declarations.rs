@@ -45,7 +45,7 @@ fn row_major_members(def: Inst<'_>) -> impl Iterator<Item = Type<'_>> {
 }
 
 /// What a variable in a storage class holds.
-fn held_in(def: Inst<'_>, class: StorageClass) -> Option<Type<'_>> {
+pub(super) fn held_in(def: Inst<'_>, class: StorageClass) -> Option<Type<'_>> {
     def.ty().filter(|ty| def.op() == Op::Variable && ty.storage_class() == Some(class))?.pointee()
 }
 

@@ -4,6 +4,7 @@
 
 mod declarations;
 mod operations;
+mod resources;
 mod shapes;
 
 use crate::{analysis::Analyses, ir::Module};
@@ -24,8 +25,11 @@ impl Traits {
 
     /// Only the traits whose [`Traits::subject`] is wanted, which is quicker.
     pub fn among(module: &Module, analyses: &Analyses, is_wanted: impl Fn(&str) -> bool) -> Traits {
-        let named =
-            [declarations::of(module, &is_wanted), shapes::of(module, analyses, &is_wanted)];
+        let named = [
+            declarations::of(module, &is_wanted),
+            resources::of(module, &is_wanted),
+            shapes::of(module, analyses, &is_wanted),
+        ];
         let named = named.into_iter().flatten().map(str::to_owned);
         Traits(operations::of(module, &is_wanted).chain(named).collect())
     }

@@ -1,6 +1,7 @@
 //! Traits of single instructions: `OpX`, `OpX on CLASS` for any operand, `OpX to CLASS` for the
-//! result, `OpX of signed` or `unsigned` for the first operand, `OpX with mixed signs`, and
-//! `OpX to the other sign` than its first operand's. GLSL.std.450 instructions go by their own names.
+//! result, `OpX of signed` or `unsigned` for the first operand, `OpX with mixed signs`,
+//! `OpX to the other sign` than its first operand's, and `OpBitcast to another width`.
+//! GLSL.std.450 instructions go by their own names.
 
 use crate::ir::{Id, Inst, Module, OpClass, Type, TypeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -54,6 +55,9 @@ fn of_instruction(inst: Inst<'_>) -> Vec<String> {
         .is_some_and(|(first, result)| first != result && first.equals_up_to_sign(result))
     {
         found.push((" to ", "the other sign"));
+    }
+    if inst.op() == Op::Bitcast && first.map(Type::lanes) != result.map(Type::lanes) {
+        found.push((" to ", "another width"));
     }
     let name = inst.name();
     found.into_iter().map(|(relation, class)| [&name, relation, class].concat()).collect()

@@ -54,6 +54,17 @@ const OF_BLOCKS: Table<for<'m> fn(&Flow<'m>, Block<'m>) -> bool> = &[
             |case: &Block<'_>| Some(*case) != block.merge_block() && case.predecessors().len() > 1;
         block.terminator().op() == Op::Switch && block.successors().iter().any(is_shared)
     }),
+    ("default that falls through", default_falls_through),
+    ("default with a literal", |_, block| {
+        let (switch, merge) = (block.terminator(), block.merge_block().map(Block::id));
+        let is_default = |label| label == switch.id_at(1) && Some(label) != merge;
+        switch.op() == Op::Switch && switch.cases().any(|(_, label)| is_default(label))
+    }),
+    ("unreachable end of a function with a result", |_, block| {
+        block.terminator().op() == Op::Unreachable
+            && !block.function().return_type().is_some_and(Type::is_void)
+    }),
+    ("undefined value in a block", |_, block| block.insts().any(|inst| inst.op() == Op::Undef)),
 ];
 
 const OF_OPERANDS: Table<for<'m> fn(&Flow<'m>, Use<'m>, Inst<'m>) -> bool> = &[
@@ -77,6 +88,16 @@ const OF_OPERANDS: Table<for<'m> fn(&Flow<'m>, Use<'m>, Inst<'m>) -> bool> = &[
     }),
     ("atomic operand from another construct", |flow, operand, def| {
         operand.user.op().is_atomic() && operand.slot > 0 && leaves_construct(flow, operand, def)
+    }),
+    ("image operand from another construct", |flow, operand, def| {
+        operand.user.op() == Op::ImageFetch
+            && operand.slot > 1
+            && leaves_construct(flow, operand, def)
+    }),
+    ("atomic on a component of a vector", |_, operand, def| {
+        let last = def.id_operands().last().filter(|_| def.op().is_access_chain());
+        operand.user.op().is_atomic()
+            && last.and_then(Use::indexed_type).is_some_and(Type::is_vector)
     }),
     ("memory copy of a row-major matrix", |_, operand, def| {
         operand.user.op() == Op::CopyMemory && points_into_row_major(def)
@@ -113,6 +134,17 @@ pub fn of(
         }
     }
     found
+}
+
+/// Whether a block ends in a switch whose default falls into a case.
+fn default_falls_through<'m>(flow: &Flow<'m>, header: Block<'m>) -> bool {
+    let (switch, merge) = (header.terminator(), header.merge_block());
+    let default = switch.def_at(1).and_then(Inst::block).filter(|_| switch.op() == Op::Switch);
+    default.filter(|&default| Some(default) != merge).is_some_and(|default| {
+        let cases =
+            header.successors().into_iter().filter(|&case| case != default && Some(case) != merge);
+        cases.flat_map(Block::predecessors).any(|last| flow.dominates(default, last))
+    })
 }
 
 /// Whether a block inside a switch branches to a block that the loop around the switch names.
