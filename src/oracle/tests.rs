@@ -206,10 +206,17 @@ fn every_known_entry_is_valid_still_reproduces_and_matches_no_other() {
             &known,
         );
         assert!(
-            !found.is_empty(),
+            found.iter().any(|(_, names)| names.contains(name)),
             "{name} no longer reproduces; if naga has fixed it, remove the entry"
         );
-        assert!(found.iter().all(|(_, names)| *names == [name.clone()]), "{name}: {found:?}");
+        // Some shapes cannot avoid another bug at another stage.
+        assert!(found.iter().all(|(_, names)| names.len() == 1), "{name}: {found:?}");
+        let first = known.0.iter().find(|other| Some(&other.name) == entry.same_cause_as.as_ref());
+        assert_eq!(
+            first.is_some_and(|first| first.same_cause_as.is_none()),
+            entry.same_cause_as.is_some(),
+            "{name}"
+        );
     }
 }
 

@@ -17,7 +17,13 @@ use crate::{
     reduce::{Budget, Bug, rerun, triage},
 };
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeSet, fs, io, path::Path, process::Stdio};
+use std::{
+    collections::BTreeSet,
+    ffi::{OsStr, OsString},
+    fs, io,
+    path::Path,
+    process::Stdio,
+};
 
 /// What became of an artifact.
 #[derive(Serialize, Deserialize)]
@@ -41,10 +47,10 @@ pub fn spawn(args: &Args, artifact: &Path) -> Result<Fate, Failure> {
             .args(["--internal-child", "--time", &args.time.as_secs_f64().to_string()])
             .args(subject);
         command.args(args.no_known.then_some("--no-known")).arg("-o").arg(&result);
-        args.known
-            .known
-            .iter()
-            .for_each(|folder| _ = command.arg("--known").arg(Path::new(".").join(folder)));
+        for folder in &args.known.known {
+            // One word, since a folder's name may start with a dash.
+            command.arg(OsString::from_iter([OsStr::new("--known="), folder.as_os_str()]));
+        }
         let running = sandbox.start(command.arg("--").arg(artifact).stdin(Stdio::null()))?;
         let ending = running.exit.recv_timeout(limit);
         sandbox.kill();

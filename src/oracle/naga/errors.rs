@@ -15,6 +15,8 @@ const LIMITS: &[&str] = &[
     "missingfeatures",
     "missingcapabilit",
     "toolow",
+    "glsl cannot",
+    "glsl has no",
     "unknowninstruction",
     "unknowncapability",
     "specidtoohigh",

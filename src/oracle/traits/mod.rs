@@ -6,6 +6,7 @@ mod declarations;
 mod operations;
 mod resources;
 mod shapes;
+mod switches;
 
 use crate::{analysis::Analyses, ir::Module};
 use std::collections::BTreeSet;

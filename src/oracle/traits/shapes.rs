@@ -1,9 +1,9 @@
 //! Traits of how instructions stand to each other. Each is a name and a test.
 
-use super::Table;
+use super::{Table, switches};
 use crate::{
     analysis::{Analyses, Flow},
-    ir::{Block, IdSet, Inst, Module, OpClass, Type, Use},
+    ir::{Block, Holds, IdSet, Inst, Module, OpClass, Type, Use},
 };
 use spirv::{Decoration, Op};
 use std::iter::successors;
@@ -26,10 +26,6 @@ const OF_BLOCKS: Table<for<'m> fn(&Flow<'m>, Block<'m>) -> bool> = &[
         last.zip(block.merge_block())
             .is_some_and(|(last, merge)| last.position() > merge.position())
     }),
-    ("loop exit inside a switch", |flow, block| leaves_switch_for(flow, block, Block::merge_block)),
-    ("continue inside a switch", |flow, block| {
-        leaves_switch_for(flow, block, Block::continue_target)
-    }),
     ("loop header that is a merge block or a continue target", |_, block| {
         block.is_loop_header()
             && (block.merge_of().is_some()
@@ -38,27 +34,8 @@ const OF_BLOCKS: Table<for<'m> fn(&Flow<'m>, Block<'m>) -> bool> = &[
     ("conditional with equal targets", |_, block| {
         block.terminator().op() == Op::BranchConditional && block.successors().len() == 1
     }),
-    ("conditional exit from a case", |flow, block| {
-        let in_switch = flow
-            .enclosing_header(block)
-            .is_some_and(|header| header.terminator().op() == Op::Switch);
-        in_switch && block.end().op() == Op::BranchConditional
-    }),
-    ("case with several literals", |_, block| {
-        let mut labels = IdSet::default();
-        block.terminator().op() == Op::Switch
-            && !block.terminator().cases().all(|(_, label)| labels.insert(label))
-    }),
-    ("switch fall-through", |_, block| {
-        let is_shared =
-            |case: &Block<'_>| Some(*case) != block.merge_block() && case.predecessors().len() > 1;
-        block.terminator().op() == Op::Switch && block.successors().iter().any(is_shared)
-    }),
-    ("default that falls through", default_falls_through),
-    ("default with a literal", |_, block| {
-        let (switch, merge) = (block.terminator(), block.merge_block().map(Block::id));
-        let is_default = |label| label == switch.id_at(1) && Some(label) != merge;
-        switch.op() == Op::Switch && switch.cases().any(|(_, label)| is_default(label))
+    ("continue target listed before its loop", |_, block| {
+        block.continue_target().is_some_and(|target| target.position() < block.position())
     }),
     ("unreachable end of a function with a result", |_, block| {
         block.terminator().op() == Op::Unreachable
@@ -71,6 +48,14 @@ const OF_OPERANDS: Table<for<'m> fn(&Flow<'m>, Use<'m>, Inst<'m>) -> bool> = &[
     ("value used outside its construct", |flow, operand, def| leaves_construct(flow, operand, def)),
     ("pointer used outside its construct", |flow, operand, def| {
         is_pointer(def) && leaves_construct(flow, operand, def)
+    }),
+    ("image or sampler used outside its construct", |flow, operand, def| {
+        def.ty().is_some_and(|ty| ty.holds(Holds::OPAQUE)) && leaves_construct(flow, operand, def)
+    }),
+    ("value used in an unreachable merge block", |flow, operand, def| {
+        let here = operand.point().and_then(Inst::block).filter(|&here| !flow.is_reachable(here));
+        here.zip(def.block())
+            .is_some_and(|(here, home)| here != home && flow.is_structurally_reachable(here))
     }),
     ("result of a call or an atomic needed in a continue construct", |flow, operand, def| {
         let is_continuing =
@@ -119,7 +104,8 @@ pub fn of(
     analyses: &Analyses,
     is_wanted: impl Fn(&str) -> bool,
 ) -> Vec<&'static str> {
-    let of_blocks: Vec<_> = OF_BLOCKS.iter().filter(|(name, _)| is_wanted(name)).collect();
+    let of_blocks: Vec<_> =
+        OF_BLOCKS.iter().chain(switches::OF_BLOCKS).filter(|(name, _)| is_wanted(name)).collect();
     let of_operands: Vec<_> = OF_OPERANDS.iter().filter(|(name, _)| is_wanted(name)).collect();
     let mut found = Vec::new();
     for function in module.functions() {
@@ -134,33 +120,6 @@ pub fn of(
         }
     }
     found
-}
-
-/// Whether a block ends in a switch whose default falls into a case.
-fn default_falls_through<'m>(flow: &Flow<'m>, header: Block<'m>) -> bool {
-    let (switch, merge) = (header.terminator(), header.merge_block());
-    let default = switch.def_at(1).and_then(Inst::block).filter(|_| switch.op() == Op::Switch);
-    default.filter(|&default| Some(default) != merge).is_some_and(|default| {
-        let cases =
-            header.successors().into_iter().filter(|&case| case != default && Some(case) != merge);
-        cases.flat_map(Block::predecessors).any(|last| flow.dominates(default, last))
-    })
-}
-
-/// Whether a block inside a switch branches to a block that the loop around the switch names.
-fn leaves_switch_for<'m>(
-    flow: &Flow<'m>,
-    block: Block<'m>,
-    target: fn(Block<'m>) -> Option<Block<'m>>,
-) -> bool {
-    let mut in_loop = std::iter::once(block)
-        .chain(flow.enclosing_headers(block))
-        .take_while(|header| !header.is_loop_header());
-    in_loop.any(|header| header.terminator().op() == Op::Switch)
-        && flow
-            .enclosing_loop(block)
-            .and_then(target)
-            .is_some_and(|target| block.branches_to(target))
 }
 
 /// Whether a value is needed where a structured language would have it out of scope: after its
