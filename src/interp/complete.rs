@@ -64,7 +64,8 @@ impl Inputs {
         };
         for constant in module.globals() {
             let needed = constant.ty().and_then(|ty| ty.width()).unwrap_or(1).div_ceil(32) as usize;
-            let name = format_args!("specialisation constant {}", constant.id());
+            let id = constant.id();
+            let name = format_args!("specialisation constant {id}");
             check(&name, self.specialisation(constant), needed)?;
         }
         let given = |place| self.places.get(&place).map(Vec::as_slice);

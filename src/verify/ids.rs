@@ -154,7 +154,8 @@ pub(super) fn check_dominance(o: &Operation<'_, '_>, flow: &Flow<'_>) -> Verdict
                     || !flow.is_reachable(here)
             }
         };
-        let cause = format_args!("the definition of {} does not dominate this use", def.id());
+        let id = def.id();
+        let cause = format_args!("the definition of {id} does not dominate this use");
         o.check(Rule::Dominance).require(available, cause)?;
     }
     Ok(())
