@@ -179,6 +179,29 @@ fn bad_input_is_named_and_leaves_no_output() {
 }
 
 #[test]
+fn learned_facts_are_used_only_with_their_inputs() {
+    let dir = Folder::new();
+    dir.write("bare.spv", fs::read(data("golden/original.spv")).unwrap());
+    let inputs = data("golden/original.inputs.json");
+    let generate =
+        ["generate", "bare.spv", "--seed=1", "--only=replace_constant_with_uniform", "-o"];
+    assert!(
+        dir.morph(&[&generate[..], &["plain.spv"]].concat())
+            .expect(0)
+            .contains(" 0 transformations")
+    );
+    dir.morph(&[&generate[..], &["out.spv", "--learn", &inputs]].concat()).expect(0);
+    assert!(dir.read("out.spv") != dir.read("bare.spv"));
+    let outputs = dir.morph(&["run", "out.spv"]).expect(0);
+    assert_eq!(outputs, dir.morph(&["run", "bare.spv", "--inputs", &inputs]).expect(0));
+
+    let replay = ["replay", "bare.spv", "out.transformations", "--no-skip", "-o", "again.spv"];
+    dir.morph(&replay).fails_with("the uniform's value is not known");
+    dir.morph(&[&replay[..], &["--learn", "out.inputs.json"]].concat()).expect(0);
+    assert!(dir.read("again.spv") == dir.read("out.spv"));
+}
+
+#[test]
 fn list_names_every_kind() {
     let said = Folder::new().morph(&["list"]).expect(0);
     let proto = include_str!("../proto/transformations.proto");

@@ -37,6 +37,10 @@ pub struct Args {
     /// The first seed [default: random]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Also use the facts that a run on these inputs shows. The variant then equals the shader on
+    /// them only, and they go to OUT.inputs.json
+    #[arg(long, value_name = "INPUTS")]
+    learn: Option<PathBuf>,
     /// A folder of modules to take functions from, or a list of them [default: the embedded seeds]
     #[arg(long, value_name = "PATH")]
     donors: Option<PathBuf>,
@@ -80,7 +84,8 @@ fn length(text: &str) -> Result<usize, String> {
 impl Args {
     pub fn run(self) -> Status {
         let mut sources = Sources::validating(self.validator);
-        let original = sources.shader(&self.input)?.shader;
+        let (original, inputs) = sources.shader_on(&self.input, self.learn.as_deref())?;
+        let inputs = inputs.map(|inputs| inputs.to_json());
         let donors = self
             .donors
             .as_ref()
@@ -103,7 +108,10 @@ impl Args {
                 .as_ref()
                 .map(|folder| folder.join(format!("{}-{seed}.spv", stem(&self.input))));
             let path = in_folder.or(self.output.clone()).unwrap_or_default();
-            let (output, sequence) = variant(&generator, original, seed, &path)?;
+            let (mut output, sequence) = variant(&generator, original, seed, &path)?;
+            if let Some(inputs) = &inputs {
+                output = output.beside("inputs.json", inputs.as_str());
+            }
             Ok((output.stage(&sources)?, path, seed, sequence.len()))
         };
         let count = self.count.unwrap_or(1);

@@ -10,7 +10,7 @@ use crate::{
         self,
         proto::{Fact, Message},
     },
-    interp::Inputs,
+    interp::{self, Inputs},
     ir::Module,
     oracle::KnownList,
     transform::{Donor, Shader},
@@ -137,6 +137,23 @@ impl Sources {
         let messages = format::read_facts(&self.bytes(&beside)?).in_file(&beside)?;
         let facts = Facts::from_messages(shader.module(), &messages).in_file(&beside)?;
         Ok(Loaded { shader: shader.with_facts(facts), facts: messages })
+    }
+
+    /// [`Sources::shader`]. With an inputs file it also has the facts that a run on those inputs
+    /// shows, and comes with them, made complete.
+    pub fn shader_on(
+        &mut self,
+        path: &Path,
+        inputs: Option<&Path>,
+    ) -> Result<(Shader, Option<Inputs>), Failure> {
+        let Loaded { shader, mut facts } = self.shader(path)?;
+        if inputs.is_none() {
+            return Ok((shader, None));
+        }
+        let inputs = self.inputs(&shader, path, inputs)?;
+        facts.extend(interp::learn(shader.module(), shader.analyses(), &inputs, shader.facts()));
+        let facts = Facts::from_messages(shader.module(), &facts).in_file(path)?;
+        Ok((shader.with_facts(facts), Some(inputs)))
     }
 
     /// The inputs in `given`, or else in `NAME.inputs.json` beside the shader, with the rest made up.

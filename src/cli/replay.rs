@@ -25,6 +25,9 @@ pub struct SequenceArgs {
     /// The sequence, in binary or JSON
     #[arg(value_name = "SEQ.transformations")]
     pub sequence: PathBuf,
+    /// The inputs that `generate --learn` made the sequence for
+    #[arg(long, value_name = "INPUTS")]
+    pub learn: Option<PathBuf>,
     /// Also skip what spirv-fuzz allows but might change the shader's results
     #[arg(long)]
     strict: bool,
@@ -32,7 +35,8 @@ pub struct SequenceArgs {
 
 impl SequenceArgs {
     pub fn read(&self, sources: &mut Sources) -> Result<(Shader, Vec<Message>), Failure> {
-        Ok((sources.shader(&self.input)?.shader, sources.sequence(&self.sequence)?))
+        let (shader, _) = sources.shader_on(&self.input, self.learn.as_deref())?;
+        Ok((shader, sources.sequence(&self.sequence)?))
     }
 
     pub fn rules(&self) -> Rules {

@@ -38,7 +38,7 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", conflicts_with = "test")]
     signature: Option<String>,
     /// What the shader runs on [default: NAME.inputs.json beside it, or made up]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "learn")]
     inputs: Option<PathBuf>,
     /// Stop after this many tests [default: no limit]
     #[arg(long, value_name = "N")]
@@ -59,7 +59,8 @@ impl Args {
     pub fn run(self) -> Status {
         let mut sources = Sources::validating(self.validator);
         let (original, sequence) = self.stored.read(&mut sources)?;
-        let inputs = sources.inputs(&original, &self.stored.input, self.inputs.as_deref())?;
+        let given = self.inputs.as_deref().or(self.stored.learn.as_deref());
+        let inputs = sources.inputs(&original, &self.stored.input, given)?;
         let job = Job::new(&original, sequence, self.stored.rules(), self.max_tests)?;
         let with_reduced = |(output, variant): (Output, Variant),
                             test: &dyn Fn(&Shader, &Inputs) -> bool| {

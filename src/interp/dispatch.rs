@@ -23,7 +23,7 @@ pub fn run(
     mut fuel: Fuel,
 ) -> Result<Outputs, NoVerdict> {
     use ExecutionModel::{Fragment, GLCompute, Vertex};
-    let mut stages = Vec::new();
+    let (mut stages, tank) = (Vec::new(), fuel);
     for entry in program.module.entry_points() {
         if matches!(entry.model(), Some(GLCompute | Vertex | Fragment)) && checks.broken.is_none() {
             let dispatch = Dispatch::new(program, inputs, entry).map_err(|f| f.at(entry.inst()))?;
@@ -32,7 +32,7 @@ pub fn run(
     }
     match stages.is_empty() {
         true => Err(Fault::Unsupported("no compute, vertex or fragment entry point").into()),
-        false => Ok(Outputs { stages }),
+        false => Ok(Outputs { stages, steps: fuel.steps_since(tank) }),
     }
 }
 

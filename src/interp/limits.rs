@@ -27,6 +27,11 @@ impl Fuel {
         Fuel(steps.saturating_mul(8).min(Fuel::FULL.0))
     }
 
+    /// About how many instructions were paid for since there was this much.
+    pub fn steps_since(self, earlier: Fuel) -> usize {
+        (earlier.0 - self.0) / 8
+    }
+
     /// Pays for one instruction that touches so many cells.
     pub fn step(&mut self, cells: usize) -> Result<(), Fault> {
         self.cells(8 + cells)

@@ -9,10 +9,18 @@ use super::{
 use std::{collections::BTreeMap, fmt};
 
 /// The results of each compute, vertex and fragment entry point, in the module's order.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Outputs {
     /// One for each entry point that ran.
     pub stages: Vec<Stage>,
+    /// About how many instructions the interpreter ran for them. It is no part of the results.
+    pub steps: usize,
+}
+
+impl PartialEq for Outputs {
+    fn eq(&self, other: &Outputs) -> bool {
+        self.stages == other.stages
+    }
 }
 
 /// The results of one entry point.

@@ -14,6 +14,11 @@ use crate::{
 };
 use std::{collections::BTreeSet, error::Error, iter::successors, time::Instant};
 
+/// A compiler's output is out of fuel after this many times its source's instructions, and the spare
+/// ones. Wrong code often loops for ever, and a full tank for each would take a tenth of a run.
+const SLOWDOWN: usize = 20;
+const SPARE_STEPS: usize = 50_000;
+
 /// A compiler that takes SPIR-V. [`Harness::new`](crate::Harness::new) fuzzes one, and
 /// `fuzz/examples/own_compiler.rs` in the repository is a whole target.
 ///
@@ -159,8 +164,9 @@ impl Stages<'_> {
             Ok(output)
         });
         if let Some(output) = output {
+            let steps = self.expected.map_or(0, |source| source.steps * SLOWDOWN + SPARE_STEPS);
             let inputs = self.inputs;
-            self.result(&format!("{route}-result"), || interp::run(&output, inputs));
+            self.result(&format!("{route}-result"), || interp::run_within(&output, inputs, steps));
         }
     }
 

@@ -35,6 +35,8 @@ pub struct Verdict {
     pub outcomes: Vec<(String, Outcome)>,
     /// How long the compiler's own stages took.
     pub compiler_time: Duration,
+    /// About how many instructions the module ran, if it ended.
+    pub steps: usize,
 }
 
 impl Verdict {
@@ -150,7 +152,8 @@ impl Judge {
             }
             self.off.insert(check.clone());
         }
-        (Verdict { outcomes, compiler_time }, outputs)
+        let steps = outputs.as_ref().map_or(0, |outputs| outputs.steps);
+        (Verdict { outcomes, compiler_time, steps }, outputs)
     }
 
     fn interpret(&self, shader: &Shader) -> (Outcome, Option<Outputs>) {

@@ -129,16 +129,32 @@ impl KnownList {
         self.0.iter().filter(|entry| entry.signatures.contains(signature) && entry.fits(traits))
     }
 
-    /// How many entries would explain a wrong result of a compiler on a module, and so hide a new one.
-    pub fn masks(&self, compiler: &str, module: &Module, analyses: &Analyses) -> usize {
+    /// The entries about a compiler's wrong results.
+    pub fn masks(&self, compiler: &str) -> Masks {
         let is_wrong_result =
             |signature: &Signature| signature.is_wrong_result() && signature.oracle() == compiler;
         let entries = self.0.iter().filter(|entry| entry.signatures.iter().any(is_wrong_result));
-        let entries: Vec<_> = entries.collect();
+        let entries: Vec<_> = entries.cloned().collect();
         let named = entries.iter().flat_map(|entry| &entry.traits).flat_map(|any| either(any));
-        let subjects: FxHashSet<_> = named.map(Traits::subject).collect();
-        let traits = Traits::among(module, analyses, |subject| subjects.contains(subject));
-        entries.iter().filter(|entry| entry.fits(&traits)).count()
+        Masks { subjects: named.map(|name| Traits::subject(name).to_owned()).collect(), entries }
+    }
+}
+
+/// Known wrong results. Each would explain, and so hide, any other in a module with its traits.
+#[derive(Default)]
+pub struct Masks {
+    entries: Vec<KnownEntry>,
+    subjects: FxHashSet<String>,
+}
+
+impl Masks {
+    /// How many a module has.
+    pub fn on(&self, module: &Module, analyses: &Analyses) -> usize {
+        if self.entries.is_empty() {
+            return 0;
+        }
+        let traits = Traits::among(module, analyses, |subject| self.subjects.contains(subject));
+        self.entries.iter().filter(|entry| entry.fits(&traits)).count()
     }
 }
 

@@ -26,7 +26,7 @@ pub mod vulkan;
 pub use compiler::{Compiler, Rejection, Stages};
 pub use finding::{Fault, Finding, Outcome};
 pub use judge::{Judge, Verdict};
-pub use known::{KnownEntry, KnownList};
+pub use known::{KnownEntry, KnownList, Masks};
 pub use naga::Naga;
 pub use panics::catch_panic;
 pub use signature::Signature;

@@ -272,8 +272,9 @@ fn each_known_bug_reduces_to_a_listing_that_assembles_to_its_module() {
         let bug = bug(&Case::of(Arc::new(seed)), &Naga, &known);
         let (module, _) = reduced(&bug);
         assert!(matches!(bug.reduced.as_ref().unwrap().validation, Validation::Accepted(_)));
+        let entry = bug.finding.known_as.clone().unwrap();
         let name = reports.add(bug, "", "").unwrap().name;
-        assert_eq!(*name, *file.file_stem().unwrap());
+        assert_eq!(name, entry);
 
         let text = fs::read(folder.path().join(&name).join("reduced.spvasm")).unwrap();
         let environment = format!("spv{}", module.version());

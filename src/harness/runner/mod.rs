@@ -15,7 +15,7 @@ use crate::{
     format,
     generate::embedded_donors,
     ir::Module,
-    oracle::{Compiler, Finding, Judge, KnownList, Traits, Verdict, catch_panic},
+    oracle::{Compiler, Finding, Judge, KnownList, Masks, Traits, Verdict, catch_panic},
     transform::{Donor, Replay, Rules, Shader},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -27,6 +27,10 @@ use std::{
 
 const MAX_REMEMBERED_STEPS: usize = 1 << 20;
 const MAX_REMEMBERED_SEEDS: usize = 256;
+
+/// A variant is slow if it runs this many times its seed's instructions, and the spare ones.
+const SLOWDOWN: usize = 4;
+const SPARE_STEPS: usize = 10_000;
 
 /// Which findings a run goes on after.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +76,7 @@ pub struct Run {
 pub struct Runner {
     compiler: Option<Box<dyn Compiler>>,
     known: KnownList,
+    masks: Masks,
     tolerance: Tolerance,
     donors: Vec<Donor>,
     baselines: FxHashMap<Arc<Seed>, Rc<Baseline>>,
@@ -87,6 +92,7 @@ struct Progress {
     replay: Replay,
     judge: Judge,
     masks: usize,
+    max_steps: usize,
     /// What has applied so far.
     case: Case,
     prefix: DefaultHasher,
@@ -102,7 +108,9 @@ impl Runner {
         tolerance: Tolerance,
     ) -> Runner {
         let (baselines, passed, blinding, stats) = Default::default();
+        let masks = compiler.as_ref().map(|it| known.masks(it.name())).unwrap_or_default();
         Runner {
+            masks,
             compiler,
             known,
             tolerance,
@@ -120,7 +128,7 @@ impl Runner {
         }
         let (shader, inputs) = seed.load()?;
         let (judge, verdict) = Judge::start(&shader, inputs, self.compiler.as_deref(), &self.known);
-        let masks = self.masks(&shader);
+        let masks = self.masks.on(shader.module(), shader.analyses());
         if self.baselines.len() == MAX_REMEMBERED_SEEDS {
             self.baselines.clear();
         }
@@ -129,13 +137,6 @@ impl Runner {
             .entry(seed.clone())
             .or_insert(Rc::new(Baseline { shader, judge, verdict, masks }))
             .clone())
-    }
-
-    fn masks(&self, shader: &Shader) -> usize {
-        let of = |compiler: &dyn Compiler| {
-            self.known.masks(compiler.name(), shader.module(), shader.analyses())
-        };
-        self.compiler.as_deref().map_or(0, of)
     }
 
     /// Runs an input up to its first fatal finding.
@@ -159,6 +160,7 @@ impl Runner {
             replay: Replay::new(baseline.shader.clone(), case.transformations(), Rules::Strict),
             judge: baseline.judge.clone(),
             masks: baseline.masks,
+            max_steps: baseline.verdict.steps * SLOWDOWN + SPARE_STEPS,
             case: Case::of(case.seed.clone()),
             prefix: DefaultHasher::new(),
             has_new_step: false,
@@ -225,9 +227,11 @@ impl Runner {
         progress.has_new_step = true;
         let verdict = progress.judge.judge(&replay.shader, self.compiler.as_deref(), &self.known);
         self.stats.count(&verdict);
-        // A known entry that would explain any wrong result blinds that check as a failure does.
-        let masks = self.masks(&replay.shader);
-        let blinds = !verdict.is_pass() || masks > progress.masks;
+        // A known entry that would explain any wrong result blinds that check as a failure does,
+        // and a slow variant would slow every step after it.
+        let masks = self.masks.on(replay.shader.module(), replay.shader.analyses());
+        let blinds =
+            !verdict.is_pass() || masks > progress.masks || verdict.steps > progress.max_steps;
         progress.masks = progress.masks.max(masks);
         self.blinding.note(step, blinds);
         if blinds {

@@ -14,6 +14,11 @@ use crate::{
 /// A variant grows by at most this many words, which keeps a step quick and its nesting shallow.
 const MAX_GROWTH: usize = 6000;
 
+/// Each step has its whole module judged. An input gets no more steps once those modules come to
+/// this many words, which keeps it quick even with a sanitizer. A large seed still gets a few.
+const MAX_WORK: usize = 50_000;
+const LEAST_STEPS: usize = 4;
+
 /// The most transformations in a step. Only a donation comes near it.
 const MAX_STEP_LENGTH: usize = 120;
 
@@ -81,8 +86,13 @@ impl Runner {
         });
         let seed_size = seed.module().size();
         let mut replay = Replay::new(seed, concrete.flatten(), Rules::Strict);
-        let mut fired = 0;
+        let is_growing = drafts.iter().any(|draft| matches!(draft, Draft::Proposed(_)));
+        let (mut fired, mut work) = (0, 0);
         for draft in drafts {
+            work += replay.shader.module().size();
+            if is_growing && work > MAX_WORK && case.steps.len() >= LEAST_STEPS {
+                break;
+            }
             let step = catch_panic(|| match &draft {
                 Draft::Concrete(step) => {
                     step.transformations

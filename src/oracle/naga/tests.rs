@@ -7,7 +7,7 @@ use crate::{
     testing::{Names, shader, spirv_val},
 };
 
-/// The name, the reproducer and naga's SPIR-V for each entry with a signature that holds `stage`.
+/// The name, the reproducer and naga's SPIR-V for each entry whose first signature holds `stage`.
 fn outputs(stage: &str) -> Vec<(String, Module, Module)> {
     let compile = |name: String, signature: String| {
         let source = Module::from_bytes(KNOWN.read(&name, "spv")).unwrap();
@@ -21,8 +21,11 @@ fn outputs(stage: &str) -> Vec<(String, Module, Module)> {
         (name, source, Module::from_words(&words).unwrap())
     };
     let found = KnownList::embedded().0.into_iter().filter_map(|entry| {
-        let signature =
-            entry.signatures.iter().map(ToString::to_string).find(|text| text.contains(stage))?;
+        let signature = entry
+            .signatures
+            .first()
+            .map(ToString::to_string)
+            .filter(|text| text.contains(stage))?;
         Some(compile(entry.name, signature))
     });
     let found: Vec<_> = found.collect();
@@ -36,7 +39,8 @@ fn an_error_is_named_after_a_mistyped_value_only_if_that_leads_to_it() {
         let body = format!(
             "%word = OpAccessChain %ptr_word %data %int_0 %int_0
             OpLine %file 1 1
-            %x = OpLoad %uint %word
+            %signed = OpLoad %int %word
+            %x = OpBitcast %uint %signed
             %shifted = OpShiftLeftLogical %int %x %x
             %again = OpShiftRightLogical %int %shifted %x
             {users}

@@ -34,6 +34,16 @@ const OF_BLOCKS: Table<for<'m> fn(&Flow<'m>, Block<'m>) -> bool> = &[
     ("conditional with equal targets", |_, block| {
         block.terminator().op() == Op::BranchConditional && block.successors().len() == 1
     }),
+    ("loop listed before a branch into it", |flow, block| {
+        let enters_late = |from: &Block<'_>| {
+            from.position() > block.position()
+                && !flow.dominates(block, *from)
+                && flow.is_reachable(*from)
+        };
+        block.is_loop_header()
+            && block.merge_of().is_some()
+            && block.predecessors().iter().any(enters_late)
+    }),
     ("continue target listed before its loop", |_, block| {
         block.continue_target().is_some_and(|target| target.position() < block.position())
     }),

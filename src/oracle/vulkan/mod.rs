@@ -69,7 +69,7 @@ impl Device {
         self.check_support(module)?;
         let interface = Interface::of(module, inputs)?;
         let stages = module.entry_points().map(|entry| self.run_entry(entry, &interface, inputs));
-        Ok(Outputs { stages: stages.collect::<Result<_, _>>()? })
+        Ok(Outputs { stages: stages.collect::<Result<_, _>>()?, steps: 0 })
     }
 
     fn run_entry(

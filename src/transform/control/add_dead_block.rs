@@ -59,13 +59,22 @@ fn future_merge<'m>(cx: Context<'m>, header: Block<'m>) -> Result<Block<'m>, Ref
 impl Proposer<'_> {
     /// Adds a dead block anywhere, and returns its label.
     pub(in crate::transform) fn new_dead_block(&mut self) -> Result<Id, Refusal> {
+        self.new_dead_block_in(|_, _| Ok(()))
+    }
+
+    /// Adds a dead block to a function that a test accepts, and returns its label.
+    pub(in crate::transform) fn new_dead_block_in(
+        &mut self,
+        accept: impl for<'m> Fn(Context<'m>, Function<'m>) -> Result<(), Refusal>,
+    ) -> Result<Id, Refusal> {
         let cx = self.cx();
-        let ready = || self.find_block(|block| future_merge(cx, block).map(|_| block.id()));
+        let label = |block| accept(cx, Block::function(block)).map(|()| block.id());
+        let ready = || self.find_block(|block| future_merge(cx, block).and_then(|_| label(block)));
         let header = match self.chance(50).then(ready) {
             Some(Ok(header)) => header,
             _ => {
                 let (header, first) =
-                    self.find_point(|point| Ok((splittable(cx, point)?.id(), point.handle())))?;
+                    self.find_point(|point| Ok((label(splittable(cx, point)?)?, point.handle())))?;
                 self.split_before(first)?;
                 header
             }

@@ -66,23 +66,30 @@ fn callable<'m>(cx: Context<'m>, callee: Function<'m>, point: Inst<'m>) -> Resul
     )
 }
 
+/// Compilers drop a function that nothing calls, with all the calls in it.
+fn is_kept(function: Function<'_>) -> Result<(), Refusal> {
+    require(
+        function.is_entry_point() || !function.callers().is_empty(),
+        "nothing calls its function",
+    )
+}
+
 impl Proposer<'_> {
     /// Adds a call of a function, from a new dead block if it needs one.
     pub(super) fn call_somewhere(&mut self, callee: Id) -> Result<(), Refusal> {
         let find = |p: &Self| {
             let (cx, function) = (p.cx(), p.cx().function(callee)?);
             p.find_point(|point| {
-                // Compilers drop a function that nothing calls, with all the calls in it.
-                let is_kept =
-                    |caller: Function<'_>| caller.is_entry_point() || !caller.callers().is_empty();
-                require(point.function().is_some_and(is_kept), "nothing calls its function")?;
+                point.function().map_or(Ok(()), is_kept)?;
                 callable(cx, function, point).map(|()| point.handle())
             })
         };
-        // A new dead block may land in the callee itself.
-        let mut attempts =
-            (0..4).map(|_| self.find_or_make(find, |p| p.new_dead_block().map(drop)));
-        let point = attempts.find_map(Result::ok).or_refuse("nothing can call it")?;
+        let make = |p: &mut Self| {
+            p.new_dead_block_in(|cx, caller| {
+                is_kept(caller).and_then(|()| reach::may_call(cx, caller, cx.function(callee)?))
+            })
+        };
+        let point = self.find_or_make(find, |p| make(p).map(drop))?;
         let types: Vec<_> = self.cx().function(callee)?.parameters().map(|p| p.type_id()).collect();
         let mut arguments = Vec::new();
         for ty in types {

@@ -30,7 +30,7 @@ fn extreme_values_keep_their_bits_on_every_route() {
     };
     let (mut ids, choices) = (FreshIds::above(t.shader.module(), []), Choices::new(0));
     let mut p = Proposer::new(&mut t.shader, &mut ids, &choices, policy);
-    assert!((0..200).all(|_| p.run(Entry::named("route_through_matrix").unwrap())));
+    assert!((0..300).all(|_| p.run(Entry::named("route_through_matrix").unwrap())));
     let applied = p.finish();
     let routes = applied.iter().filter_map(RouteThroughMatrix::of);
     let kinds: std::collections::BTreeSet<_> = routes.map(|r| (r.opcode, r.mask_id != 0)).collect();
