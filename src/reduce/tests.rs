@@ -264,9 +264,10 @@ fn a_killed_update_is_finished_and_the_smaller_reproducer_is_kept() {
 
 #[test]
 fn each_known_bug_reduces_to_a_listing_that_assembles_to_its_module() {
-    let (folder, known) = (tempfile::tempdir().unwrap(), KnownList::embedded());
-    let mut reports = Reports::open(folder.path()).unwrap();
+    let known = KnownList::embedded();
     for file in files("corpus/known", "spv") {
+        let folder = tempfile::tempdir().unwrap();
+        let mut reports = Reports::open(folder.path()).unwrap();
         let inputs = fs::read_to_string(file.with_extension("inputs.json")).unwrap_or_default();
         let seed = Seed { module: read_module(&file).to_bytes(), inputs, ..Seed::default() };
         let bug = bug(&Case::of(Arc::new(seed)), &Naga, &known);

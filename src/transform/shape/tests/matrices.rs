@@ -18,7 +18,7 @@ fn extreme_values_keep_their_bits_on_every_route() {
              OpStore %p{n} %c{n}\n"
         );
     }
-    let mut t = Fixture::new(&globals, &format!("{body}OpReturn"));
+    let t = Fixture::new(&globals, &format!("{body}OpReturn"));
     let expected = results(t.shader.module());
     let policy = Policy {
         target: Target::Any,
@@ -28,56 +28,20 @@ fn extreme_values_keep_their_bits_on_every_route() {
         max_words: usize::MAX,
         max_transformations: usize::MAX,
     };
-    let (mut ids, choices) = (FreshIds::above(t.shader.module(), []), Choices::new(0));
-    let mut p = Proposer::new(&mut t.shader, &mut ids, &choices, policy);
-    assert!((0..300).all(|_| p.run(Entry::named("route_through_matrix").unwrap())));
-    let applied = p.finish();
-    let routes = applied.iter().filter_map(RouteThroughMatrix::of);
-    let kinds: std::collections::BTreeSet<_> = routes.map(|r| (r.opcode, r.mask_id != 0)).collect();
+    let mut kinds = std::collections::BTreeSet::new();
+    // Routes add floats, so in one long run the integers would be drowned.
+    for seed in 0..12 {
+        let (mut shader, choices) = (t.shader.clone(), Choices::new(seed));
+        let mut ids = FreshIds::above(shader.module(), []);
+        let mut p = Proposer::new(&mut shader, &mut ids, &choices, policy);
+        assert!((0..25).all(|_| p.run(Entry::named("route_through_matrix").unwrap())));
+        let applied = p.finish();
+        let routes = applied.iter().filter_map(RouteThroughMatrix::of);
+        kinds.extend(routes.map(|route| (route.opcode, route.mask_id != 0)));
+        assert_eq!(crate::testing::spirv_val(shader.module()), Ok(()));
+        assert_eq!(results(shader.module()), expected);
+    }
     assert_eq!(kinds.len(), 16);
-    assert_eq!(crate::testing::spirv_val(t.shader.module()), Ok(()));
-    assert_eq!(results(t.shader.module()), expected);
-}
-
-fn fixture() -> Fixture {
-    let globals = "
-        OpCapability Float64
-        %double = OpTypeFloat 64
-        %vec3 = OpTypeVector %float 3
-        %mat2 = OpTypeMatrix %vec2 2
-        %mat2x3 = OpTypeMatrix %vec3 2
-        %mat3x2 = OpTypeMatrix %vec2 3
-        %minus = OpConstant %float -2
-        %inf = OpConstant %float -0x1p+128
-        %wide = OpConstant %double 1
-        %huge = OpConstant %int 0x1000000
-        %first = OpConstantComposite %vec2 %float_1 %float_0
-        %second = OpConstantComposite %vec2 %float_0 %float_1
-        %ones = OpConstantComposite %vec2 %float_1 %float_1
-        %negative = OpConstantComposite %vec2 %minus %minus
-        %infinite = OpConstantComposite %vec2 %inf %inf
-        %column = OpConstantComposite %vec3 %minus %minus %float_1
-        %identity = OpConstantComposite %mat2 %first %second";
-    let body = "
-        %out = OpAccessChain %ptr_word %data %int_0 %int_0
-        %x = OpLoad %int %out
-        %y = OpCopyObject %int %x
-        %f = OpCopyObject %float %minus
-        %v = OpCopyObject %vec2 %negative
-        %d = OpCopyObject %double %wide
-        OpStore %out %y
-        OpReturn";
-    Fixture::new(globals, body)
-}
-
-fn route(t: &Fixture, user: &str, op: Op, factor: &str) -> RouteThroughMatrix {
-    let (operand, factor_id, mask_id) = (first_operand(t, user), t.id(factor), t.id("int_3"));
-    RouteThroughMatrix { operand, opcode: op as u32, factor_id, mask_id, ..Default::default() }
-}
-
-fn dot(t: &Fixture, user: &str, background: &str, factor: &str) -> RouteThroughMatrix {
-    let background_id = t.id(background);
-    RouteThroughMatrix { background_id, path: vec![0], ..route(t, user, Op::Dot, factor) }
 }
 
 #[test]
