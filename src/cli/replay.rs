@@ -92,6 +92,7 @@ pub fn replay(
     checking: Checking,
 ) -> Result<Replay, Failure> {
     let mut run = Replay::new(shader.clone(), sequence, rules);
+    run.applied.reserve(count.min(sequence.len()));
     for (message, number) in sequence.iter().take(count).zip(1..) {
         if run.feed(message.clone())
             && checking == Checking::EachTransformation

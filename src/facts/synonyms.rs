@@ -100,11 +100,11 @@ impl Classes {
                 pending.extend(self.add_conversion(leader, conversion));
             }
 
-            let count =
-                a.ty(module).or_else(|| b.ty(module)).and_then(Type::part_count).unwrap_or(0);
+            let ty = a.ty(module).or_else(|| b.ty(module));
+            let Some(count) = ty.and_then(Type::part_count) else { continue };
             let indices =
                 (0..count.min(LEADING_PARTS)).chain((count > LEADING_PARTS).then(|| count - 1));
-            pending.extend(indices.rev().map(|index| (a.part(index), b.part(index))));
+            indices.rev().for_each(|index| pending.push((a.part(index), b.part(index))));
         }
     }
 

@@ -32,10 +32,19 @@ enum Kind {
 include!(concat!(env!("OUT_DIR"), "/json.rs"));
 
 /// An object with one field, a list, that has each of these messages on a line of its own.
-pub fn one_per_line(key: &str, fields: &Fields, messages: impl Iterator<Item = Vec<u8>>) -> String {
-    let mut out = format!("{{\"{key}\": [");
-    for (n, bytes) in messages.enumerate() {
+pub fn one_per_line<M>(
+    key: &str,
+    fields: &Fields,
+    messages: &[M],
+    encode: impl Fn(&M, &mut Vec<u8>),
+) -> String {
+    let (mut out, mut bytes) = (format!("{{\"{key}\": ["), Vec::new());
+    // Room that is never written costs nothing, and growing would copy.
+    out.reserve(messages.len() * 256);
+    for (n, message) in messages.iter().enumerate() {
         out.push_str(if n == 0 { "\n  " } else { ",\n  " });
+        bytes.clear();
+        encode(message, &mut bytes);
         fields.write(&bytes, &mut out);
     }
     out + "\n]}\n"
@@ -44,25 +53,28 @@ pub fn one_per_line(key: &str, fields: &Fields, messages: impl Iterator<Item = V
 impl Fields {
     /// Appends a message as prost encoded it, which leaves out defaults just as JSON does.
     pub fn write(&self, mut bytes: &[u8], out: &mut String) {
-        let mut present: SmallVec<[_; 8]> =
-            std::iter::from_fn(|| self.split_off(&mut bytes)).collect();
+        let mut present = SmallVec::<[_; 8]>::new();
+        while let Some(field) = self.split_off(&mut bytes) {
+            present.push(field);
+        }
         present.sort_by_key(|(field, _)| field.rank);
         out.push('{');
         for (n, same) in present.chunk_by(|a, b| a.0.number == b.0.number).enumerate() {
             let field = same[0].0;
-            out.extend((n > 0).then_some(','));
+            push_if(n > 0, ',', out);
             out.push_str(field.key);
-            out.extend(field.is_repeated.then_some('['));
+            push_if(field.is_repeated, '[', out);
             for (n, (_, payload)) in same.iter().enumerate() {
-                out.extend((n > 0).then_some(','));
+                push_if(n > 0, ',', out);
                 field.kind.write(payload, out);
             }
-            out.extend(field.is_repeated.then_some(']'));
+            push_if(field.is_repeated, ']', out);
         }
         out.push('}');
     }
 
     /// The next field and its payload: a message, a string, or one or more numbers.
+    #[inline]
     fn split_off<'b>(&self, bytes: &mut &'b [u8]) -> Option<(&'static Field, &'b [u8])> {
         bytes.first()?;
         let (number, wire_type) = decode_key(bytes).ok()?;
@@ -100,6 +112,13 @@ impl Kind {
             }
             out.push(',');
         }
+    }
+}
+
+#[inline]
+fn push_if(is_due: bool, mark: char, out: &mut String) {
+    if is_due {
+        out.push(mark);
     }
 }
 

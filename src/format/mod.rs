@@ -93,7 +93,7 @@ pub fn read_facts(bytes: &[u8]) -> Result<Vec<Fact>, FormatError> {
 
 /// The text of a `.facts` file.
 pub fn facts_to_json(facts: &[Fact]) -> String {
-    json::one_per_line("fact", &json::FACT, facts.iter().map(Fact::encode_to_vec))
+    json::one_per_line("fact", &json::FACT, facts, |fact, bytes| bytes.extend(fact.encode_to_vec()))
 }
 
 /// Reads a `.transformations` or `.transformations_json` file.
@@ -134,7 +134,7 @@ pub fn wrap_messages(messages: &[Message]) -> Vec<Transformation> {
 /// The bytes of a `.transformations` file.
 pub fn sequence_to_bytes(sequence: &[Message]) -> Vec<u8> {
     // Each envelope is field 1 of the sequence. Written by hand, it needs no copy of its message.
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(sequence.len() * 32);
     for message in sequence {
         encode_key(1, WireType::LengthDelimited, &mut bytes);
         encode_varint(message.encoded_len() as u64, &mut bytes);
@@ -145,7 +145,7 @@ pub fn sequence_to_bytes(sequence: &[Message]) -> Vec<u8> {
 
 /// The text of a `.transformations_json` file.
 pub fn sequence_to_json(sequence: &[Message]) -> String {
-    json::one_per_line("transformation", &json::TRANSFORMATION, sequence.iter().map(envelope_bytes))
+    json::one_per_line("transformation", &json::TRANSFORMATION, sequence, Message::encode)
 }
 
 /// A transformation's name and fields on one line, for people.
@@ -159,15 +159,10 @@ pub fn describe(message: &Message) -> String {
     format!("{} {fields}", message.name())
 }
 
-fn envelope_bytes(message: &Message) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(64);
-    message.encode(&mut bytes);
-    bytes
-}
-
 fn envelope_json(message: &Message) -> String {
-    let mut text = String::new();
-    json::TRANSFORMATION.write(&envelope_bytes(message), &mut text);
+    let (mut bytes, mut text) = (Vec::new(), String::new());
+    message.encode(&mut bytes);
+    json::TRANSFORMATION.write(&bytes, &mut text);
     text
 }
 

@@ -166,12 +166,16 @@ impl<'m> Inst<'m> {
         self.word(1) == number && self.is_from_set(b"NonSemantic.Shader.DebugInfo.")
     }
 
+    #[inline]
     fn is_from_set(self, prefix: &[u8]) -> bool {
         matches!(self.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
-            && self.def_at(0).is_some_and(|set| {
-                let name = set.words_from(0).flat_map(u32::to_le_bytes);
-                name.take(prefix.len()).eq(prefix.iter().copied())
-            })
+            && self.def_at(0).is_some_and(|set| set.is_named(prefix))
+    }
+
+    /// Whether the string in the first slot starts with these bytes.
+    fn is_named(self, prefix: &[u8]) -> bool {
+        let mut parts = prefix.chunks(4).enumerate();
+        parts.all(|(slot, part)| self.word(slot).to_le_bytes().starts_with(part))
     }
 
     /// The variable, parameter or other source that a pointer derives from by chains and copies.

@@ -227,6 +227,9 @@ impl Inst<'_> {
     pub fn is_convergent(self) -> bool {
         use Op::*;
         let op = self.op();
+        if op.is_pure() || matches!(op, Load | Store) {
+            return false;
+        }
         let solitary = self.is_pure()
             || self.is_inert()
             || op.is_atomic()
@@ -234,8 +237,7 @@ impl Inst<'_> {
             || op.is_abort()
             || matches!(
                 op,
-                Load | Store
-                    | CopyMemory
+                CopyMemory
                     | FunctionCall
                     | ImageWrite
                     | ImageTexelPointer

@@ -136,6 +136,7 @@ impl Summary {
 
 impl<'m> Inst<'m> {
     /// The type that this declares.
+    #[inline]
     pub fn as_type(self) -> Option<Type<'m>> {
         let declares = self.op().is_type() || (self.is_unknown() && self.type_id() == Id::NONE);
         let placed = self.id() != Id::NONE && self.section() == Some(Section::Globals);
@@ -191,6 +192,7 @@ impl<'m> Type<'m> {
         })
     }
 
+    #[inline]
     fn inner(self, slot: usize) -> Option<Type<'m>> {
         self.0.def_at(slot)?.as_type()
     }
