@@ -33,6 +33,17 @@ fn both_forms_of_a_sequence_give_the_same_variant() {
     }
 }
 
+/// The sequence has all 41 kinds from 1000 to 1499, and needs learned facts.
+#[test]
+fn a_sequence_of_our_own_kinds_gives_the_same_variant() {
+    let dir = Folder::new();
+    let [original, inputs, sequence] =
+        ["own_original.spv", "own_original.inputs.json", "own_variant.transformations"].map(golden);
+    let replay = ["replay", &original, &sequence, "--learn", &inputs, "-o", "out.spv"];
+    dir.morph(&[&replay[..], &["--strict", "--no-skip"]].concat()).expect(0);
+    assert!(dir.read("out.spv") == fs::read(golden("own_variant.spv")).unwrap());
+}
+
 #[test]
 fn inputs_give_the_same_outputs() {
     let inputs = golden("original.inputs.json");

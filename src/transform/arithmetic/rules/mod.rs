@@ -118,3 +118,19 @@ fn read(table: &'static str) -> Vec<Rule> {
         })
         .collect()
 }
+
+#[cfg(test)]
+#[test]
+fn released_rules_never_change() {
+    for (table, count, checksum) in [
+        (&ARITHMETIC, 36, 0xfaa08f83),
+        (&BITS, 26, 0x712e4ed7),
+        (&CONVERSION, 26, 0xe74d9ed9),
+        (&LOGIC, 28, 0xa958b689),
+        (&ARITHMETIC_FORMS, 71, 0x7d3ba0cd),
+        (&LOGIC_FORMS, 65, 0x417d3ec1),
+    ] {
+        let released: String = table[..count].iter().map(|rule| rule.text).collect();
+        assert_eq!(crc32fast::hash(released.as_bytes()), checksum, "add new rules at the end");
+    }
+}
