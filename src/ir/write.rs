@@ -3,6 +3,11 @@
 use super::{Inst, Instruction, Module, OpClass, read::HEADER_WORDS};
 
 impl Module {
+    /// Whether it was read from big-endian bytes, and is written as such.
+    pub fn is_big_endian(&self) -> bool {
+        self.big_endian
+    }
+
     /// The module as words in native order.
     pub fn to_words(&self) -> Vec<u32> {
         let mut out = Vec::with_capacity(HEADER_WORDS + self.size());

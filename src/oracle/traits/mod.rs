@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 /// Traits by name, each with its test.
 type Table<Test> = &'static [(&'static str, Test)];
 
-/// A set of traits, such as `OpSDiv on unsigned` or `loop exit inside a switch`.
+/// A set of traits, such as `OpSDiv to unsigned` or `loop exit inside a switch`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Traits(BTreeSet<String>);
 

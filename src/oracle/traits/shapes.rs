@@ -44,6 +44,9 @@ const OF_BLOCKS: Table<for<'m> fn(&Flow<'m>, Block<'m>) -> bool> = &[
             && block.merge_of().is_some()
             && block.predecessors().iter().any(enters_late)
     }),
+    ("merge block listed before its header", |_, block| {
+        block.merge_block().is_some_and(|merge| merge.position() < block.position())
+    }),
     ("continue target listed before its loop", |_, block| {
         block.continue_target().is_some_and(|target| target.position() < block.position())
     }),

@@ -181,6 +181,8 @@ impl<'m> Code<'m> {
             Opcode::Glsl(op) => {
                 let name = GLSL.as_chunks().0.iter().copied().map(u32::from_le_bytes);
                 let found = self.cx.import(&GLSL[..12]).map(|import| import.id());
+                let may_import = found.is_some() || !self.cx.is_big_endian();
+                require(may_import, "spirv-val would misread the import in a big-endian file")?;
                 let set =
                     self.declare(found, Instruction::new(Op::ExtInstImport).long_literal(name));
                 Instruction::new(Op::ExtInst).ids([set]).literals([op as u32])

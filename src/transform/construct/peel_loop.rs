@@ -184,6 +184,14 @@ fn peelable<'m>(cx: Context<'m>, it: &Loop<'m>) -> Result<Block<'m>, Refusal> {
         it.blocks.iter().copied().filter(|&block| block != it.header).chain([it.merge]);
     require(entered.all(|block| outside(block).next().is_none()), "a stray block enters the loop")?;
     require(it.blocks.first() == Some(&it.header), "a block is listed before the header")?;
+    // The copy goes before the header, and an unreachable block may use whatever is listed earlier.
+    let stranded = it.blocks.iter().filter(|&&block| !cx.is_reachable(block));
+    let operands = stranded.flat_map(|block| block.insts()).flat_map(Inst::id_operands);
+    let mut homes = operands.filter_map(|u| u.def().filter(|def| def.op() != Op::Label)?.block());
+    require(
+        homes.all(|home| it.contains(home) || home.position() < it.header.position()),
+        "an unreachable block uses a value from after the loop",
+    )?;
 
     require(it.merge.phis().next().is_none(), "the merge block has a phi")?;
     require(it.merge.continue_of().is_none(), "the merge block is a continue target")?;
@@ -253,6 +261,10 @@ mod tests {
             let t = Fixture::new("; spv1.4", &LOOP.replace(old, new));
             t.refuses(peel(&t), reason);
         }
+        let late = "%late = OpIAdd %int %i %i\nOpReturn\n%never = OpLabel\nOpStore %out %late\nOpUnreachable";
+        let body = LOOP.replace("%join None", "%never None").replace("OpReturn", late);
+        let t = Fixture::new("", &body);
+        t.refuses(peel(&t), "uses a value from after the loop");
         let pointer = "%word = OpAccessChain %ptr_word %data %int_0 %i\n%more =";
         let t = Fixture::new("", &LOOP.replace("%more =", pointer).replace("%out %i", "%word %i"));
         t.refuses(peel(&t), "%word fits no phi");
