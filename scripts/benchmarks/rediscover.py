@@ -51,11 +51,14 @@ def run(args):
         print(f"{fuzzing.figure(log, 'steps checked')} steps checked; reducing {len(artifacts)} findings\n", flush=True)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             sightings = pool.map(lambda artifact: examine(binary, artifact, folder / "reports"), artifacts)
-            print_table(list(sightings))
+            print_table([sighting for sighting in sightings if sighting])
 
 
 def examine(binary, artifact, reports):
-    """Reduces a finding with no known list, so that only what it needs is left, and then names it."""
+    """Reduces a finding with no known list, so that only what it needs is left, and then names it.
+
+    A failure of an unchanged seed is no discovery, and gives None.
+    """
 
     def morph(*arguments, known):
         environment = os.environ | {"SPIRV_MORPH_KNOWN": known}
@@ -67,10 +70,13 @@ def examine(binary, artifact, reports):
     signature = re.search(r"^signature: (.*)$", said, re.MULTILINE)
     if not signature:
         return Sighting(seconds, f"triage failed: {said.strip()}", None, artifact)
+    if "(0 of " in said:
+        return None
     for reduced in folder.glob("*/reduced.spv"):
         for finding in morph("check", reduced, known="").split("\nsignature: ")[1:]:
             entry = re.search(r"^known: (.*)$", finding, re.MULTILINE)
-            if finding.splitlines()[0] == signature[1] and entry:
+            # With every check on, a wrong result may show on an earlier route.
+            if finding.splitlines()[0].split(": ", 1)[1] == signature[1].split(": ", 1)[1] and entry:
                 return Sighting(seconds, signature[1], entry[1], folder)
     return Sighting(seconds, signature[1], None, folder)
 
@@ -79,10 +85,11 @@ def print_table(sightings):
     first = {}
     for sighting in sightings:
         first.setdefault(sighting.cause or sighting.signature, sighting)
-    print("| First seen | Bug | As |\n|---|---|---|")
+    print("| First seen | Bug | As | Entries seen |\n|---|---|---|---|")
     for sighting in first.values():
         name = sighting.cause or f"not in the known list ({sighting.report.stem})"
-        print(f"| {sighting.seconds:.1f} s | {name} | `{sighting.signature}` |")
+        entries = {other.entry for other in sightings if other.entry and other.cause == sighting.cause}
+        print(f"| {sighting.seconds:.1f} s | {name} | `{sighting.signature}` | {', '.join(sorted(entries))} |")
     causes = {sighting.cause for sighting in sightings} - {None}
     wrong = {sighting.cause for sighting in sightings if sighting.signature.endswith("wrong result")} - {None}
     print(f"\n{len(causes)} distinct bugs, {len(wrong)} of them seen as wrong results.")

@@ -54,6 +54,10 @@ const OF_BLOCKS: Table<for<'m> fn(&Flow<'m>, Block<'m>) -> bool> = &[
         block.terminator().op() == Op::Unreachable
             && !block.function().return_type().is_some_and(Type::is_void)
     }),
+    ("memory barrier inside a construct", |flow, block| {
+        flow.enclosing_header(block).is_some()
+            && block.insts().any(|inst| inst.op() == Op::MemoryBarrier)
+    }),
     ("undefined value in a block", |_, block| block.insts().any(|inst| inst.op() == Op::Undef)),
 ];
 

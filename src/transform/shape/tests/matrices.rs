@@ -44,6 +44,47 @@ fn extreme_values_keep_their_bits_on_every_route() {
     assert_eq!(kinds.len(), 16);
 }
 
+fn fixture() -> Fixture {
+    let globals = "
+        OpCapability Float64
+        %double = OpTypeFloat 64
+        %vec3 = OpTypeVector %float 3
+        %mat2 = OpTypeMatrix %vec2 2
+        %mat2x3 = OpTypeMatrix %vec3 2
+        %mat3x2 = OpTypeMatrix %vec2 3
+        %minus = OpConstant %float -2
+        %inf = OpConstant %float -0x1p+128
+        %wide = OpConstant %double 1
+        %huge = OpConstant %int 0x1000000
+        %first = OpConstantComposite %vec2 %float_1 %float_0
+        %second = OpConstantComposite %vec2 %float_0 %float_1
+        %ones = OpConstantComposite %vec2 %float_1 %float_1
+        %negative = OpConstantComposite %vec2 %minus %minus
+        %infinite = OpConstantComposite %vec2 %inf %inf
+        %column = OpConstantComposite %vec3 %minus %minus %float_1
+        %identity = OpConstantComposite %mat2 %first %second";
+    let body = "
+        %out = OpAccessChain %ptr_word %data %int_0 %int_0
+        %x = OpLoad %int %out
+        %y = OpCopyObject %int %x
+        %f = OpCopyObject %float %minus
+        %v = OpCopyObject %vec2 %negative
+        %d = OpCopyObject %double %wide
+        OpStore %out %y
+        OpReturn";
+    Fixture::new(globals, body)
+}
+
+fn route(t: &Fixture, user: &str, op: Op, factor: &str) -> RouteThroughMatrix {
+    let (operand, factor_id, mask_id) = (first_operand(t, user), t.id(factor), t.id("int_3"));
+    RouteThroughMatrix { operand, opcode: op as u32, factor_id, mask_id, ..Default::default() }
+}
+
+fn dot(t: &Fixture, user: &str, background: &str, factor: &str) -> RouteThroughMatrix {
+    let background_id = t.id(background);
+    RouteThroughMatrix { background_id, path: vec![0], ..route(t, user, Op::Dot, factor) }
+}
+
 #[test]
 fn an_integer_sends_its_low_bits() {
     let mut t = fixture();
