@@ -3,7 +3,7 @@
 //! Such a value upsets whatever uses it first, so its errors come in dozens of kinds. The opcode that
 //! made it is one, and names the bug.
 
-use crate::ir::{Id, Inst, Module, Type, TypeKind};
+use crate::ir::{Inst, Module, OpClass, Type, TypeKind, Use};
 use naga::{Expression, ScalarKind, Span, TypeInner, proc::ResolveContext};
 use spirv::Op;
 use std::{collections::BTreeMap, iter::successors};
@@ -24,7 +24,7 @@ pub fn origin<'m>(
         for (handle, expression) in function.expressions.iter() {
             let read = context.resolve(expression, |past| Ok(&types[past.index()])).ok();
             let inst = places.at(function.expressions.get_span(handle));
-            if let Some(inst) = inst.filter(|_| is_computed(expression)) {
+            if let Some(inst) = inst.filter(|inst| computes(inst.op()) && !is_part(expression)) {
                 let both = inst.ty().zip(read.as_ref().map(|read| read.inner_with(&module.types)));
                 is_wrong
                     .insert(inst.id(), both.is_some_and(|(declared, read)| !agree(declared, read)));
@@ -33,11 +33,16 @@ pub fn origin<'m>(
             types.push(read);
         }
     }
-    let is_mistyped = |id: &Id| is_wrong.get(id) == Some(&true);
-    let mistyped_operand = |inst: &Inst<'m>| source.def(inst.operand_ids().find(is_mistyped)?);
+    let is_mistyped = |inst: &Inst<'_>| is_wrong.get(&inst.id()) == Some(&true);
+    let mistyped_operand = |inst: &Inst<'m>| {
+        let sources = |operand: Inst<'m>| {
+            successors(Some(operand), |it| it.def_at(0).filter(|_| passes_on(it.op()))).take(64)
+        };
+        inst.id_operands().filter_map(Use::def).flat_map(sources).find(is_mistyped)
+    };
     let last = spans
         .filter_map(|span| places.at(span))
-        .find_map(|inst| mistyped_operand(&inst).or(is_mistyped(&inst.id()).then_some(inst)));
+        .find_map(|inst| mistyped_operand(&inst).or(Some(inst).filter(is_mistyped)));
     successors(last, mistyped_operand).take(is_wrong.len()).last()
 }
 
@@ -46,15 +51,26 @@ fn functions(module: &naga::Module) -> impl Iterator<Item = &naga::Function> {
     module.functions.iter().map(|(_, function)| function).chain(entry_points)
 }
 
-/// Whether its span is that of an instruction in a block, if it has one.
-fn is_computed(expression: &Expression) -> bool {
-    use Expression::*;
-    matches!(expression, Unary { .. } | Binary { .. } | Math { .. } | As { .. } | Select { .. })
-        || matches!(expression, Access { .. } | AccessIndex { .. } | Swizzle { .. })
-        || matches!(
-            expression,
-            Compose { .. } | Load { .. } | ImageQuery { .. } | ImageSample { .. }
-        )
+/// Whether naga works out the type of its result, and may get it wrong.
+fn computes(op: Op) -> bool {
+    op == Op::ExtInst
+        || op.between(Op::SNegate, Op::Dot)
+        || op.between(Op::ShiftRightLogical, Op::BitCount)
+        || op.between(Op::ImageSampleImplicitLod, Op::ImageSampleProjDrefExplicitLod)
+        || op.between(Op::ImageQuerySizeLod, Op::ImageQuerySamples)
+}
+
+/// Whether a wrong type of its first operand carries over to its result.
+fn passes_on(op: Op) -> bool {
+    matches!(
+        op,
+        Op::CopyObject | Op::CompositeExtract | Op::VectorExtractDynamic | Op::VectorShuffle
+    )
+}
+
+/// naga gives these the span of the value that they take apart, and not of their own instruction.
+fn is_part(expression: &Expression) -> bool {
+    matches!(expression, Expression::AccessIndex { .. } | Expression::Compose { .. })
 }
 
 /// The instructions in blocks, by the word at which naga's spans put them.

@@ -58,6 +58,8 @@ fn an_error_is_named_after_a_mistyped_value_only_if_that_leads_to_it() {
         kind("%pair = OpCompositeConstruct %ivec2 %again %int_1"),
         "Mistyped/OpShiftLeftLogical"
     );
+    let copied = "%copy = OpCopyObject %int %shifted\n%sum = OpIAdd %int %copy %int_1";
+    assert_eq!(kind(copied), "Mistyped/OpShiftLeftLogical");
     assert!(kind("%minus = OpSNegate %uint %x").ends_with("/Negate"));
 }
 
