@@ -47,6 +47,10 @@ const OF_BLOCKS: Table<for<'m> fn(&Flow<'m>, Block<'m>) -> bool> = &[
     ("merge block listed before its header", |_, block| {
         block.merge_block().is_some_and(|merge| merge.position() < block.position())
     }),
+    ("unreachable block listed before its predecessors", |flow, block| {
+        let first = block.predecessors().iter().map(|from| from.position()).min();
+        !flow.is_reachable(block) && first.is_some_and(|first| first > block.position())
+    }),
     ("continue target listed before its loop", |_, block| {
         block.continue_target().is_some_and(|target| target.position() < block.position())
     }),
