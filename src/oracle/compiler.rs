@@ -89,8 +89,8 @@ impl Rejection {
     }
 }
 
-/// One compilation. Each stage is a check of its own. One that failed in a known way, or was
-/// unsupported, is off for the later steps of that input.
+/// One compilation. Each stage is a check of its own. One that was unsupported, or that failed on the
+/// unchanged seed, is off for the later steps of that input. After a known failure of a step, all are.
 pub struct Stages<'a> {
     pub(super) compiler: &'a dyn Compiler,
     /// The valid module to compile.
