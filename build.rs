@@ -31,7 +31,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     let files = protox::compile(["case.proto"], ["proto"])?;
     fs::write(out.join("kinds.rs"), kinds(&files))?;
     fs::write(out.join("json.rs"), json_tables(&files)?)?;
-    prost_build::Config::new().include_file("proto.rs").compile_fds(files)?;
+    // Unboxed, every message of a sequence would take the room of the largest kind.
+    prost_build::Config::new()
+        .boxed(".spvtools.fuzz.protobufs.Transformation.transformation")
+        .include_file("proto.rs")
+        .compile_fds(files)?;
     Ok(())
 }
 

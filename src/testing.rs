@@ -34,7 +34,7 @@ pub fn spirv_val(module: &Module) -> Result<(), String> {
 pub fn spirv_val_with(module: &Module, options: &[&str]) -> Result<(), String> {
     // Vulkan 1.0 lacks the relaxed block layout that compilers assume.
     let env = module.version().max(Version::V1_1).vulkan_env();
-    let bytes: Vec<u8> = module.to_words().into_iter().flat_map(u32::to_le_bytes).collect();
+    let bytes = module.to_le_bytes();
     let output = tool(
         "spirv-val",
         &[options, &["--allow-localsizeid", "--target-env", env, "-"]].concat(),

@@ -4,7 +4,7 @@
 //! valid if a later edit makes it reachable.
 
 use super::Flow;
-use crate::ir::{Block, Id, Inst, Section, Use};
+use crate::ir::{Id, Inst, Section, Use};
 use spirv::Op;
 
 impl<'m> Flow<'m> {
@@ -47,25 +47,5 @@ impl<'m> Flow<'m> {
             .chain(above)
             .chain(self.function().parameters())
             .filter(|inst| inst.type_id() != Id::NONE)
-    }
-
-    /// A reachable block that is listed before its immediate dominator. With
-    /// [`Flow::if_branching`], this and [`Flow::undominated_use`] say whether an edge may change.
-    pub fn misplaced_block(&self) -> Option<Block<'m>> {
-        self.reachable_blocks().find(|&block| {
-            self.immediate_dominator(block)
-                .is_some_and(|dominator| dominator.position() > block.position())
-        })
-    }
-
-    /// A use in reachable code of a value whose block does not dominate it.
-    pub fn undominated_use(&self) -> Option<Use<'m>> {
-        self.reachable_blocks().flat_map(Block::insts).flat_map(Inst::id_operands).find(|operand| {
-            let home = operand.def().filter(|def| def.op() != Op::Label).and_then(Inst::block);
-            let needed = operand.point().and_then(Inst::block);
-            home.zip(needed).is_some_and(|(home, needed)| {
-                self.is_reachable(needed) && !self.dominates(home, needed)
-            })
-        })
     }
 }

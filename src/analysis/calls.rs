@@ -1,7 +1,7 @@
 //! Who calls whom.
 
 use super::Graph;
-use crate::ir::{FuncRef, Function, Inst, Module};
+use crate::ir::{FuncRef, Function, Inst, Module, OpClass};
 use spirv::ExecutionModel;
 
 /// The calls between the functions of a module, whether or not they can run.
@@ -11,6 +11,8 @@ pub struct CallGraph {
     functions: Vec<FuncRef>,
     calls: Graph,
     callers: Graph,
+    /// Whether each has a convergent instruction, or calls one that is such.
+    convergent: Vec<bool>,
 }
 
 /// A function's place among the sorted handles, which have gaps once a function is removed.
@@ -35,7 +37,12 @@ impl CallGraph {
             let callee = node(&functions, callee.handle());
             from.into_iter().for_each(|caller| callers.add_edge(callee, node(&functions, caller)));
         }
-        CallGraph { functions, calls: callers.reversed(), callers }
+        let suspects = module.insts_by_opcode().filter(|(opcode, _)| opcode.may_converge());
+        let found = suspects.flat_map(|(_, insts)| insts).filter(|inst| inst.is_convergent());
+        let roots = found.filter_map(Inst::function).map(|f| node(&functions, f.handle()));
+        let mut convergent = vec![false; functions.len()];
+        callers.postorder(roots).into_iter().for_each(|node| convergent[node] = true);
+        CallGraph { functions, calls: callers.reversed(), callers, convergent }
     }
 
     fn search<'m>(&self, graph: &Graph, start: Function<'m>) -> Vec<Function<'m>> {
@@ -59,13 +66,9 @@ impl CallGraph {
         self.search(&self.callers, function)
     }
 
-    /// Whether `test` accepts an instruction of a function or of one that it calls.
-    pub fn any_reached<'m>(
-        &self,
-        function: Function<'m>,
-        test: impl FnMut(Inst<'m>) -> bool,
-    ) -> bool {
-        self.reached_from(function).into_iter().flat_map(Function::insts).any(test)
+    /// Whether a function, or one that it calls, has a convergent instruction.
+    pub fn is_convergent(&self, function: Function<'_>) -> bool {
+        self.convergent[node(&self.functions, function.handle())]
     }
 
     /// The stage of each entry point that reaches a function; `None` for a stage that is unknown.

@@ -5,6 +5,7 @@
 
 use super::{Dominators, Flow};
 use crate::ir::Block;
+use spirv::Op;
 
 #[derive(Debug)]
 pub(super) struct Constructs {
@@ -59,6 +60,34 @@ impl<'m> Flow<'m> {
     /// [`Flow::dominates`] in the structural graph.
     pub fn structurally_dominates(&self, a: Block<'_>, b: Block<'_>) -> bool {
         self.related(&self.constructs().dominators, a, b)
+    }
+
+    /// The blocks that `top` structurally dominates and `end` does not, as listed. From a header to
+    /// its merge block, that is the construct with all that leaves it early.
+    pub fn extent(&self, top: Block<'_>, end: Option<Block<'_>>) -> Vec<Block<'m>> {
+        let between =
+            |top| self.constructs().dominators.between(top, end.and_then(|end| self.node(end)));
+        let nodes = self.node(top).map(between).unwrap_or_default();
+        nodes.into_iter().filter_map(|node| self.function().block_at(node)).collect()
+    }
+
+    /// The blocks that a break or a continue from the end of a block may go to: the merge block of the
+    /// nearest switch or loop, and the merge block and continue target of the loop around it.
+    pub fn ways_out(&self, block: Block<'m>) -> [Option<Block<'m>>; 3] {
+        let mut headers = std::iter::once(block).chain(self.enclosing_headers(block));
+        let breakable = headers.find(|h| h.is_loop_header() || h.terminator().op() == Op::Switch);
+        let outer_loop = self.enclosing_loop(block);
+        [
+            breakable.and_then(Block::merge_block),
+            outer_loop.and_then(Block::merge_block),
+            outer_loop.and_then(Block::continue_target),
+        ]
+    }
+
+    /// How many loops are around a block.
+    pub fn loop_depth(&self, block: Block<'_>) -> usize {
+        std::iter::successors(self.enclosing_loop(block), |&header| self.enclosing_loop(header))
+            .count()
     }
 
     /// The header of the innermost selection or loop around a block.

@@ -41,14 +41,13 @@ impl FlowData {
         for block in function.blocks() {
             targets(block).for_each(|to| branches.add_edge(block.position(), to));
         }
-        FlowData {
-            blocks: function.blocks().map(Block::handle).collect(),
-            branches,
-            declared: function.blocks().map(declared).collect(),
-            dominators: OnceLock::new(),
-            post_dominators: OnceLock::new(),
-            constructs: OnceLock::new(),
-        }
+        let blocks = function.blocks().map(Block::handle).collect();
+        FlowData::new(blocks, branches, function.blocks().map(declared).collect())
+    }
+
+    fn new(blocks: Vec<BlockRef>, branches: Graph, declared: Vec<[Option<usize>; 2]>) -> FlowData {
+        let (dominators, post_dominators, constructs) = Default::default();
+        FlowData { blocks, branches, declared, dominators, post_dominators, constructs }
     }
 
     /// Whether it has a block as that is now.
@@ -80,12 +79,25 @@ impl<'m> Flow<'m> {
         Flow { function, data }
     }
 
+    /// The flow as it would be with other branches.
+    #[must_use]
+    pub fn with_branches(&self, change: impl FnOnce(&mut Graph)) -> Self {
+        let FlowData { blocks, branches, declared, .. } = &*self.data;
+        let mut branches = branches.clone();
+        change(&mut branches);
+        Flow::new(
+            self.function,
+            Arc::new(FlowData::new(blocks.clone(), branches, declared.clone())),
+        )
+    }
+
     /// The flow as it would be if `block` branched to `successors` instead.
-    pub fn if_branching(block: Block<'m>, successors: &[Block<'_>]) -> Self {
-        let mut data = FlowData::of(block.function());
-        data.branches.clear_edges(block.position());
-        successors.iter().for_each(|to| data.branches.add_edge(block.position(), to.position()));
-        Flow::new(block.function(), Arc::new(data))
+    #[must_use]
+    pub fn if_branching(&self, block: Block<'_>, successors: &[Block<'_>]) -> Self {
+        self.with_branches(|branches| {
+            branches.clear_edges(block.position());
+            successors.iter().for_each(|to| branches.add_edge(block.position(), to.position()));
+        })
     }
 
     /// The function.
@@ -118,7 +130,7 @@ impl<'m> Flow<'m> {
     }
 
     #[inline]
-    fn dominators(&self) -> &Dominators {
+    pub(super) fn dominators(&self) -> &Dominators {
         self.data.dominators.get_or_init(|| self.data.branches.dominators(0))
     }
 

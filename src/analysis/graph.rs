@@ -4,6 +4,7 @@
 //! a query by walking the tree, which is too slow for that.
 
 use smallvec::SmallVec;
+use std::sync::OnceLock;
 
 const NONE: u32 = u32::MAX;
 
@@ -95,8 +96,12 @@ impl Graph {
         let order = self.postorder([root]);
         let mut rank = vec![0; self.len()];
         order.iter().zip(0..).for_each(|(&node, n)| rank[node] = n);
-        let mut tree =
-            Dominators { parent: vec![NONE; self.len()], span: vec![(NONE, 0); self.len()], order };
+        let mut tree = Dominators {
+            parent: vec![NONE; self.len()],
+            span: vec![(NONE, 0); self.len()],
+            order,
+            by_number: OnceLock::new(),
+        };
         if tree.order.is_empty() {
             return tree;
         }
@@ -147,11 +152,13 @@ impl Graph {
 }
 
 /// A dominator tree. Nodes that its root does not reach are not in it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub struct Dominators {
     parent: Vec<u32>,
     span: Vec<(u32, u32)>,
     order: Vec<usize>,
+    /// The node at the start of each span.
+    by_number: OnceLock<Vec<u32>>,
 }
 
 impl Dominators {
@@ -178,6 +185,21 @@ impl Dominators {
     /// Whether both are in the tree and every path to `b` has `a`. A node dominates itself.
     pub fn dominates(&self, a: usize, b: usize) -> bool {
         (self.span[a].0..self.span[a].1).contains(&self.span[b].0)
+    }
+
+    /// The nodes that `top` dominates and `end` does not, in rising order.
+    pub fn between(&self, top: usize, end: Option<usize>) -> Vec<usize> {
+        let by_number = self.by_number.get_or_init(|| {
+            let mut nodes = vec![0; self.order.len()];
+            self.order.iter().for_each(|&node| nodes[self.span[node].0 as usize] = node as u32);
+            nodes
+        });
+        let ((first, last), (skip, resume)) =
+            (self.span[top], end.map_or((NONE, 0), |end| self.span[end]));
+        let numbers = (first..last.min(skip)).chain(first.max(skip).max(resume)..last);
+        let mut nodes: Vec<_> = numbers.map(|number| by_number[number as usize] as usize).collect();
+        nodes.sort_unstable();
+        nodes
     }
 
     /// The immediate dominator.

@@ -6,6 +6,7 @@
 mod available;
 mod calls;
 mod constructs;
+mod dominance;
 mod flow;
 mod graph;
 #[cfg(test)]

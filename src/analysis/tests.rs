@@ -1,7 +1,7 @@
 use super::*;
 use crate::{
-    ir::Instruction,
-    testing::{Names, shader},
+    ir::{Inst, Instruction},
+    testing::{Names, files, read_module, shader},
 };
 use rand_pcg::{Pcg32, rand_core::Rng};
 
@@ -44,6 +44,9 @@ fn dominators_match_their_definition_on_random_graphs() {
             for b in 0..len {
                 let expected = reachable.contains(&b) && (a == b || !without.contains(&b));
                 assert_eq!(tree.dominates(a, b), expected, "{a} over {b} in {graph:?}");
+                let between =
+                    (0..len).filter(|&node| tree.dominates(a, node) && !tree.dominates(b, node));
+                assert_eq!(tree.between(a, Some(b)), between.collect::<Vec<_>>());
             }
         }
     }
@@ -80,9 +83,29 @@ fn a_new_edge_can_take_a_value_away_from_its_use() {
     assert_eq!(flow.local_values(def("z")).collect::<Vec<_>>(), [def("y"), def("x")]);
     assert!(!flow.is_available(def("y"), def("y")));
     assert!(!flow.is_available(def("x"), block("orphan").end()));
-    assert_eq!(flow.undominated_use(), None);
-    let breaking = Flow::if_branching(block("header"), &[block("body"), block("exit")]);
-    assert_eq!(breaking.undominated_use().map(|operand| operand.user), Some(def("z")));
+    let breaking = flow.if_branching(block("header"), &[block("body"), block("exit")]);
+    assert_eq!(breaking.undominated_use(&flow).map(|operand| operand.user), Some(def("z")));
+}
+
+#[test]
+fn a_use_that_new_edges_strand_is_found_as_by_looking_at_every_use() {
+    let mut rng = Pcg32::new(2, 2);
+    let mut verdicts = [0; 2];
+    for module in files("tests/data/conformance/long", "spv").iter().map(|file| read_module(file)) {
+        for function in module.functions() {
+            let before = Analyses::default().flow(function);
+            let mut any =
+                || function.block_at(rng.next_u32() as usize % function.blocks().len()).unwrap();
+            for targets in [0, 1, 2, 2] {
+                let after = before.if_branching(any(), &[any(), any()][..targets]);
+                let mut uses = function.insts().flat_map(Inst::id_operands);
+                let expected = uses.any(|operand| after.is_undominated(operand));
+                assert_eq!(after.undominated_use(&before).is_some(), expected);
+                verdicts[usize::from(expected)] += 1;
+            }
+        }
+    }
+    assert!(verdicts.iter().all(|&count| count > 20), "{verdicts:?}");
 }
 
 #[test]
@@ -120,4 +143,21 @@ fn the_call_graph_orders_callees_first() {
     assert_eq!(calls.reached_from(function("main")), ["g", "f", "main"].map(function));
     assert_eq!(calls.reaching(function("f")), ["main", "f"].map(function));
     assert_eq!(calls.stages(function("g")), [Some(spirv::ExecutionModel::GLCompute)]);
+}
+
+#[test]
+fn a_function_is_convergent_while_one_that_it_calls_has_a_barrier() {
+    let names = Names::default();
+    let body = "%1 = OpFunctionCall %void %f\nOpReturn\nOpFunctionEnd
+        %g = OpFunction %void None %fn\n%2 = OpLabel\nOpReturn\nOpFunctionEnd
+        %f = OpFunction %void None %fn\n%3 = OpLabel\nOpControlBarrier %int_2 %int_2 %int_0\nOpReturn";
+    let (mut module, analyses) = (names.assemble(&shader("", body)), Analyses::default());
+    let convergent = |module: &Module| {
+        let function = |name| module.find_function(names.id(name)).unwrap();
+        ["main", "f", "g"].map(|name| analyses.calls(module).is_convergent(function(name)))
+    };
+    assert_eq!(convergent(&module), [true, true, false]);
+    let barrier = module.insts_of(spirv::Op::ControlBarrier).next().unwrap().handle();
+    module.edit().remove(barrier);
+    assert_eq!(convergent(&module), [false; 3]);
 }

@@ -7,7 +7,8 @@ use super::{
     load::{Sources, ValidatorArgs},
     output::Output,
     replay::{Checking, replay, summarise},
-    shrink::{Job, UserTest},
+    shrink::Job,
+    user_test::UserTest,
 };
 use crate::{
     format,

@@ -106,8 +106,8 @@ impl Sources {
             return Err(Failure::in_file(path, "this is a folder, not a file"));
         }
         let file = File::open(path).in_file(path)?;
-        let mut bytes = Vec::new();
         let size = file.metadata().map_or(0, |metadata| metadata.len());
+        let mut bytes = Vec::with_capacity(size.min(MAX_FILE_BYTES) as usize);
         if size > MAX_FILE_BYTES
             || file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).in_file(path)? as u64
                 > MAX_FILE_BYTES

@@ -20,6 +20,7 @@ mod shader;
 mod shrink;
 mod subject;
 mod triage;
+mod user_test;
 
 use crate::oracle::{Finding, catch_panic};
 use clap::{Parser, Subcommand};
@@ -46,7 +47,9 @@ struct Cli {
     compat: compat::Args,
 }
 
+// Building the options of every subcommand would take a twentieth of a replay.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Make variants of a shader that compute what it does
     Generate(generate::Args),

@@ -2,7 +2,7 @@
 
 use super::{
     Status,
-    failure::{Failure, InFile, note, say},
+    failure::{Failure, note, say},
     load::{Loaded, Sources, modules_in, stem},
     output::{Output, make_folder},
 };
@@ -61,7 +61,8 @@ impl Args {
 
 /// The seeds in some files and folders, or the embedded ones if none is given.
 pub fn load_seeds(sources: &mut Sources, shaders: &[PathBuf]) -> Result<Vec<Arc<Seed>>, Failure> {
-    let mut seeds = if shaders.is_empty() { Seed::embedded().to_vec() } else { Vec::new() };
+    let mut seeds =
+        if shaders.is_empty() { Seed::embedded().cloned().collect() } else { Vec::new() };
     for given in shaders {
         for path in if given.is_dir() { modules_in(given)? } else { vec![given.clone()] } {
             seeds.push(Arc::new(load(sources, &path)?));
@@ -85,5 +86,5 @@ fn load(sources: &mut Sources, path: &Path) -> Result<Seed, Failure> {
             note(format_args!("note: {}: results will not be checked: {stop}", path.display()))
         }
     }
-    Seed::new(&stem(path), &shader, facts, &inputs).with_learned_facts().in_file(path)
+    Ok(Seed::learning(&stem(path), &shader, facts, &inputs))
 }

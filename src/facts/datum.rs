@@ -38,6 +38,11 @@ impl Datum {
         part
     }
 
+    /// What it is a part of.
+    pub fn parent(&self) -> Option<Datum> {
+        self.path.split_last().map(|(_, path)| Datum::at(self.id, path))
+    }
+
     /// Its type, if the value exists and the indices are in bounds.
     pub fn ty<'m>(&self, module: &'m Module) -> Option<Type<'m>> {
         module.def(self.id)?.ty()?.walk(&self.path)

@@ -3,6 +3,7 @@
 //!
 //! Facts can outlive their ids, so a caller looks an id up before it uses it.
 
+mod closure;
 mod datum;
 mod equations;
 mod initial;
@@ -23,8 +24,10 @@ use synonyms::Classes;
 pub struct Facts {
     uniforms: Vec<KnownUniform>,
     classes: Classes,
+    closure: closure::Closure,
     equations: IdMap<Vec<Equation>>,
     dead_blocks: IdTable<bool>,
+    dead_labels: Vec<Id>,
     livesafe_functions: IdTable<bool>,
     irrelevant_ids: IdTable<bool>,
     irrelevant_pointees: IdTable<bool>,
@@ -34,6 +37,11 @@ impl Facts {
     /// Whether a block never runs.
     pub fn is_dead(&self, label: impl Into<Id>) -> bool {
         self.dead_blocks.contains(label.into())
+    }
+
+    /// The labels of those blocks, oldest first.
+    pub fn dead_labels(&self) -> &[Id] {
+        &self.dead_labels
     }
 
     /// Whether an instruction is in a block that never runs.
@@ -65,7 +73,10 @@ impl Facts {
 
     /// Records that a block never runs.
     pub fn add_dead(&mut self, label: impl Into<Id>) {
-        *self.dead_blocks.entry(label.into()) = true;
+        let label = label.into();
+        if !std::mem::replace(self.dead_blocks.entry(label), true) {
+            self.dead_labels.push(label);
+        }
     }
 
     /// Records that a function is livesafe.

@@ -13,12 +13,12 @@ const LEADING_PARTS: u32 = 10;
 const MAX_PAIRS: usize = 4096;
 
 /// A datum that is in some class. Nodes are ordered by age.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Node(u32);
 
 #[derive(Clone, Default)]
 pub(super) struct Class {
-    members: SmallVec<[Node; 4]>,
+    pub members: SmallVec<[Node; 4]>,
     /// What the members equal.
     pub terms: Vec<Term>,
     /// The conversions to float of the members: at most one for each opcode and result type.
@@ -35,10 +35,12 @@ pub(super) struct Classes {
     leaders: Vec<Node>,
     /// By leader.
     classes: Vec<Class>,
+    /// The parts that are new, or have another leader, since the last closure.
+    pub unsettled: Vec<Node>,
 }
 
 impl Classes {
-    fn find(&self, datum: &Datum) -> Option<Node> {
+    pub fn find(&self, datum: &Datum) -> Option<Node> {
         if datum.path.is_empty() {
             *self.wholes.get(datum.id)?
         } else {
@@ -58,8 +60,19 @@ impl Classes {
         self.data.push(datum.clone());
         self.by_id.entry(datum.id).or_default().push(node);
         self.leaders.push(node);
+        self.unsettle(node);
         self.classes.push(Class { members: smallvec![node], ..Class::default() });
         node
+    }
+
+    fn unsettle(&mut self, node: Node) {
+        if !self.datum(node).path.is_empty() && self.unsettled.last() != Some(&node) {
+            self.unsettled.push(node);
+        }
+    }
+
+    pub fn unsettle_all(&mut self) {
+        (0..self.data.len() as u32).for_each(|n| self.unsettle(Node(n)));
     }
 
     pub fn datum(&self, node: Node) -> &Datum {
@@ -92,7 +105,10 @@ impl Classes {
                 (large, small) = (small, large);
             }
             let (leader, joining) = (self.leader(large), std::mem::take(self.class_mut(small)));
-            joining.members.iter().for_each(|member| self.leaders[member.0 as usize] = leader);
+            for &member in &joining.members {
+                self.leaders[member.0 as usize] = leader;
+                self.unsettle(member);
+            }
             let class = self.class_mut(leader);
             joining.members.iter().for_each(|&member| class.members.push(member));
             class.terms.extend(joining.terms);
@@ -165,33 +181,5 @@ impl Facts {
     /// Every datum that is in a synonym or an equation, oldest first.
     pub fn related_data(&self) -> &[Datum] {
         &self.classes.data
-    }
-
-    /// Makes synonyms of composites whose parts all are, until there are no more. Parts in a
-    /// class of more than `max_class_size` do not count.
-    pub fn close_over_composites(&mut self, module: &Module, max_class_size: usize) {
-        loop {
-            let classes = &self.classes;
-            let mut first_with = FxHashMap::default();
-            let mut pairs = Vec::new();
-            for part in classes.data.iter().filter(|datum| datum.path.last() == Some(&0)) {
-                let whole = Datum::at(part.id, &part.path[..part.path.len() - 1]);
-                let Some(ty) = whole.ty(module) else { continue };
-                let leaders = (0..ty.part_count().unwrap_or(0)).map(|index| {
-                    let node = classes.find(&whole.part(index))?;
-                    (classes.class(node).members.len() <= max_class_size)
-                        .then(|| classes.leader(node))
-                });
-                let Some(leaders) = leaders.collect::<Option<Vec<_>>>() else { continue };
-                let first = first_with.entry((ty.id(), leaders)).or_insert_with(|| whole.clone());
-                if *first != whole && !self.are_synonyms(first, &whole) {
-                    pairs.push((first.clone(), whole));
-                }
-            }
-            if pairs.is_empty() {
-                return;
-            }
-            pairs.into_iter().for_each(|(a, b)| self.classes.unite(module, a, b));
-        }
     }
 }

@@ -84,6 +84,35 @@ fn synonyms_go_down_to_parts_at_once_and_up_by_closure() {
 }
 
 #[test]
+fn closing_after_every_synonym_relates_what_closing_once_does() {
+    let names = Names::default();
+    let module = values(&names, "%pair = OpTypeStruct %ivec2 %ivec2", &["pair"], 6);
+    let whole = |n: u32| Datum::whole(names.id(&format!("pair{}", n % 6)));
+    let mut rng = Pcg32::new(8, 8);
+    let mut related = 0;
+    for _ in 0..200 {
+        let (mut often, mut once) = (Facts::default(), Facts::default());
+        for _ in 0..24 {
+            let path = [rng.next_u32() % 2, rng.next_u32() % 2];
+            let [a, b] = [(); 2].map(|()| Datum::at(whole(rng.next_u32()).id, &path));
+            often.add_synonym(&module, a.clone(), b.clone());
+            often.close_over_composites(&module, 100);
+            once.add_synonym(&module, a, b);
+        }
+        once.close_over_composites(&module, 100);
+        for (a, b) in (0..6).flat_map(|a| (0..a).map(move |b| (whole(a), whole(b)))) {
+            let lanes = [[0, 0], [0, 1], [1, 0], [1, 1]];
+            let is_alike =
+                |path: &[u32; 2]| once.are_synonyms(&Datum::at(a.id, path), &Datum::at(b.id, path));
+            let expected = lanes.iter().all(is_alike);
+            assert_eq!([&often, &once].map(|facts| facts.are_synonyms(&a, &b)), [expected; 2]);
+            related += usize::from(expected);
+        }
+    }
+    assert!(related > 100, "{related}");
+}
+
+#[test]
 fn a_synonym_of_deeply_nested_arrays_is_bounded() {
     let names = Names::default();
     let nest =

@@ -31,7 +31,7 @@ macro_rules! kinds {
 
             impl From<$message> for Message {
                 fn from(message: $message) -> Message {
-                    Message::$variant(message)
+                    Message::$variant(message.into())
                 }
             }
 

@@ -105,9 +105,8 @@ impl Mutator {
             drafts.extend(parent.unresolved.map(Draft::Proposed));
             let mutation =
                 self.mutate_steps(drafts, choices, || Draft::Proposed(proposal(runner, choices)));
-            let seeds = Seed::embedded();
-            let seed =
-                mutation.new_seed.map_or(&parent.seed, |n| &seeds[usize::from(n) % seeds.len()]);
+
+            let seed = mutation.new_seed.map_or(&parent.seed, |n| Seed::numbered(n.into()));
             let pinned = runner.pin(Case::of(seed.clone()), mutation.steps);
             runner.stats.proposed += mutation.new_steps;
             runner.stats.applied += pinned.fired.min(mutation.new_steps);

@@ -16,7 +16,7 @@ const SUBJECT: &str = "stack_machine";
 
 thread_local! {
     static LOADED: Option<(Shader, Inputs)> =
-        Seed::embedded().iter().find(|seed| seed.name == SUBJECT).and_then(|seed| seed.load().ok());
+        Seed::named(SUBJECT).and_then(|seed| seed.load().ok());
 }
 
 /// Reads bytes as a module, as facts, as inputs, as a sequence and as a Case, and uses whatever

@@ -29,8 +29,7 @@ pub struct Proposal {
 impl Plan {
     /// The seed that it picks.
     pub fn seed(&self) -> &'static Arc<Seed> {
-        let seeds = Seed::embedded();
-        &seeds[usize::from(self.seed) % seeds.len()]
+        Seed::numbered(self.seed.into())
     }
 
     /// The steps that count.

@@ -8,7 +8,13 @@ use crate::{
     ir::Module,
     transform::Shader,
 };
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+type Slot = (&'static str, OnceLock<Arc<Seed>>);
+
+static EMBEDDED: LazyLock<Vec<Slot>> = LazyLock::new(|| {
+    corpus::SEEDS.names().into_iter().map(|name| (name, OnceLock::new())).collect()
+});
 
 /// A seed as a Case stores it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -42,35 +48,38 @@ impl Seed {
         }
     }
 
-    /// The same seed with the facts that running it shows. They hold for its inputs, which a seed
+    /// [`Seed::new`], with the facts that running it shows. They hold for its inputs, which a seed
     /// never parts with.
-    pub fn with_learned_facts(mut self) -> Result<Seed, SeedError> {
-        let (shader, inputs) = self.load()?;
-        self.facts.extend(interp::learn(
-            shader.module(),
-            shader.analyses(),
-            &inputs,
-            shader.facts(),
-        ));
-        Ok(Seed { inputs: inputs.to_json(), ..self })
+    pub fn learning(name: &str, shader: &Shader, mut facts: Vec<Fact>, inputs: &Inputs) -> Seed {
+        facts.extend(interp::learn(shader.module(), shader.analyses(), inputs, shader.facts()));
+        Seed::new(name, shader, facts, inputs)
     }
 
-    /// The seeds in `corpus/seeds/`, sorted by name, with learned facts.
+    /// The seeds in `corpus/seeds/`, sorted by name. Each is run for its facts when it is first taken.
+    pub fn embedded() -> impl ExactSizeIterator<Item = &'static Arc<Seed>> + Clone {
+        (0..EMBEDDED.len()).map(Seed::numbered)
+    }
+
+    /// The embedded seed that any number picks.
     #[expect(clippy::expect_used, reason = "a test reads the same embedded files")]
-    pub fn embedded() -> &'static [Arc<Seed>] {
-        static SEEDS: LazyLock<Vec<Arc<Seed>>> = LazyLock::new(|| {
-            let seed = |name: &str| Seed {
-                name: name.to_owned(),
-                module: corpus::SEEDS.read(name, "spv").to_vec(),
-                facts: format::read_facts(corpus::SEEDS.read(name, "facts"))
-                    .expect("a seed's facts are well formed"),
-                inputs: String::from_utf8_lossy(corpus::SEEDS.read(name, "inputs.json"))
-                    .into_owned(),
+    pub fn numbered(number: usize) -> &'static Arc<Seed> {
+        let (name, seed) = &EMBEDDED[number % EMBEDDED.len()];
+        seed.get_or_init(|| {
+            let file = |extension| corpus::SEEDS.read(name, extension);
+            let stored = Seed {
+                name: String::new(),
+                module: file("spv").to_vec(),
+                facts: format::read_facts(file("facts")).expect("a seed's facts are well formed"),
+                inputs: String::from_utf8_lossy(file("inputs.json")).into_owned(),
             };
-            let learned = |name| seed(name).with_learned_facts().expect("a seed is valid");
-            corpus::SEEDS.names().into_iter().map(learned).map(Arc::new).collect()
-        });
-        &SEEDS
+            let (shader, inputs) = stored.load().expect("a seed is valid");
+            Arc::new(Seed::learning(name, &shader, stored.facts, &inputs))
+        })
+    }
+
+    /// The embedded seed with a name.
+    pub fn named(name: &str) -> Option<&'static Arc<Seed>> {
+        EMBEDDED.iter().position(|(known, _)| *known == name).map(Seed::numbered)
     }
 
     /// The verified shader, and its complete inputs.

@@ -118,6 +118,11 @@ impl<'m> Block<'m> {
         self.named_by_merge_inst(1)
     }
 
+    /// Whether it is a merge block or a continue target.
+    pub fn has_role(self) -> bool {
+        self.label().uses().any(|u| u.user.op().is_merge())
+    }
+
     fn named_by_merge_inst(self, slot: usize) -> Option<Block<'m>> {
         self.label().uses().find(|u| u.slot == slot && u.user.op().is_merge())?.user.block()
     }

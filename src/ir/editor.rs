@@ -70,7 +70,7 @@ impl Editor<'_> {
 
     fn insert(&mut self, parent: Parent, position: usize, inst: Instruction) -> InstRef {
         let handle = InstRef(self.nodes.len() as u32);
-        self.module.nodes.push(Node { inst, parent, position: 0 });
+        self.module.nodes.push(Node { inst, parent, position: 0, place_in_group: 0 });
         self.attach(handle, parent, position);
         handle
     }
@@ -141,6 +141,23 @@ impl Editor<'_> {
         let function = self.open_function(def);
         self.push(Parent::Tail(function), Instruction::new(Op::FunctionEnd));
         function
+    }
+
+    /// Adds a function after the others, given its `OpFunction`, its parameters and its blocks.
+    pub fn add_whole_function(
+        &mut self,
+        insts: impl IntoIterator<Item = Instruction>,
+    ) -> Option<FuncRef> {
+        let mut insts = insts.into_iter();
+        let function = self.add_function(insts.next()?);
+        let mut parent = Parent::Head(function);
+        for inst in insts {
+            match inst.op() {
+                Op::Label => parent = Parent::Block(self.append_block(function, inst.id())),
+                _ => _ = self.push(parent, inst),
+            }
+        }
+        Some(function)
     }
 
     pub(super) fn open_function(&mut self, def: Instruction) -> FuncRef {

@@ -4,7 +4,7 @@ use super::{
     Block, FuncRef, Id, Inst, Module, Revision, Type,
     module::{FunctionData, Insts},
 };
-use spirv::Op;
+use spirv::{FunctionControl, Op};
 use std::fmt;
 
 /// A function in its module.
@@ -103,6 +103,11 @@ impl<'m> Function<'m> {
     /// Whether an `OpEntryPoint` names this function.
     pub fn is_entry_point(self) -> bool {
         self.def().uses().any(|u| u.user.op() == Op::EntryPoint)
+    }
+
+    /// Whether it claims to have no effects, or to read no memory.
+    pub fn claims_purity(self) -> bool {
+        self.def().word(0) & (FunctionControl::PURE | FunctionControl::CONST).bits() != 0
     }
 
     /// Whether it holds words that the grammar does not explain. They may be ids or labels, so

@@ -2,9 +2,9 @@
 
 use super::{Id, IdMap};
 
-/// The array may have this many slots for each write so far, and this many to begin with.
+/// The array may have this many slots for each write so far, and this many bytes to begin with.
 const SLOTS_PER_WRITE: usize = 4;
-const FREE_SLOTS: usize = 4096;
+const FREE_BYTES: usize = 32 << 10;
 
 /// Ids are nearly always small and close together, and then this is an array. Those that are far
 /// out go in a map, so that memory follows the ids in use and not the largest.
@@ -56,7 +56,7 @@ impl<T: Default> IdTable<T> {
         // Growing by a share keeps the passes over the map few.
         let index = id.get() as usize;
         let len = index.saturating_add(64 + index / 8);
-        if len > FREE_SLOTS + SLOTS_PER_WRITE * self.writes {
+        if len > FREE_BYTES / size_of::<T>() + SLOTS_PER_WRITE * self.writes {
             return self.far.entry(id).or_default();
         }
         self.near.resize_with(len, T::default);

@@ -2,7 +2,7 @@
 
 use super::{
     Function, Id, IdMap, IdSet, IdTable, Inst, InstRef, Instruction, Module, OpClass, OperandRef,
-    Section, module::Parent, types::Summary,
+    Section, by_opcode::ByOpcode, module::Parent, types::Summary,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
@@ -26,6 +26,7 @@ pub(super) struct Index {
     /// The uses that are annotations, apart, as a type has few of these and many of the others.
     pub annotations: IdMap<SmallVec<[OperandRef; 2]>>,
     pub types: IdMap<Summary>,
+    pub by_opcode: ByOpcode,
     pub largest_id: Id,
     pub words: usize,
     retired: IdSet,
@@ -114,6 +115,8 @@ impl Module {
             if let Some(ty) = self.inst(handle).as_type() {
                 self.index.types.insert(ty.id(), Summary::of(ty));
             }
+        } else if let Parent::Block(_) = node.parent {
+            self.join_group(handle);
         }
         displaced.into_iter().for_each(|other| self.touch(other));
         self.note_change(handle, 1);
@@ -134,6 +137,8 @@ impl Module {
         }
         if node.parent == Parent::Section(Section::Globals) {
             index.globals.entry(content_hash(inst)).or_default().retain(|listed| *listed != handle);
+        } else if let Parent::Block(_) = node.parent {
+            self.leave_group(handle);
         }
         self.note_change(handle, -1);
     }
@@ -152,6 +157,7 @@ impl Module {
     fn note_change(&mut self, handle: InstRef, count: i32) {
         let inst = self.inst(handle);
         let (op, opaque) = (inst.op(), inst.is_opaque());
+        let converges = inst.block().is_some() && inst.is_convergent();
         if let Some(function) = inst.function().map(|function| function.handle()) {
             if opaque {
                 let data = &mut self.functions[function.index()];
@@ -161,7 +167,7 @@ impl Module {
                 self.touch_flow(function);
             }
         }
-        if matches!(op, Op::Function | Op::FunctionCall | Op::EntryPoint) {
+        if converges || matches!(op, Op::Function | Op::FunctionCall | Op::EntryPoint) {
             self.call_revision.bump();
         }
         self.touch(handle);
@@ -217,6 +223,8 @@ impl Module {
             Err(format!("`{inst}` is not where it is recorded to be"))
         } else if inst.id != Id::NONE && self.def(inst.id) != Some(inst) {
             Err(format!("`{inst}` is not the only definition of its id"))
+        } else if inst.block().is_some() && !self.is_grouped(inst) {
+            Err(format!("`{inst}` is not listed under its opcode"))
         } else {
             Ok(())
         }

@@ -8,10 +8,12 @@
 //! Views never panic on a module that merely reads, so the verifier can use them on broken ones.
 
 mod block;
+mod by_opcode;
 mod constant;
 mod decoration;
 mod edit_blocks;
 mod editor;
+mod excerpt;
 mod function;
 mod grammar;
 mod id;
@@ -40,6 +42,6 @@ pub use inst::{Inst, Use};
 pub use instruction::{Instruction, Operand};
 pub use journal::{Mark, Touch};
 pub use module::{BlockRef, FuncRef, InstRef, Module, OperandRef, Parent, Revision, Section};
-pub use opcode::OpClass;
+pub use opcode::{OpClass, Opcode};
 pub use preamble::{EntryPoint, Version};
 pub use types::{Holds, Type, TypeKind};

@@ -94,6 +94,8 @@ pub(super) struct Node {
     pub inst: Instruction,
     pub parent: Parent,
     pub position: u32,
+    /// For one in a block, its place among those with its opcode.
+    pub place_in_group: u32,
 }
 
 #[derive(Clone)]
@@ -159,7 +161,8 @@ impl Module {
         self.index.words
     }
 
-    /// Changes when a function, a call or an entry point is added, removed or redirected.
+    /// Changes when a function, a call, an entry point or a convergent instruction comes, goes or
+    /// changes.
     pub fn call_revision(&self) -> Revision {
         self.call_revision
     }

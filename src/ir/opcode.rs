@@ -147,6 +147,28 @@ pub trait OpClass: Copy {
             || self.op() == Op::ImageSparseRead
     }
 
+    /// Whether it only gives a function its shape.
+    fn is_structural(self) -> bool {
+        self.leads_block()
+            || self.is_merge()
+            || self.between(Op::Label, Op::Switch)
+            || self.is_return()
+    }
+
+    /// Whether an instruction with it can be [convergent](Inst::is_convergent).
+    fn may_converge(self) -> bool {
+        use Op::*;
+        let is_solitary = matches!(self.op(), Load | Store | CopyMemory | FunctionCall)
+            || self.is_pure()
+            || self.is_structural()
+            || self.is_atomic()
+            || (self.is_image_read() && !self.takes_derivatives())
+            || (self.is_abort() && self.op() != EmitMeshTasksEXT)
+            || matches!(self.op(), ImageWrite | ImageTexelPointer | MemoryBarrier)
+            || matches!(self.op(), DemoteToHelperInvocation | IsHelperInvocationEXT);
+        !is_solitary
+    }
+
     /// Whether the integer operand in a slot may have either signedness.
     fn ignores_signedness(self, slot: usize) -> bool {
         use Op::*;
@@ -154,6 +176,30 @@ pub trait OpClass: Copy {
             || self.between(IEqual, SLessThanEqual)
             || matches!(self.op(), SNegate | IAdd | ISub | IMul | SDiv | SRem | SMod)
             || (self.is_access_chain() && slot > 0)
+    }
+}
+
+/// A core opcode, or an instruction of GLSL.std.450.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Opcode {
+    Core(Op),
+    Glsl(Glsl),
+}
+
+impl Opcode {
+    /// That of an instruction.
+    pub fn of(inst: Inst<'_>) -> Opcode {
+        inst.glsl_op().map_or(Opcode::Core(inst.op()), Opcode::Glsl)
+    }
+}
+
+impl OpClass for Opcode {
+    fn op(self) -> Op {
+        match self {
+            Opcode::Core(op) => op,
+            Opcode::Glsl(_) => Op::ExtInst,
+        }
     }
 }
 
@@ -223,40 +269,18 @@ impl Inst<'_> {
     }
 
     /// Whether it may involve other invocations, and so must stay in the control flow it has.
-    /// A call is judged by its callee: see `CallGraph::any_reached`.
+    /// A call is judged by its callee: see `CallGraph::is_convergent`.
     pub fn is_convergent(self) -> bool {
-        use Op::*;
-        let op = self.op();
-        if op.is_pure() || matches!(op, Load | Store) {
-            return false;
-        }
-        let solitary = self.is_pure()
-            || self.is_inert()
-            || op.is_atomic()
-            || op.is_image_read()
-            || op.is_abort()
-            || matches!(
-                op,
-                CopyMemory
-                    | FunctionCall
-                    | ImageWrite
-                    | ImageTexelPointer
-                    | MemoryBarrier
-                    | DemoteToHelperInvocation
-                    | IsHelperInvocationEXT
-            )
-            || matches!(self.glsl_op(), Some(Glsl::Modf | Glsl::Frexp));
-        op.takes_derivatives() || !solitary || op == EmitMeshTasksEXT
+        self.op().may_converge()
+            && !self.is_pure()
+            && !self.is_inert()
+            && !matches!(self.glsl_op(), Some(Glsl::Modf | Glsl::Frexp))
     }
 
-    /// Whether it only gives a function its shape.
+    /// Whether it only gives a function its shape, or does nothing.
     fn is_inert(self) -> bool {
-        let op = self.op();
-        op.leads_block()
-            || op.is_merge()
-            || op.between(Op::Label, Op::Switch)
-            || op.is_return()
-            || (op == Op::Nop && !self.is_unknown())
+        self.op().is_structural()
+            || (self.op() == Op::Nop && !self.is_unknown())
             || self.is_non_semantic()
     }
 }

@@ -157,3 +157,20 @@ fn an_unknown_annotation_freezes_the_function_whose_id_it_may_name() {
         assert_eq!(module.functions().next().unwrap().is_opaque(), is_frozen);
     }
 }
+
+#[test]
+fn an_excerpt_has_what_code_refers_to_and_no_more() {
+    let names = crate::testing::Names::default();
+    let globals =
+        "OpDecorate %k RelaxedPrecision\n%k = OpConstant %int 77\n%spare = OpConstant %int 78";
+    let body = "OpReturn\nOpFunctionEnd
+        %f = OpFunction %void None %fn\n%top = OpLabel\n%twice = OpIAdd %int %k %k\nOpReturn";
+    let module = names.assemble(&crate::testing::shader(globals, body));
+    let call = Instruction::value(Op::FunctionCall, names.id("void"), 9000).ids([names.id("f")]);
+    let excerpt = module.excerpt_for(&[call]);
+    let has = |name| excerpt.def(names.id(name)).is_some();
+    assert_eq!(["void", "fn", "int", "k", "f", "twice"].map(has), [true; 6]);
+    assert_eq!(["spare", "float", "main"].map(has), [false; 3]);
+    assert!(excerpt.has_decoration(names.id("k"), spirv::Decoration::RelaxedPrecision));
+    assert_eq!(excerpt.check_index(), Ok(()));
+}

@@ -252,6 +252,11 @@ impl<'m> Type<'m> {
         self.0.op() == Op::TypeInt
     }
 
+    /// Whether it is an integer scalar of 32 bits.
+    pub fn is_int32(self) -> bool {
+        self.is_int() && self.0.word(0) == 32
+    }
+
     /// Whether it is a signed integer scalar.
     pub fn is_signed(self) -> bool {
         self.is_int() && self.0.word(1) != 0

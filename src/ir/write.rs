@@ -28,6 +28,11 @@ impl Module {
         out
     }
 
+    /// The module as a little-endian file, which is all that some readers take.
+    pub fn to_le_bytes(&self) -> Vec<u8> {
+        self.to_words().into_iter().flat_map(u32::to_le_bytes).collect()
+    }
+
     /// The module as a file, in the byte order it was read in.
     pub fn to_bytes(&self) -> Vec<u8> {
         let bytes =

@@ -16,8 +16,8 @@ use std::{collections::BTreeSet, error::Error, iter::successors, time::Instant};
 
 /// A compiler's output is out of fuel after this many times its source's instructions, and the spare
 /// ones. Wrong code often loops for ever, and a full tank for each would take a tenth of a run.
-const SLOWDOWN: usize = 20;
-const SPARE_STEPS: usize = 50_000;
+const FUEL_FACTOR: usize = 20;
+const SPARE_FUEL: usize = 50_000;
 
 /// A compiler that takes SPIR-V. [`Harness::new`](crate::Harness::new) fuzzes one, and
 /// `fuzz/examples/own_compiler.rs` in the repository is a whole target.
@@ -164,7 +164,7 @@ impl Stages<'_> {
             Ok(output)
         });
         if let Some(output) = output {
-            let steps = self.expected.map_or(0, |source| source.steps * SLOWDOWN + SPARE_STEPS);
+            let steps = self.expected.map_or(0, |source| source.steps * FUEL_FACTOR + SPARE_FUEL);
             let inputs = self.inputs;
             self.result(&format!("{route}-result"), || interp::run_within(&output, inputs, steps));
         }

@@ -6,6 +6,7 @@
 
 mod context;
 mod edit;
+mod expansion;
 #[cfg(test)]
 pub mod fixture;
 mod fresh;
@@ -76,7 +77,8 @@ mod prelude {
         Proposer, Refusal, Target, Transformation,
         context::{Context, Describe, Relevance, Value},
         edit::Edit,
-        pairs::{Pairs, words},
+        expansion::Expansion,
+        pairs::{Pairs, is_permutation, words},
         refusal::{OrRefuse, require},
     };
     pub(super) use crate::{
@@ -84,7 +86,8 @@ mod prelude {
         format::proto::*,
         ir::{
             Block, BlockRef, FuncRef, Function, Holds, Id, IdMap, IdSet, Inst, InstRef,
-            Instruction, OpClass, Operand, OperandRef, Scalar, Type, TypeKind, Use, Version,
+            Instruction, OpClass, Opcode, Operand, OperandRef, Scalar, Type, TypeKind, Use,
+            Version,
         },
     };
     pub(super) use spirv::{Capability, Decoration, Op, StorageClass};

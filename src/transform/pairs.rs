@@ -58,3 +58,10 @@ impl UInt32Pair {
 pub fn words(ids: impl IntoIterator<Item = impl Into<Id>>) -> Vec<u32> {
     ids.into_iter().map(|id| id.into().get()).collect()
 }
+
+/// Whether a list has each number below `count` once.
+pub fn is_permutation(list: &[u32], count: usize) -> bool {
+    let mut sorted = list.to_vec();
+    sorted.sort_unstable();
+    sorted.into_iter().eq(0..count as u32)
+}

@@ -154,7 +154,7 @@ impl Proposer<'_> {
 pub(super) fn strides(first: Block<'_>) -> impl Iterator<Item = Block<'_>> {
     std::iter::successors(Some(first), |block| {
         block.merge_block().or_else(|| match block.successors()[..] {
-            [next] if next.merge_of().or(next.continue_of()).is_none() => Some(next),
+            [next] if !next.has_role() => Some(next),
             _ => None,
         })
     })

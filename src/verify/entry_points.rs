@@ -62,7 +62,7 @@ pub(super) fn check(cx: &Context<'_>, analyses: &Analyses, footprints: &Footprin
     )
 }
 
-pub(super) fn check_uncalled(entry: EntryPoint<'_>) -> Verdict {
+fn check_uncalled(entry: EntryPoint<'_>) -> Verdict {
     let is_called = entry.function().is_some_and(|function| !function.callers().is_empty());
     Rule::EntryPoint.on(entry.inst()).forbid(is_called, "an entry point cannot be called")
 }

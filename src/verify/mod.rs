@@ -92,7 +92,7 @@ pub fn verify_edited(
     verify(module, analyses, options)
 }
 
-/// [`verify`] for a module that was valid until this function, which nothing calls, was added.
+/// The rules for a function itself, in a module whose declarations are known to be valid.
 pub fn verify_new_function(
     function: Function<'_>,
     analyses: &Analyses,
@@ -100,12 +100,10 @@ pub fn verify_new_function(
 ) -> Result<(), Invalid> {
     let module = function.module();
     function.all_insts().try_for_each(limits::check_inst)?;
-    limits::check_variables(module)?;
     limits::check_nesting(function, analyses)?;
     let mut cx = Context::new(module, options);
     module.globals().filter_map(Inst::as_type).for_each(|ty| cx.declare(ty));
-    check_function(&cx, function, analyses, &mut Footprints::default())?;
-    module.entry_points().try_for_each(entry_points::check_uncalled)
+    check_function(&cx, function, analyses, &mut Footprints::default())
 }
 
 fn check_edited(module: &Module, analyses: &Analyses) -> Verdict {

@@ -56,7 +56,7 @@ impl Compiler for Naga {
 #[inline]
 fn compile(stages: &mut Stages<'_>) -> Option<()> {
     let (source, inputs) = (stages.module, stages.inputs);
-    let bytes = little_endian(source);
+    let bytes = source.to_le_bytes();
     let module = stages.run("spv-in", || read(source, &bytes))?;
     let info = stages.run("validate", || validate(&module, Some(source)))?;
     let (module, info) = stages.run("overrides", || {
@@ -90,10 +90,6 @@ fn compile(stages: &mut Stages<'_>) -> Option<()> {
         stages.run("wgsl-spv-out", || writers::spirv(&module, &info, version, Guards::Off))?;
     stages.output("wgsl-spv", &words);
     Some(())
-}
-
-fn little_endian(source: &Module) -> Vec<u8> {
-    source.to_words().into_iter().flat_map(u32::to_le_bytes).collect()
 }
 
 fn read(source: &Module, bytes: &[u8]) -> Result<naga::Module, Rejection> {

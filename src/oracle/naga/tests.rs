@@ -11,7 +11,7 @@ use crate::{
 fn outputs(stage: &str) -> Vec<(String, Module, Module)> {
     let compile = |name: String, signature: String| {
         let source = Module::from_bytes(KNOWN.read(&name, "spv")).unwrap();
-        let mut module = read(&source, &little_endian(&source)).unwrap();
+        let mut module = read(&source, &source.to_le_bytes()).unwrap();
         if signature.starts_with("naga/wgsl") {
             let wgsl = writers::wgsl(&module, &validate(&module, None).unwrap()).unwrap();
             module = naga::front::wgsl::parse_str(&wgsl).unwrap();
@@ -48,7 +48,7 @@ fn an_error_is_named_after_a_mistyped_value_only_if_that_leads_to_it() {
         );
         let globals = "%file = OpString \"f\"\n%takes = OpTypeFunction %void %int %int %int";
         let source = Names::default().assemble(&shader(globals, &body));
-        match validate(&read(&source, &little_endian(&source)).unwrap(), Some(&source)) {
+        match validate(&read(&source, &source.to_le_bytes()).unwrap(), Some(&source)) {
             Err(Rejection::Error { kind, .. }) => kind,
             _ => String::new(),
         }

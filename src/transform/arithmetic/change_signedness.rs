@@ -5,7 +5,7 @@
 
 use super::{
     code::{Class, Code, Lines, Shape, Typed},
-    opcodes::{Form, Opcode, Sign},
+    opcodes::{Form, Sign},
 };
 use crate::transform::{prelude::*, propose::insertion_point};
 
@@ -50,8 +50,7 @@ impl Transformation for ChangeSignedness {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let opcodes = p.live_opcodes(takes_either_sign);
-        let message = p.find_by_opcode(&opcodes, |inst| {
+        let message = p.find_operation(takes_either_sign, |p, inst| {
             let cx = p.cx();
             // The chances for each operand and for the result: all, operands, result, or any.
             let modes = [(100, 100), (100, 0), (0, 100), (50, 50)];

@@ -3,7 +3,6 @@
 //! A formula may need a dozen constants that nothing else will use. They are declared along with
 //! it, so that it stays one transformation and survives the removal of any earlier one.
 
-use super::opcodes::Opcode;
 use crate::{ir::Section, transform::prelude::*};
 
 const GLSL: &[u8; 16] = b"GLSL.std.450\0\0\0\0";

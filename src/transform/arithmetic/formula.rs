@@ -5,7 +5,7 @@
 
 use super::{
     code::{Class, Code, Shape, Typed, ones},
-    opcodes::{Form, Opcode},
+    opcodes::Form,
     rules::{Rule, Term},
 };
 use crate::transform::prelude::*;

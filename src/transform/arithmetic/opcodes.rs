@@ -2,13 +2,7 @@
 
 use crate::transform::prelude::*;
 use spirv::GlslStd450Op as Glsl;
-
-/// A core opcode, or an instruction of GLSL.std.450.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Opcode {
-    Core(Op),
-    Glsl(Glsl),
-}
+use std::sync::LazyLock;
 
 /// How the types of an opcode's arguments and result relate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,15 +42,14 @@ pub enum Sign {
 }
 
 impl Opcode {
-    pub fn of(inst: Inst<'_>) -> Opcode {
-        inst.glsl_op().map_or(Opcode::Core(inst.op()), Opcode::Glsl)
-    }
-
     /// Every opcode that has a form.
-    pub fn all() -> impl Iterator<Item = Opcode> {
-        let core = (0..=Op::Switch as u32).filter_map(Op::from_u32).map(Opcode::Core);
-        let glsl = (0..=Glsl::NClamp as u32).filter_map(Glsl::from_u32).map(Opcode::Glsl);
-        core.chain(glsl).filter(|opcode| opcode.form().is_some())
+    pub fn all() -> &'static [Opcode] {
+        static ALL: LazyLock<Vec<Opcode>> = LazyLock::new(|| {
+            let core = (0..=Op::Switch as u32).filter_map(Op::from_u32).map(Opcode::Core);
+            let glsl = (0..=Glsl::NClamp as u32).filter_map(Glsl::from_u32).map(Opcode::Glsl);
+            core.chain(glsl).filter(|opcode| opcode.form().is_some()).collect()
+        });
+        &ALL
     }
 
     /// Its name in the specification, without `Op`.

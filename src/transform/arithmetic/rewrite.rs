@@ -3,7 +3,6 @@
 use super::{
     code::{Class, Code, Lines, Shape, Typed},
     formula::Bindings,
-    opcodes::Opcode,
     rules::{self, Rule, Table, Term},
 };
 use crate::transform::prelude::*;
@@ -133,15 +132,16 @@ fn in_every_lane(def: Inst<'_>) -> Option<Scalar<'_>> {
 
 impl Proposer<'_> {
     fn any_rewrite(&mut self, table: &'static Table) -> Result<Rewrite, Refusal> {
-        let opcodes =
-            self.live_opcodes(|op| table.iter().any(|rule| rule.pattern.opcode() == Some(op)));
-        let cx = self.cx();
-        self.find_by_opcode(&opcodes, |inst| {
-            self.find(table.iter(), |rule| {
+        let has_rule = |op| table.iter().any(|rule| rule.pattern.opcode() == Some(op));
+        self.find_operation(has_rule, |p, inst| {
+            let (cx, opcode) = (p.cx(), Some(Opcode::of(inst)));
+            let rules: Vec<_> =
+                table.iter().filter(|rule| rule.pattern.opcode() == opcode).collect();
+            p.find(rules.iter(), |rule| {
                 let mut found = Match::default();
                 found.add(cx, &rule.pattern, inst)?;
                 let (_, input) = found.inputs.last().or_refuse("the rule has no variable")?;
-                let mut formula = self.any_formula(rule, input.shape);
+                let mut formula = p.any_formula(rule, input.shape);
                 for (name, value) in found.constants {
                     match name {
                         "n" => formula.shift = value.bits() as u32,

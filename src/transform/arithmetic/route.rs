@@ -6,7 +6,6 @@
 use super::{
     code::{Class, Code, Lines, Shape, Typed, ones},
     formula::{Argument::*, Writer},
-    opcodes::Opcode,
     rules::{self, Rule, Table, Term},
 };
 use crate::{

@@ -1,46 +1,35 @@
-//! Finding instructions by opcode first, so that the common opcodes do not drown the rare ones.
+//! Finding an operation to rewrite, among those that the shader has or could be given.
 
-use super::opcodes::Opcode;
 use crate::transform::prelude::*;
 
 /// How often in a hundred a search brings in an opcode that the shader may lack.
 const NEW_OPCODE: usize = 25;
 
 impl Proposer<'_> {
-    /// The wanted opcodes of the shader's own live code, each once. Now and then, and when there is
-    /// none, it passes an operand through an identity with any wanted opcode, and lists that alone.
-    pub(super) fn live_opcodes(&mut self, wanted: impl Fn(Opcode) -> bool) -> Vec<Opcode> {
-        let cx = self.cx();
-        let functions = cx.module.functions().filter(|&function| !cx.facts.is_livesafe(function));
-        let blocks = functions.flat_map(|f| f.blocks()).filter(|&block| !cx.facts.is_dead(block));
-        let mut opcodes = Vec::new();
-        for opcode in blocks.flat_map(|block| block.insts()).map(Opcode::of) {
-            if opcode.form().is_some() && !opcodes.contains(&opcode) {
-                opcodes.push(opcode);
-            }
-        }
-        opcodes.retain(|&opcode| wanted(opcode));
-        if (opcodes.is_empty() || self.chance(NEW_OPCODE))
-            && let Ok(opcode) = self.pick(Opcode::all().filter(|&opcode| wanted(opcode)))
-            && self.route_through(opcode).is_ok()
-        {
-            return vec![opcode];
-        }
-        opcodes
-    }
-
-    /// Searches the instructions that have one of these opcodes and that a result can depend on.
-    pub(super) fn find_by_opcode<'s, T>(
-        &'s self,
-        opcodes: &[Opcode],
-        mut accept: impl FnMut(Inst<'s>) -> Result<T, Refusal>,
+    /// Searches the instructions that have a wanted opcode and that a result can depend on. Now and
+    /// then, and when none will do, it first passes an operand through an identity that has one.
+    pub(super) fn find_operation<T>(
+        &mut self,
+        wanted: impl Fn(Opcode) -> bool,
+        accept: impl for<'s> Fn(&'s Proposer<'_>, Inst<'s>) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        self.find(opcodes.iter(), |&opcode| {
-            self.find_inst(|inst| {
-                require(Opcode::of(inst) == opcode, "it has another opcode")?;
-                require(self.cx().is_live(inst.operand(0)), "nothing depends on it")?;
-                accept(inst)
+        let wanted = |opcode: Opcode| opcode.form().is_some() && wanted(opcode);
+        let search = |p: &Self, only: Option<Opcode>| {
+            let is_sought = |opcode| only.map_or_else(|| wanted(opcode), |only| only == opcode);
+            p.find_by_opcode(is_sought, |inst| {
+                require(p.cx().is_live(inst.operand(0)), "nothing depends on it")?;
+                accept(p, inst)
             })
-        })
+        };
+        if !self.chance(NEW_OPCODE)
+            && let Ok(found) = search(self, None)
+        {
+            return Ok(found);
+        }
+        let new = self.find(Opcode::all().iter(), |&new| {
+            require(wanted(new), "it is not wanted").map(|()| new)
+        })?;
+        let is_added = self.route_through(new).is_ok();
+        search(self, is_added.then_some(new))
     }
 }

@@ -3,7 +3,6 @@
 use super::{
     code::{Class, Code, Shape, Typed, ones},
     formula::{Argument::*, Writer},
-    opcodes::Opcode,
     route::KINDS,
     rules::{self, Rule, Term},
 };

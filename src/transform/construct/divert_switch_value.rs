@@ -22,7 +22,7 @@ impl Transformation for DivertSwitchValue {
         };
         let (from, to) = (self.from_constant_id, self.to_constant_id);
         require(target(from)? == target(to)?, "the values lead to different blocks")?;
-        let bool = cx.bool_type().or_refuse("the boolean type is missing")?;
+        let bool = cx.declared_bool()?;
         let code = [
             Instruction::value(Op::IEqual, bool, self.test_fresh_id).ids([selector, from]),
             Instruction::value(Op::Select, cases.ty, self.selector_fresh_id).ids([

@@ -8,18 +8,9 @@ pub fn reshapable(cx: Context<'_>, label: impl Into<Id>) -> Result<Block<'_>, Re
     cx.reachable_block(label)
 }
 
-/// Whether a merge instruction names a block.
-pub fn has_role(block: Block<'_>) -> bool {
-    block.merge_of().or(block.continue_of()).is_some()
-}
-
 /// The blocks from a header up to its merge block, as listed. Those that leave early count.
 pub fn extent<'m>(cx: Context<'m>, header: Block<'m>, merge: Block<'m>) -> Vec<Block<'m>> {
-    let flow = cx.flow(header.function());
-    let is_inside = |&block: &Block<'_>| {
-        flow.structurally_dominates(header, block) && !flow.structurally_dominates(merge, block)
-    };
-    header.function().blocks().filter(is_inside).collect()
+    cx.flow(header.function()).extent(header, Some(merge))
 }
 
 /// The merge block and the continue target of the loop whose body holds a block.
@@ -30,14 +21,6 @@ pub fn loop_exits<'m>(cx: Context<'m>, block: Block<'m>) -> Vec<Block<'m>> {
         .into_iter()
         .flat_map(|h| h.merge_block().into_iter().chain(h.continue_target()))
         .collect()
-}
-
-/// Under strict rules, refuses blocks that hold a convergent instruction.
-pub fn solitary<'m>(cx: Context<'m>, blocks: &[Block<'m>]) -> Result<(), Refusal> {
-    cx.strictly(
-        || !blocks.iter().flat_map(|block| block.insts()).any(|inst| cx.is_convergent(inst)),
-        "a convergent instruction would be in other control flow",
-    )
 }
 
 /// Puts a new block on an edge, and lists it after the edge's source.

@@ -1,6 +1,6 @@
 //! The parts of a loop, and the values that outlive it.
 
-use super::extent::{extent, reshapable, solitary};
+use super::extent::{extent, reshapable};
 use crate::transform::{
     control::joins::{decorations_fit_phi, fits_phi},
     prelude::*,
@@ -25,7 +25,7 @@ impl<'m> Loop<'m> {
         let merge = merge.ok_or(Refusal::of(header, "heads no loop"))?;
         let latch = cx.flow(header.function()).back_edge_block(header);
         let blocks = extent(cx, header, merge);
-        solitary(cx, &blocks)?;
+        cx.solitary(&blocks)?;
         Ok(Loop { header, merge, latch: latch.or_refuse("the loop has no back edge")?, blocks })
     }
 
@@ -101,14 +101,13 @@ pub fn renamed_copy(edit: &mut Edit<'_>, inst: InstRef, rename: impl Fn(Id) -> I
     copy
 }
 
-/// Searches the loops, after making one if none will do.
+/// Searches the loops, after making one if none will do, and now and then in any case.
 pub fn find_loop<T>(
     p: &mut Proposer<'_>,
     accept: impl for<'m> Fn(&'m Proposer<'_>, Loop<'m>) -> Result<T, Refusal>,
 ) -> Result<T, Refusal> {
-    let search = |p: &Proposer<'_>| p.find_block(|block| accept(p, Loop::at(p.cx(), block)?));
-    search(p).or_else(|_| {
-        WrapRegionInLoop::propose(p)?;
-        search(p)
-    })
+    let find = |p: &Proposer<'_>| {
+        p.find_block_with(Op::LoopMerge, |header| accept(p, Loop::at(p.cx(), header)?))
+    };
+    p.find_or_make(find, WrapRegionInLoop::propose)
 }

@@ -24,7 +24,7 @@ impl Transformation for MakeBackEdgeConditional {
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let (header, latch, types) = find_loop(p, |p, it| {
             plain_successor(p.cx(), it.latch)?;
-            rewired(it.latch, &[it.header, it.merge])?;
+            rewired(p.cx(), it.latch, &[it.header, it.merge])?;
             let types: Vec<_> = it.merge.phis().map(|phi| phi.type_id()).collect();
             Ok((it.header.id(), it.latch.id(), types))
         })?;

@@ -4,7 +4,7 @@
 //! they are. A phi after it tells a break from the end of the iteration.
 
 use super::{
-    extent::{has_role, mapped},
+    extent::mapped,
     loops::{Join, Loop, find_loop, renamed_copy},
 };
 use crate::transform::{
@@ -175,7 +175,7 @@ fn peelable<'m>(cx: Context<'m>, it: &Loop<'m>) -> Result<Block<'m>, Refusal> {
     it.may_shift_iterations(cx)?;
     may_add_selection(cx, it.header.function())?;
     let outside = |block: Block<'m>| block.predecessors().into_iter().filter(|&b| !it.contains(b));
-    let (&[before], false) = (&outside(it.header).collect::<Vec<_>>()[..], has_role(it.header))
+    let (&[before], false) = (&outside(it.header).collect::<Vec<_>>()[..], it.header.has_role())
     else {
         return Err(Refusal::new("the loop has no preheader"));
     };

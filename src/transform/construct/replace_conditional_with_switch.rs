@@ -2,7 +2,7 @@
 //! of a loop, in an arm or as the branch itself, is then taken from inside the switch.
 
 use super::{
-    extent::{extent, has_role, loop_exits, reshapable, solitary, split_edge},
+    extent::{extent, loop_exits, reshapable, split_edge},
     selector::{any_selector_type, fixed_integer},
     switch::Cases,
 };
@@ -76,12 +76,11 @@ impl Transformation for ReplaceConditionalWithSwitch {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let search = |p: &Proposer<'_>| {
-            p.find_block(|block| arms(p.cx(), reshapable(p.cx(), block)?).map(|_| block.id()))
+            p.find_block_with(Op::BranchConditional, |block| {
+                arms(p.cx(), reshapable(p.cx(), block)?).map(|_| block.id())
+            })
         };
-        let block = search(p).or_else(|_| {
-            DuplicateRegionWithSelection::propose(p)?;
-            search(p)
-        })?;
+        let block = p.find_or_make(search, DuplicateRegionWithSelection::propose)?;
         let ty = any_selector_type(p)?;
         let [yes, no] = [(); 2].map(|()| p.cx().ty(ty).map(|ty| p.any_scalar(ty).bits()));
         let (yes, no) = (yes?, no?);
@@ -117,11 +116,11 @@ fn arms<'m>(cx: Context<'m>, block: Block<'m>) -> Result<[(Arm, Block<'m>); 2], 
         // A second conditional may go there without a merge instruction only while this one does.
         let is_shared =
             |&from: &Block<'_>| from != block && from.end().op() == Op::BranchConditional;
-        let is_free = has_role(onward) || !onward.predecessors().iter().any(is_shared);
+        let is_free = onward.has_role() || !onward.predecessors().iter().any(is_shared);
         require(is_free, "another conditional shares a target")?;
         may_add_selection(cx, block.function())?;
         let header = flow.enclosing_loop(block).or_refuse("the block is in no loop")?;
-        solitary(cx, &extent(cx, header, exits[0]))?;
+        cx.solitary(&extent(cx, header, exits[0]))?;
         return Ok([yes, no].map(|to| (if to == exit { Arm::Exit } else { Arm::Merge }, to)));
     };
 
@@ -138,7 +137,7 @@ fn arms<'m>(cx: Context<'m>, block: Block<'m>) -> Result<[(Arm, Block<'m>); 2], 
             return Err(Refusal::of(inner, "has an edge that may not leave a case"));
         }
     }
-    solitary(cx, &blocks)?;
+    cx.solitary(&blocks)?;
     Ok([yes, no].map(|to| (if exits.contains(&to) { Arm::Exit } else { Arm::Direct }, to)))
 }
 

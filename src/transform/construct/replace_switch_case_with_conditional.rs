@@ -44,7 +44,7 @@ impl Transformation for ReplaceSwitchCaseWithConditional {
         let (switch, case) = (Switch::at(cx, self.block_id)?, cx.block(self.case_block_id)?);
         let leaving = separable(cx, &switch, case)?;
         let Switch { header, merge, mut cases, .. } = switch;
-        let bool = cx.bool_type().or_refuse("the boolean type is missing")?;
+        let bool = cx.declared_bool()?;
         cx.value(cases.selector)?.relevant()?;
 
         let literals: Vec<_> = cases.literals(case.id()).collect();

@@ -1,7 +1,6 @@
 //! Makes the second part of a case a case of its own, which only the first part ever enters.
 
 use super::{
-    extent::has_role,
     selector::possible_values,
     switch::{Cases, ENOUGH_LITERALS, Switch, find_switch, spare_values},
 };
@@ -92,7 +91,7 @@ fn first_part<'m>(
         case != second && flow.dominates(case, second) && flow.structurally_dominates(case, second)
     });
     let first =
-        first.filter(|_| flow.enclosing_header(second) == Some(header) && !has_role(second));
+        first.filter(|_| flow.enclosing_header(second) == Some(header) && !second.has_role());
     let first = first.ok_or(Refusal::of(second, "is not plainly in the middle of a case"))?;
     require(second.phis().next().is_none(), "a phi has no value for the new edge")?;
 
@@ -105,7 +104,7 @@ fn first_part<'m>(
         require(block.successors().iter().all(may_go), "a part would fall through to two cases")?;
     }
     targets.push(second);
-    rewired(header, &targets)?;
+    rewired(cx, header, &targets)?;
     Ok(first)
 }
 

@@ -1,7 +1,7 @@
 //! Code between two blocks that a new construct can enclose. Unlike a region, it may return, and
 //! inside a switch it may break or continue a loop.
 
-use super::extent::{extent, has_role, loop_exits, reshapable, solitary};
+use super::extent::{extent, loop_exits, reshapable};
 use crate::transform::{
     control::{
         edges::{may_add_selection, plain_successor},
@@ -29,7 +29,7 @@ pub fn wrappable(
     let (header, merge) = (reshapable(cx, header)?, cx.reachable_block(merge)?);
     plain_successor(cx, header)?;
     require(header.merge_inst().is_none(), "the block is a header already")?;
-    require(!has_role(merge), "the end is a merge block or a continue target")?;
+    require(!merge.has_role(), "the end is a merge block or a continue target")?;
     may_add_selection(cx, header.function())?;
     enclosed(cx, header, merge, wrapper)?;
     Ok((header, merge))
@@ -58,14 +58,14 @@ fn enclosed<'m>(
             return Err(Refusal::of(block, "has an edge that may not leave the new construct"));
         }
     }
-    solitary(cx, &blocks)?;
+    cx.solitary(&blocks)?;
     Ok(blocks)
 }
 
 /// A block and those that follow it in its construct, past inner ones and conditional exits.
 fn strides(first: Block<'_>) -> impl Iterator<Item = Block<'_>> {
     let next = |block: &Block<'_>| {
-        block.successors().into_iter().find(|&to| !has_role(to)).map(Block::position)
+        block.successors().into_iter().find(|&to| !to.has_role()).map(Block::position)
     };
     std::iter::successors(Some(first), move |block| {
         block.merge_block().or_else(|| block.function().block_at(next(block)?))
@@ -94,7 +94,7 @@ pub fn new_stretch(p: &mut Proposer<'_>, wrapper: Wrapper) -> Result<Proposal, R
             let blocks = if last == first { vec![] } else { enclosed(cx, first, last, wrapper)? };
             let leaves = |block: &Block<'_>| exits.iter().any(|&exit| block.branches_to(exit));
             require(!with_exit || blocks.iter().any(leaves), "it has no exit")?;
-            solitary(cx, &[last])?;
+            cx.solitary(&[last])?;
 
             let is_cut = |inst: &Inst<'_>| inst.op() != Op::Phi && cx.point_before(*inst).is_ok();
             let start = p.pick(first.insts().filter(is_cut))?;

@@ -2,7 +2,7 @@
 
 use super::{
     divert_switch_value::divert,
-    extent::{extent, reshapable, solitary},
+    extent::{extent, reshapable},
     selector::{never_is, possible_values},
 };
 use crate::transform::prelude::*;
@@ -120,7 +120,7 @@ impl<'m> Switch<'m> {
             }
         }
         let blocks = extent(cx, header, merge);
-        solitary(cx, &blocks)?;
+        cx.solitary(&blocks)?;
         Ok(Switch { header, merge, blocks, cases })
     }
 }
@@ -130,13 +130,13 @@ pub fn find_switch<T>(
     p: &mut Proposer<'_>,
     accept: impl for<'m> Fn(&'m Proposer<'_>, Switch<'m>) -> Result<T, Refusal>,
 ) -> Result<T, Refusal> {
-    let search = |p: &Proposer<'_>| p.find_block(|block| accept(p, Switch::at(p.cx(), block)?));
-    match search(p) {
-        Ok(found) if p.chance(80) => return Ok(found),
-        _ if p.chance(40) => ReplaceConditionalWithSwitch::propose(p)?,
-        _ => WrapRegionInSwitch::propose(p)?,
-    }
-    search(p)
+    let find = |p: &Proposer<'_>| {
+        p.find_block_with(Op::Switch, |header| accept(p, Switch::at(p.cx(), header)?))
+    };
+    p.find_or_make(find, |p| match p.chance(40) {
+        true => ReplaceConditionalWithSwitch::propose(p),
+        false => WrapRegionInSwitch::propose(p),
+    })
 }
 
 /// Up to `count` distinct values, at least one, that have no literal.

@@ -142,7 +142,7 @@ impl WrapRegionInLoop {
         };
         let (zero, one) =
             (cx.int32(0, self.counter_is_signed)?, cx.int32(1, self.counter_is_signed)?);
-        let bool = cx.bool_type().or_refuse("the boolean type is missing")?;
+        let bool = cx.declared_bool()?;
         let comparison = match (self.exit_on, self.counter_is_signed) {
             (true, true) => Op::SGreaterThanEqual,
             (true, false) => Op::UGreaterThanEqual,

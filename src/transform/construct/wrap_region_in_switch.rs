@@ -27,7 +27,7 @@ impl Transformation for WrapRegionInSwitch {
                 .is_some_and(|all| all.iter().all(|&v| cases.lists(v)));
             require(is_covered, "the default may be taken")?;
             require(merge.phis().next().is_none(), "a phi has no value for the default")?;
-            rewired(header, &[first, merge])?;
+            rewired(cx, header, &[first, merge])?;
             cases.default = merge.id();
         }
         Ok((point.handle(), cases.instruction()))

@@ -50,7 +50,7 @@ impl<'m> Context<'m> {
 
     /// `true` or `false`.
     pub fn boolean(self, value: bool, relevance: Relevance) -> Result<Inst<'m>, Refusal> {
-        let ty = self.bool_type().or_refuse("the boolean type is missing")?;
+        let ty = self.declared_bool()?;
         self.number(ty, value.into(), relevance)
     }
 

@@ -107,6 +107,11 @@ impl<'m> Context<'m> {
         ty.is_plain().then_some(ty).ok_or(Refusal::of(ty, "is no plain data type"))
     }
 
+    /// The boolean type.
+    pub fn declared_bool(self) -> Result<Type<'m>, Refusal> {
+        self.module.bool_type().ok_or(Refusal::new("the boolean type is missing"))
+    }
+
     /// A function with a body.
     pub fn function(self, id: impl Into<Id>) -> Result<Function<'m>, Refusal> {
         let def = self.def(id)?;
@@ -155,9 +160,23 @@ impl<'m> Context<'m> {
     /// Whether an instruction, or anything that it calls, must stay in the control flow it has.
     pub fn is_convergent(self, inst: Inst<'m>) -> bool {
         match inst.callee() {
-            Some(callee) => self.calls().any_reached(callee, Inst::is_convergent),
+            Some(callee) => self.calls().is_convergent(callee),
             None => inst.is_convergent(),
         }
+    }
+
+    /// Under strict rules, refuses to put blocks in other control flow if they hold such an instruction.
+    pub fn solitary(self, blocks: &[Block<'m>]) -> Result<(), Refusal> {
+        let has_none = || {
+            let is_clear =
+                blocks.first().is_none_or(|first| !self.calls().is_convergent(first.function()));
+            is_clear
+                || !blocks
+                    .iter()
+                    .flat_map(|block| block.insts())
+                    .any(|inst| self.is_convergent(inst))
+        };
+        self.strictly(has_none, "a convergent instruction would be in other control flow")
     }
 
     /// Refuses to put what comes before `first` and what comes from it on in different blocks, if

@@ -48,7 +48,7 @@ impl Transformation for AddDeadBlock {
 fn future_merge<'m>(cx: Context<'m>, header: Block<'m>) -> Result<Block<'m>, Refusal> {
     require(header.end().op() == Op::Branch, "the block does not end in a plain branch")?;
     let merge = cx.block(header.terminator().id_at(0))?;
-    let has_role = merge.merge_of().or(merge.continue_of()).is_some() || merge.is_loop_header();
+    let has_role = merge.has_role() || merge.is_loop_header();
     require(!has_role, "the successor is a merge block, a continue target or a loop header")?;
     let flow = cx.flow(header.function());
     let dominates = flow.dominates(header, merge) && flow.structurally_dominates(header, merge);

@@ -25,10 +25,8 @@ impl Transformation for AddDeadBreak {
                     .or_refuse("it is in nothing")
             })
         };
-        let Proposal { from, to, condition, phi_ids } = search(p).or_else(|_| {
-            DuplicateRegionWithSelection::propose(p)?;
-            search(p)
-        })?;
+        let Proposal { from, to, condition, phi_ids } = search(p)
+            .or_else(|_| DuplicateRegionWithSelection::propose(p).and_then(|()| search(p)))?;
         p.apply(AddDeadBreak {
             from_block: from,
             to_block: to,

@@ -64,16 +64,12 @@ impl Transformation for AddLoopPreheader {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let search = |p: &Proposer<'_>| {
-            p.find_block(|header| {
-                require(header.is_loop_header(), "the block heads no loop")?;
+            p.find_block_with(Op::LoopMerge, |header| {
                 let phi_id = header.phis().map(|_| p.fresh()).collect();
                 Ok(Self { loop_header_block: header.id().get(), fresh_id: p.fresh(), phi_id })
             })
         };
-        let message = search(p).or_else(|_| {
-            AddLoopToCreateIntConstantSynonym::propose(p)?;
-            search(p)
-        })?;
+        let message = p.find_or_make(search, AddLoopToCreateIntConstantSynonym::propose)?;
         p.apply(message)
     }
 }

@@ -57,7 +57,7 @@ fn may_add<'m>(cx: Context<'m>, from: Block<'m>, to: Block<'m>) -> Result<(), Re
     cx.reachable_block(to)?;
     let mut successors = from.successors();
     successors.push(to);
-    rewired(from, &successors).map(drop)
+    rewired(cx, from, &successors).map(drop)
 }
 
 /// The fields of a message that adds a dead edge.

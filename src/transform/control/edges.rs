@@ -43,15 +43,23 @@ pub fn only_predecessor(block: Block<'_>) -> Result<Block<'_>, Refusal> {
 }
 
 /// The flow if `block` branched to `successors`, unless that breaks a rule of dominance.
-pub fn rewired<'m>(block: Block<'m>, successors: &[Block<'m>]) -> Result<Flow<'m>, Refusal> {
-    let flow = Flow::if_branching(block, successors);
+pub fn rewired<'m>(
+    cx: Context<'m>,
+    block: Block<'m>,
+    successors: &[Block<'m>],
+) -> Result<Flow<'m>, Refusal> {
+    let before = cx.flow(block.function());
+    let flow = before.if_branching(block, successors);
     if let Some(misplaced) = flow.misplaced_block() {
         return Err(Refusal::of(misplaced, "would be listed before its dominator"));
     }
-    match flow.undominated_use() {
-        Some(operand) => Err(Refusal::of(operand.id(), "would no longer dominate a use")),
-        None => Ok(flow),
-    }
+    keeps_uses(&before, &flow).map(|()| flow)
+}
+
+/// Refuses a change of edges after which a value would no longer dominate a use.
+pub fn keeps_uses<'m>(before: &Flow<'m>, after: &Flow<'m>) -> Result<(), Refusal> {
+    let lost = after.undominated_use(before);
+    lost.map_or(Ok(()), |operand| Err(Refusal::of(operand.id(), "would no longer dominate a use")))
 }
 
 /// Any value of a type for the end of a block, for an edge or an exit that is never taken.
@@ -63,4 +71,23 @@ pub fn unused_value(p: &mut Proposer<'_>, ty: Id, block: Id) -> Result<u32, Refu
         _ => p.any_constant(ty, Relevance::Irrelevant).or(found),
     }
     .map(Id::get)
+}
+
+/// The terminator that leaves a function with an opcode. `value` gives what it returns, of a type.
+pub fn exit_from<'m>(
+    cx: Context<'m>,
+    function: Function<'m>,
+    opcode: u32,
+    value: impl FnOnce(Type<'m>) -> Result<Value<'m>, Refusal>,
+) -> Result<Instruction, Refusal> {
+    let returns = cx.ty(function.def().type_id())?;
+    let op = Op::from_u32(opcode).or_refuse("the opcode is no exit")?;
+    match op {
+        Op::Unreachable => {}
+        Op::Kill => require(may_kill(cx), "only fragment shaders may kill")?,
+        Op::Return => require(returns.is_void(), "the function returns a value")?,
+        Op::ReturnValue => return Ok(Instruction::new(op).ids([value(returns)?])),
+        _ => return Err(Refusal::new("the opcode is no exit")),
+    }
+    Ok(Instruction::new(op))
 }

@@ -8,9 +8,10 @@ impl Transformation for PermutePhiOperands {
     fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {
         let phi = cx.phi(self.result_id)?;
         let pairs: Vec<_> = phi.incoming().collect();
-        let mut sorted = self.permutation.clone();
-        sorted.sort_unstable();
-        require(sorted.into_iter().eq(0..pairs.len() as u32), "it is no permutation of the pairs")?;
+        require(
+            is_permutation(&self.permutation, pairs.len()),
+            "it is no permutation of the pairs",
+        )?;
         let permuted = self.permutation.iter().map(|&old| pairs[old as usize]);
         Ok((phi.handle(), Instruction::phi(phi.type_id(), phi, permuted)))
     }
@@ -21,21 +22,13 @@ impl Transformation for PermutePhiOperands {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let search = |p: &Proposer<'_>| {
-            p.find_block(|block| {
-                let phi = p.pick(block.phis().filter(|phi| phi.incoming().len() > 1))?;
+            p.find_op(Op::Phi, |phi| {
+                require(phi.incoming().len() > 1, "it has one order only")?;
                 Ok((phi.id().get(), phi.incoming().len() as u32))
             })
         };
-        let (result_id, count) = search(p).or_else(|_| {
-            DuplicateRegionWithSelection::propose(p)?;
-            search(p)
-        })?;
-        let mut permutation: Vec<u32> = (0..count).collect();
-        p.shuffle(&mut permutation);
-        if permutation.is_sorted() {
-            permutation.reverse();
-        }
-        p.apply(PermutePhiOperands { result_id, permutation })
+        let (result_id, count) = p.find_or_make(search, DuplicateRegionWithSelection::propose)?;
+        p.apply(PermutePhiOperands { result_id, permutation: p.permutation(count) })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Ends a dead block with a return, `OpKill` or `OpUnreachable` instead of its branch.
 
-use super::edges::{may_kill, plain_successor, rewired, unused_value};
+use super::edges::{exit_from, may_kill, plain_successor, rewired, unused_value};
 use crate::transform::prelude::*;
 
 pub struct Site {
@@ -15,19 +15,12 @@ impl Transformation for ReplaceBranchFromDeadBlockWithExit {
     fn check(&self, cx: Context<'_>) -> Result<Site, Refusal> {
         let block = cx.dead_block(self.block_id)?;
         let successor = dispensable_successor(cx, block)?;
-        let returns = cx.ty(block.function().def().type_id())?;
-        let op = Op::from_u32(self.opcode).or_refuse("the opcode is no exit")?;
-        let mut exit = Instruction::new(op);
-        match op {
-            Op::Unreachable => {}
-            Op::Kill => require(may_kill(cx), "only fragment shaders may kill")?,
-            Op::Return => require(returns.is_void(), "the function returns a value")?,
-            Op::ReturnValue => {
-                let value = cx.value(self.return_value_id)?.of_type(returns)?.copyable()?;
-                exit = exit.ids([value.available_at(block.terminator())?]);
-            }
-            _ => return Err(Refusal::new("the opcode is no exit")),
-        }
+        let exit = exit_from(cx, block.function(), self.opcode, |ty| {
+            cx.value(self.return_value_id)?
+                .of_type(ty)?
+                .copyable()?
+                .available_at(block.terminator())
+        })?;
         Ok(Site { block: block.handle(), successor: successor.handle(), exit })
     }
 
@@ -38,7 +31,7 @@ impl Transformation for ReplaceBranchFromDeadBlockWithExit {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let cx = p.cx();
-        let found = p.find_block(|b| dispensable_successor(cx, cx.dead_block(b)?).map(|_| b.id()));
+        let found = p.find_dead_block(|b| dispensable_successor(cx, b).map(|_| b.id()));
         let block = found.or_else(|_| p.new_dead_block())?;
         let cx = p.cx();
         let returns = cx.ty(cx.block(block)?.function().def().type_id())?;
@@ -59,7 +52,7 @@ fn dispensable_successor<'m>(cx: Context<'m>, block: Block<'m>) -> Result<Block<
     let before = cx.flow(block.function());
     require(!before.is_in_any_continue_construct(block), "a continue construct may not exit")?;
     require(successor.predecessors().len() > 1, "the successor has no other predecessor")?;
-    let after = rewired(block, &[])?;
+    let after = rewired(cx, block, &[])?;
 
     // Validators find the back edges of code that nothing leads to by a search from wherever they
     // first meet it. In a loop, that must be the header.

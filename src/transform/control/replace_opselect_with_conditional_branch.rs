@@ -25,8 +25,7 @@ impl Transformation for ReplaceOpselectWithConditionalBranch {
         let (select, merge) = cx.local(self.select_id)?;
         let condition = scalar_condition(cx, select)?;
         require(select.position() == 1, "the select does not start its block")?;
-        let has_role = merge.merge_of().or(merge.continue_of()).is_some();
-        require(!has_role, "the block is a merge block or a continue target")?;
+        require(!merge.has_role(), "the block is a merge block or a continue target")?;
         let header = only_predecessor(merge)?;
         plain_successor(cx, header)?;
         require(header.merge_inst().is_none(), "the predecessor is a header already")?;
@@ -55,15 +54,13 @@ impl Transformation for ReplaceOpselectWithConditionalBranch {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let search = |p: &Proposer<'_>| {
-            p.find_point(|select| {
+            p.find_op(Op::Select, |select| {
+                p.cx().reachable_block(p.cx().local(select)?.1)?;
                 scalar_condition(p.cx(), select)?.defined_at(select)?;
                 splittable(p.cx(), select).map(|_| (select.id().get(), select.handle()))
             })
         };
-        let (select_id, select) = search(p).or_else(|_| {
-            flatten_a_duplicate(p)?;
-            search(p)
-        })?;
+        let (select_id, select) = p.find_or_make(search, flatten_a_duplicate)?;
         let [true_block_id, false_block_id] = p
             .one_of([[true, true], [true, false], [false, true]])
             .map(|has_block| if has_block { p.fresh() } else { 0 });

@@ -48,7 +48,7 @@ pub(in crate::transform) fn splittable<'m>(
 impl Proposer<'_> {
     /// Makes an instruction the first of a new block, and returns that block's label.
     pub(in crate::transform) fn split_before(&mut self, first: InstRef) -> Result<Id, Refusal> {
-        let instruction_to_split_before = self.cx().module.inst(first).describe();
+        let instruction_to_split_before = self.describe(first);
         self.define(|fresh_id| SplitBlock { instruction_to_split_before, fresh_id })
     }
 }

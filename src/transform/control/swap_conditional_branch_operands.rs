@@ -34,16 +34,10 @@ impl Transformation for SwapConditionalBranchOperands {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let search = |p: &Proposer<'_>| {
-            p.find_block(|block| {
-                require(block.terminator().op() == Op::BranchConditional, "it does not choose")?;
-                Ok(block.terminator().describe())
-            })
-        };
-        let instruction_descriptor = search(p).or_else(|_| {
-            DuplicateRegionWithSelection::propose(p)?;
-            search(p)
-        })?;
+        let search =
+            |p: &Proposer<'_>| p.find_op(Op::BranchConditional, |branch| Ok(branch.describe()));
+        let instruction_descriptor =
+            p.find_or_make(search, DuplicateRegionWithSelection::propose)?;
         p.define(|fresh_id| Self { instruction_descriptor, fresh_id }).map(drop)
     }
 }

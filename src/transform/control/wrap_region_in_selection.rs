@@ -58,8 +58,7 @@ fn wrappable<'m>(
     may_name_one_block_twice(cx)?;
     let first = plain_successor(cx, header)?;
     require(header.merge_inst().is_none(), "the entry is a header already")?;
-    let has_role = merge.merge_of().or(merge.continue_of()).is_some();
-    require(!has_role, "the exit is a merge block or a continue target")?;
+    require(!merge.has_role(), "the exit is a merge block or a continue target")?;
     let flow = cx.flow(header.function());
     let dominates = flow.dominates(header, merge) && flow.structurally_dominates(header, merge);
     require(header != merge && dominates, "the entry does not strictly dominate the exit")?;
@@ -71,26 +70,17 @@ fn wrappable<'m>(
     let is_inside = |block: Block<'_>| {
         flow.structurally_dominates(header, block) && !flow.structurally_dominates(merge, block)
     };
-    let breakable = (flow.enclosing_headers(header))
-        .find(|outer| outer.is_loop_header() || outer.terminator().op() == Op::Switch);
-    let outer_loop = flow.enclosing_loop(header);
-    let ways_out = [
-        Some(merge),
-        breakable.and_then(Block::merge_block),
-        outer_loop.and_then(Block::merge_block),
-        outer_loop.and_then(Block::continue_target),
-    ];
-    for block in header.function().blocks().filter(|&block| block != header && is_inside(block)) {
-        let may_go = |&to: &Block<'_>| is_inside(to) || ways_out.contains(&Some(to));
+    let (ways_out, mut blocks) = (flow.ways_out(header), flow.extent(header, Some(merge)));
+    blocks.retain(|&block| block != header);
+    for &block in &blocks {
+        let may_go = |&to: &Block<'_>| is_inside(to) || to == merge || ways_out.contains(&Some(to));
         let may_come = |&from: &Block<'_>| is_inside(from) || !flow.is_structurally_reachable(from);
         if !(block.successors().iter().all(may_go) && block.predecessors().iter().all(may_come)) {
             return Err(Refusal::of(block, "has an edge that may not cross the new selection"));
         }
-        // A later step may make the condition differ between invocations.
-        let is_solitary = || !block.insts().any(|inst| cx.is_convergent(inst));
-        cx.strictly(is_solitary, "a convergent instruction would be under a new condition")?;
     }
-    Ok(first)
+    // A later step may make the condition differ between invocations.
+    cx.solitary(&blocks).map(|()| first)
 }
 
 #[cfg(test)]

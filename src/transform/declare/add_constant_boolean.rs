@@ -11,7 +11,7 @@ impl Transformation for AddConstantBoolean {
     }
 
     fn check(&self, cx: Context<'_>) -> Result<Instruction, Refusal> {
-        let ty = cx.bool_type().or_refuse("the boolean type is missing")?;
+        let ty = cx.declared_bool()?;
         Ok(Scalar::from_bits(ty, self.is_true.into()).declaration(self.fresh_id))
     }
 

@@ -1,6 +1,6 @@
 //! Adds an unused parameter, and an argument at each call. It is irrelevant, or its pointee is.
 
-use super::{reach, signature};
+use super::{calling, signature};
 use crate::transform::prelude::*;
 
 impl Transformation for AddParameter {
@@ -29,7 +29,7 @@ impl Transformation for AddParameter {
         let arguments = function.callers().into_iter().map(|call| {
             let id =
                 given.get(&call.id()).ok_or(Refusal::of(call, "is a call with no argument"))?;
-            Ok((call.handle(), reach::argument(cx, id, ty.id(), call)?.id()))
+            Ok((call.handle(), calling::argument(cx, id, ty.id(), call)?.id()))
         });
         Ok((function.handle(), arguments.collect::<Result<_, _>>()?))
     }

@@ -1,7 +1,7 @@
 //! Adds a call: to anything from a dead block, and otherwise to a livesafe function, which is
 //! given irrelevant pointees only.
 
-use super::{cost, reach};
+use super::{calling, cost};
 use crate::transform::prelude::*;
 
 impl Transformation for FunctionCall {
@@ -18,7 +18,7 @@ impl Transformation for FunctionCall {
         let has_all = self.argument_id.len() == callee.parameters().len();
         require(has_all, "the callee takes another number of arguments")?;
         for (n, (id, parameter)) in self.argument_id.iter().zip(callee.parameters()).enumerate() {
-            let argument = reach::argument(cx, id, parameter.type_id(), point)?;
+            let argument = calling::argument(cx, id, parameter.type_id(), point)?;
             if argument.ty.is_pointer() && !cx.facts.is_in_dead_block(point) {
                 let is_irrelevant = cx.facts.has_irrelevant_pointee(argument);
                 argument.such_that(is_irrelevant, "points to memory that may matter")?;
@@ -54,7 +54,7 @@ fn callable<'m>(cx: Context<'m>, callee: Function<'m>, point: Inst<'m>) -> Resul
     if !cx.facts.is_dead(block) {
         require(cx.facts.is_livesafe(callee), "live code may call livesafe functions only")?;
     }
-    reach::may_call(cx, block.function(), callee)?;
+    calling::may_call(cx, block.function(), callee)?;
     let stays_cheap =
         |caller| !cx.facts.is_livesafe(caller) || cost::is_cheap(cx, caller, Some((block, callee)));
     cx.strictly(
@@ -86,7 +86,7 @@ impl Proposer<'_> {
         };
         let make = |p: &mut Self| {
             p.new_dead_block_in(|cx, caller| {
-                is_kept(caller).and_then(|()| reach::may_call(cx, caller, cx.function(callee)?))
+                is_kept(caller).and_then(|()| calling::may_call(cx, caller, cx.function(callee)?))
             })
         };
         let point = self.find_or_make(find, |p| make(p).map(drop))?;
@@ -99,7 +99,7 @@ impl Proposer<'_> {
             fresh_id: self.fresh(),
             callee_id: callee.get(),
             argument_id: words(arguments),
-            instruction_to_insert_before: self.cx().module.inst(point).describe(),
+            instruction_to_insert_before: self.describe(point),
         })
     }
 
@@ -117,7 +117,7 @@ impl Proposer<'_> {
                 && value.def.block().is_some()
                 && taken.iter().copied().chain(point.operand_ids()).all(|id| id != value.id());
             value.of_type(ty)?.such_that(is_free || !value.ty.is_pointer(), "may alias")?;
-            reach::argument(cx, value, ty, point).map(Value::id)
+            calling::argument(cx, value, ty, point).map(Value::id)
         });
         let caller = point.function().or_refuse("the place is outside any function")?.id();
         let shape = cx.ty(ty)?;

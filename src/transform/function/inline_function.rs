@@ -97,7 +97,7 @@ impl Transformation for InlineFunction {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let find = |p: &Proposer<'_>| {
-            p.find_inst(|call| {
+            p.find_op(Op::FunctionCall, |call| {
                 require(size(inlinable(p.cx(), call)?.0) <= MAX_WORDS, "the callee is large")?;
                 Ok((call.id(), call.next().or_refuse("the call ends its block")?.handle()))
             })

@@ -3,6 +3,7 @@
 mod add_early_terminator_wrapper;
 mod add_function;
 mod add_parameter;
+mod calling;
 mod cost;
 mod donate;
 mod function_call;
@@ -10,7 +11,6 @@ mod inline_function;
 mod merge_function_returns;
 mod outline_function;
 mod permute_function_parameters;
-mod reach;
 mod replace_parameter_with_global;
 mod replace_params_with_struct;
 mod signature;
@@ -21,7 +21,6 @@ pub use add_function::message::encode as encode_instruction;
 pub(super) use add_function::message::{encode_operands, operand_words};
 
 use super::{Entry, prelude::*};
-use spirv::FunctionControl;
 
 pub(super) const ENTRIES: &[Entry] = &[
     Entry::of::<AddEarlyTerminatorWrapper>(1),
@@ -72,11 +71,6 @@ fn size(function: Function<'_>) -> usize {
     function.all_insts().map(|inst| inst.word_count()).sum()
 }
 
-/// Whether a function claims to have no effects, or to read no memory.
-fn claims_purity(function: Function<'_>) -> bool {
-    function.def().word(0) & (FunctionControl::PURE | FunctionControl::CONST).bits() != 0
-}
-
 /// An `OpFunction` with no hints.
 fn function_header(returns: impl Into<Id>, id: impl Into<Id>, signature: Id) -> Instruction {
     Instruction::value(Op::Function, returns, id).literals([0]).ids([signature])
@@ -93,18 +87,6 @@ fn result_type(function: Function<'_>) -> Option<Type<'_>> {
 }
 
 impl Proposer<'_> {
-    /// Searches, and if that finds nothing or now and then anyway, first makes a site.
-    pub(in crate::transform) fn find_or_make<T>(
-        &mut self,
-        find: impl Fn(&Self) -> Result<T, Refusal>,
-        make: impl FnOnce(&mut Self) -> Result<(), Refusal>,
-    ) -> Result<T, Refusal> {
-        match find(self) {
-            Ok(found) if self.chance(85) => Ok(found),
-            found => make(self).and_then(|()| find(self)).or(found),
-        }
-    }
-
     /// A constant for a function to return, unless it returns nothing.
     fn returnable(&mut self, function: Id) -> Result<Option<Id>, Refusal> {
         let ty = result_type(self.cx().function(function)?).map(Type::id);

@@ -193,8 +193,7 @@ fn outlinable<'m>(cx: Context<'m>, region: &Region<'m>) -> Result<[Vec<Inst<'m>>
     require(!entry.is_loop_header(), "the region's entry heads a loop")?;
     let is_tied = |inst: Inst<'_>| inst.op().leads_block() || inst.defines_debug_function();
     require(!entry.insts().any(is_tied), "a phi, a variable or debug information ties the entry")?;
-    let has_role = exit.merge_of().or(exit.continue_of()).is_some();
-    require(!has_role, "the region's exit is a merge block or a continue target")?;
+    require(!exit.has_role(), "the region's exit is a merge block or a continue target")?;
     require(region.stray_targets(cx).next().is_none(), "an unreachable block enters the region")?;
 
     let (inputs, outputs) = (region.inputs(), region.outputs());

@@ -12,10 +12,11 @@ impl Transformation for PermuteFunctionParameters {
 
     fn check(&self, cx: Context<'_>) -> Result<FuncRef, Refusal> {
         let function = signature::changeable(cx, self.function_id)?;
-        let mut sorted = self.permutation.clone();
-        sorted.sort_unstable();
-        let is_permutation = sorted.into_iter().eq(0..function.parameters().len() as u32);
-        require(is_permutation, "it is no permutation of the parameters")?;
+        let count = function.parameters().len();
+        require(
+            is_permutation(&self.permutation, count),
+            "it is no permutation of the parameters",
+        )?;
         Ok(function.handle())
     }
 
@@ -38,15 +39,11 @@ impl Transformation for PermuteFunctionParameters {
             require(function.parameters().len() > 1, "it has one order only")?;
             Ok((function.id(), function.parameters().len() as u32))
         })?;
-        let mut permutation: Vec<_> = (0..count).collect();
-        p.shuffle(&mut permutation);
-        if permutation.is_sorted() {
-            permutation.rotate_left(1);
-        }
+
         p.apply(PermuteFunctionParameters {
             function_id: function.get(),
             function_type_fresh_id: p.fresh(),
-            permutation,
+            permutation: p.permutation(count),
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Passes one parameter through a new Private variable, which each call stores to first.
 
-use super::{claims_purity, signature};
-use crate::transform::prelude::*;
+use super::signature;
+use crate::transform::{memory::interface::may_have_effects, prelude::*};
 
 pub struct Site {
     function: FuncRef,
@@ -69,10 +69,7 @@ fn storable(cx: Context<'_>, id: Id) -> Result<(Value<'_>, Function<'_>), Refusa
     let (parameter, function) = signature::replaceable_parameter(cx, id)?;
     let fits = parameter.ty.fits_variable(StorageClass::Private);
     parameter.such_that(fits, "cannot be held by a new variable")?;
-    cx.strictly(
-        || !cx.calls().reaching(function).into_iter().any(claims_purity),
-        "a Pure or Const function would use the variable",
-    )?;
+    may_have_effects(cx, function)?;
     Ok((parameter, function))
 }
 

@@ -2,7 +2,7 @@
 
 use super::{
     add_early_terminator_wrapper::{is_early_terminator, wrapper},
-    claims_purity, reach, result_type, return_of,
+    calling, result_type, return_of,
 };
 use crate::transform::prelude::*;
 
@@ -19,10 +19,10 @@ impl Transformation for WrapEarlyTerminatorInFunction {
         let block = exit.block().filter(|_| is_early_terminator(exit.op()));
         let block = block.or_refuse("the instruction is no early terminator")?;
         let wrapper = wrapper(cx, exit.op()).or_refuse("the terminator has no wrapper")?;
-        reach::may_call(cx, block.function(), wrapper)?;
+        calling::may_call(cx, block.function(), wrapper)?;
         let is_dead = wrapper.entry().is_some_and(|entry| cx.facts.is_dead(entry));
         cx.strictly(
-            || cx.facts.is_dead(block) || !(is_dead || claims_purity(wrapper)),
+            || cx.facts.is_dead(block) || !(is_dead || wrapper.claims_purity()),
             "the wrapper is known never to run, or claims to have no effect",
         )?;
         let value = result_type(block.function())
@@ -45,12 +45,14 @@ impl Proposer<'_> {
     /// Wraps a terminator with one of these opcodes, after ending a dead block in one if need be.
     pub(super) fn wrap_one_of(&mut self, ops: &[Op]) -> Result<(), Refusal> {
         let find = |p: &Self| {
-            p.find_block(|block| {
-                let (exit, function) = (block.terminator(), block.function());
-                let is_wrapper = function.insts().next() == Some(exit);
-                require(ops.contains(&exit.op()) && !is_wrapper, "there is nothing to wrap")?;
-                Ok((exit.op(), exit.describe(), function.id()))
-            })
+            p.find_by_opcode(
+                |op| ops.contains(&op.op()),
+                |exit| {
+                    let function = exit.function().or_refuse("it is in no function")?;
+                    require(function.insts().next() != Some(exit), "its function is a wrapper")?;
+                    Ok((exit.op(), exit.describe(), function.id()))
+                },
+            )
         };
         let make = |p: &mut Self| p.new_dead_exit(*p.pick(ops)?).map(drop);
         let (op, early_terminator_instruction, function) = self.find_or_make(find, make)?;

@@ -24,7 +24,7 @@ impl Transformation for AddNoContractionDecoration {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let among = |floats_only: bool| {
-            p.find_inst(|inst| {
+            p.find_by_opcode(OpClass::is_arithmetic, |inst| {
                 let is_float = inst.ty().is_some_and(|ty| ty.holds(Holds::FLOAT));
                 require(is_float || !floats_only, "only floats are ever fused")?;
                 let decoration = AddNoContractionDecoration { result_id: inst.id().get() };

@@ -20,9 +20,11 @@ impl Transformation for AddRelaxedDecoration {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let existing = p.find_inst(|inst| {
-            let decoration = AddRelaxedDecoration { result_id: inst.id().get() };
-            decoration.check(p.cx()).map(|()| decoration)
+        let existing = p.find_dead_block(|block| {
+            p.find(block.insts(), |inst| {
+                let decoration = AddRelaxedDecoration { result_id: inst.id().get() };
+                decoration.check(p.cx()).map(|()| decoration)
+            })
         });
         let decoration = match existing {
             Ok(decoration) => decoration,

@@ -20,8 +20,8 @@ impl Transformation for AdjustBranchWeights {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let branch = super::branching_block(p, |b| b.terminator().op() == Op::BranchConditional)?;
-        let instruction_descriptor = p.cx().module.block(branch).terminator().describe();
+        let branch = super::part_of_selection(p, Op::BranchConditional)?;
+        let instruction_descriptor = p.describe(branch);
         let sum = p.one_of([1, 2, 100, u32::MAX, p.between(1, u32::MAX)]);
         let first = p.one_of([0, sum, sum / 2, p.between(1, sum)]);
         let branch_weights = Some(UInt32Pair { first, second: sum - first });

@@ -50,10 +50,7 @@ fn set_literals_from(
     });
 }
 
-/// A block that `fits`, which a new selection header must. One is added if there is none.
-fn branching_block(p: &mut Proposer<'_>, fits: fn(Block<'_>) -> bool) -> Result<BlockRef, Refusal> {
-    let find = |p: &Proposer<'_>| {
-        p.find_block(|block| fits(block).then(|| block.handle()).or_refuse("it does not fit"))
-    };
-    find(p).or_else(|_| AddDeadBlock::propose(p).and_then(|()| find(p)))
+/// An `OpSelectionMerge` or an `OpBranchConditional`, from a new selection if need be.
+fn part_of_selection(p: &mut Proposer<'_>, op: Op) -> Result<InstRef, Refusal> {
+    p.find_or_make(|p| p.find_op(op, |inst| Ok(inst.handle())), AddDeadBlock::propose)
 }

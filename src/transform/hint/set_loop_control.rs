@@ -46,9 +46,8 @@ impl Transformation for SetLoopControl {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let cx = p.cx();
-        let (block_id, merge) = p.find_block(|block| {
-            Ok((block.id().get(), merge_inst(cx, block.id().get(), Op::LoopMerge)?))
-        })?;
+        let (block_id, merge) =
+            p.find_block_with(Op::LoopMerge, |header| Ok((header.id().get(), header.end())))?;
         let hints = [Control::NONE, Control::UNROLL, Control::DONT_UNROLL];
         let hint = p.pick(hints.into_iter().filter(|hint| hint.bits() != merge.word(MASK_SLOT)))?;
         let mut optional = promises(merge);

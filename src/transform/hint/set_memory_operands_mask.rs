@@ -45,18 +45,21 @@ impl Transformation for SetMemoryOperandsMask {
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         // naga reads one mask at most.
         let wants_second = p.target() != Target::Naga && p.chance(50);
-        let change = p.find_inst(|inst| {
-            let index = u32::from(wants_second && mask_slot(inst, 1).is_ok());
-            let old = inst.word(mask_slot(inst, index)?);
-            let flipped = p.one_of([Access::VOLATILE, Access::NONTEMPORAL, HINTS]).bits();
-            let memory_operands_mask = (old ^ flipped) | (old & Access::VOLATILE.bits());
-            require(memory_operands_mask != old, "it would change nothing")?;
-            Ok(SetMemoryOperandsMask {
-                memory_access_instruction: inst.describe(),
-                memory_operands_mask,
-                memory_operands_mask_index: index,
-            })
-        })?;
+        let change = p.find_by_opcode(
+            |op| op.between(Op::Load, Op::CopyMemorySized),
+            |inst| {
+                let index = u32::from(wants_second && mask_slot(inst, 1).is_ok());
+                let old = inst.word(mask_slot(inst, index)?);
+                let flipped = p.one_of([Access::VOLATILE, Access::NONTEMPORAL, HINTS]).bits();
+                let memory_operands_mask = (old ^ flipped) | (old & Access::VOLATILE.bits());
+                require(memory_operands_mask != old, "it would change nothing")?;
+                Ok(SetMemoryOperandsMask {
+                    memory_access_instruction: inst.describe(),
+                    memory_operands_mask,
+                    memory_operands_mask_index: index,
+                })
+            },
+        )?;
         p.apply(change)
     }
 }

@@ -1,6 +1,6 @@
 //! Sets or clears the hint on whether to flatten a selection.
 
-use super::{branching_block, merge_inst, set_literals_from};
+use super::{merge_inst, part_of_selection, set_literals_from};
 use crate::transform::prelude::*;
 use spirv::SelectionControl as Control;
 
@@ -19,8 +19,8 @@ impl Transformation for SetSelectionControl {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let header = branching_block(p, |block| block.is_selection_header())?;
-        let header = p.cx().module.block(header);
+        let merge = part_of_selection(p, Op::SelectionMerge)?;
+        let header = p.cx().module.inst(merge).block().or_refuse("it is in no block")?;
         let selection_control = p.pick(HINTS.into_iter().filter(|&h| h != header.end().word(1)))?;
         p.apply(SetSelectionControl { block_id: header.id().get(), selection_control })
     }

@@ -65,7 +65,7 @@ impl Transformation for AccessChain {
 }
 
 fn as_index(value: Value<'_>) -> Result<Value<'_>, Refusal> {
-    value.such_that(value.ty.is_int() && value.ty.width() == Some(32), "is no 32-bit integer")
+    value.such_that(value.ty.is_int32(), "is no 32-bit integer")
 }
 
 /// A clamp reads its index and its limit twice, and must get the same each time.
@@ -86,7 +86,7 @@ fn clamp<'m>(
     ids: UInt32Pair,
     point: Inst<'m>,
 ) -> Result<[Instruction; 2], Refusal> {
-    let bool = cx.bool_type().or_refuse("the boolean type is missing")?;
+    let bool = cx.declared_bool()?;
     let limit =
         cx.find_globals(Scalar::from_bits(index.ty, last.into()).declaration(Id::NONE)).next();
     let limit = cx.value(limit.or_refuse("the constant for the last index is missing")?)?;
@@ -165,7 +165,7 @@ impl Proposer<'_> {
                 }
             });
         }
-        let instruction_to_insert_before = self.cx().module.inst(point).describe();
+        let instruction_to_insert_before = self.describe(point);
         self.define(|fresh_id| AccessChain {
             fresh_id,
             pointer_id: base.get(),

@@ -35,7 +35,7 @@ impl Transformation for AddCopyMemory {
         })?;
         let (storage_class, initializer_id) = p.prepare_variable(ty, point)?;
         p.apply(AddCopyMemory {
-            instruction_descriptor: p.cx().module.inst(point).describe(),
+            instruction_descriptor: p.describe(point),
             fresh_id: p.fresh(),
             source_id,
             storage_class,

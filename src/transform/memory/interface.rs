@@ -4,7 +4,7 @@
 //! descriptor, or turn on per-sample shading.
 
 use crate::{ir::EntryPoint, transform::prelude::*};
-use spirv::{ExecutionModel, FunctionControl};
+use spirv::ExecutionModel;
 
 /// Refuses a variable that an entry point which reaches `function` cannot use.
 pub fn may_use<'m>(
@@ -70,10 +70,8 @@ fn may_join(
 
 /// Under strict rules, refuses to touch memory outside a function if it or a caller promises not to.
 pub fn may_have_effects<'m>(cx: Context<'m>, function: Function<'m>) -> Result<(), Refusal> {
-    let promises = (FunctionControl::PURE | FunctionControl::CONST).bits();
-    let is_free = |function: &Function<'_>| function.def().word(0) & promises == 0;
     cx.strictly(
-        || cx.calls().reaching(function).iter().all(is_free),
+        || !cx.calls().reaching(function).into_iter().any(Function::claims_purity),
         "a function promises to be Pure or Const",
     )
 }

@@ -54,8 +54,7 @@ impl Proposer<'_> {
     ) -> Result<Id, Refusal> {
         let ty = suits_variable(self.cx().value(value)?.ty)?;
         let (variable_storage_class, initializer_id) = self.prepare_variable(ty, point)?;
-        let (variable_id, instruction_descriptor) =
-            (self.fresh(), self.cx().module.inst(point).describe());
+        let (variable_id, instruction_descriptor) = (self.fresh(), self.describe(point));
         self.define(|value_synonym_id| PushIdThroughVariable {
             value_id: value.get(),
             value_synonym_id,

@@ -23,14 +23,12 @@ impl Transformation for ReplaceCopyMemoryWithLoadStore {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let find =
-            |p: &Proposer<'_>| p.find_inst(|inst| moved_by(p.cx(), inst).map(|_| inst.describe()));
-        let copy_memory_instruction_descriptor = find(p).or_else(|_| {
-            match p.chance(50) {
-                true => ReplaceLoadStoreWithCopyMemory::propose(p)?,
-                false => AddCopyMemory::propose(p)?,
-            }
-            find(p)
+        let find = |p: &Proposer<'_>| {
+            p.find_op(Op::CopyMemory, |inst| moved_by(p.cx(), inst).map(|_| inst.describe()))
+        };
+        let copy_memory_instruction_descriptor = p.find_or_make(find, |p| match p.chance(50) {
+            true => ReplaceLoadStoreWithCopyMemory::propose(p),
+            false => AddCopyMemory::propose(p),
         })?;
         p.apply(ReplaceCopyMemoryWithLoadStore {
             fresh_id: p.fresh(),

@@ -27,8 +27,9 @@ impl Transformation for ReplaceCopyObjectWithStoreLoad {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let existing =
-            p.find_inst(|inst| suits_variable(copied_by(p.cx(), inst)?.ty).map(|_| inst.id()));
+        let existing = p.find_op(Op::CopyObject, |inst| {
+            suits_variable(copied_by(p.cx(), inst)?.ty).map(|_| inst.id())
+        });
         let result = existing.or_else(|_| {
             let (value, point) = p.find_live_data()?;
             let copy = p.synonym_of(value, SynonymType::CopyObject, point)?;

@@ -19,7 +19,7 @@ impl Transformation for ReplaceLoadStoreWithCopyMemory {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let find = |p: &Proposer<'_>| {
-            p.find_inst(|store| {
+            p.find_op(Op::Store, |store| {
                 let load = store.def_at(1).or_refuse("it is no store")?;
                 may_fuse(p.cx(), load, store)?;
                 Ok(ReplaceLoadStoreWithCopyMemory {
@@ -28,13 +28,12 @@ impl Transformation for ReplaceLoadStoreWithCopyMemory {
                 })
             })
         };
-        let fusion = find(p).or_else(|_| {
+        let fusion = p.find_or_make(find, |p| {
             // A second variable right after the first gives a load and its store.
             let first = p.push_live_value()?;
             let point = p.cx().def(first)?.next().or_refuse("the block has no end")?.handle();
             let second = p.push_through_variable(first, point)?;
-            p.put_to_use(second)?;
-            find(p)
+            p.put_to_use(second)
         })?;
         p.apply(fusion)
     }

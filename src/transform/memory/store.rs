@@ -51,9 +51,11 @@ fn fits<'m>(value: Value<'m>, place: Place<'m>) -> Result<Value<'m>, Refusal> {
 impl Proposer<'_> {
     /// A place for code that never runs. A dead block is added if there is none.
     pub(in crate::transform) fn point_in_dead_block(&mut self) -> Result<InstRef, Refusal> {
-        let existing = self.find_point(|point| {
-            require(self.cx().facts.is_in_dead_block(point), "it may run")?;
-            Ok(point.handle())
+        let existing = self.find_dead_block(|block| {
+            let cx = self.cx();
+            self.find(cx.reachable_block(block)?.insts(), |inst| {
+                cx.point_before(inst).map(Inst::handle)
+            })
         });
         existing.or_else(|_| {
             let block = self.new_dead_block()?;
@@ -79,7 +81,7 @@ impl Proposer<'_> {
         self.apply(Store {
             pointer_id: pointer.get(),
             value_id: value.get(),
-            instruction_to_insert_before: self.cx().module.inst(point).describe(),
+            instruction_to_insert_before: self.describe(point),
             ..Store::default()
         })
     }

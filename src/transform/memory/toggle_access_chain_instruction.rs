@@ -16,12 +16,12 @@ impl Transformation for ToggleAccessChainInstruction {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let find =
-            |p: &Proposer<'_>| p.find_inst(|inst| toggled(p.cx(), inst).map(|_| inst.describe()));
-        let instruction_descriptor = find(p).or_else(|_| {
-            _ = AccessChain::propose(p);
-            find(p)
-        })?;
+        let find = |p: &Proposer<'_>| {
+            p.find_by_opcode(OpClass::is_access_chain, |inst| {
+                toggled(p.cx(), inst).map(|_| inst.describe())
+            })
+        };
+        let instruction_descriptor = p.find_or_make(find, AccessChain::propose)?;
         p.apply(ToggleAccessChainInstruction { instruction_descriptor })
     }
 }

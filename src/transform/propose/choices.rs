@@ -9,7 +9,7 @@ use std::cell::{Cell, RefCell};
 
 /// The most candidates that one search looks at, with those of the searches inside it. In a large
 /// module it then misses some rare sites, and does not cost more than in a small one.
-const MAX_LOOKS: u64 = 2000;
+const MAX_LOOKS: u64 = 600;
 
 /// Each is a prime above the length of any list, so stepping by it visits every item once.
 const STRIDES: [u32; 8] = [
@@ -77,6 +77,16 @@ impl Choices {
         (1..items.len()).for_each(|n| items.swap(n, self.below(n + 1)));
     }
 
+    /// The numbers below `count` in any order but their own, if there is another.
+    pub fn permutation(&self, count: u32) -> Vec<u32> {
+        let mut numbers: Vec<_> = (0..count).collect();
+        self.shuffle(&mut numbers);
+        if numbers.is_sorted() {
+            numbers.reverse();
+        }
+        numbers
+    }
+
     /// Every number below `len` once, scattered, without listing them first.
     pub fn scatter(&self, len: usize) -> impl Iterator<Item = usize> + use<> {
         let (start, stride) = match len {
@@ -99,13 +109,33 @@ impl Choices {
         items: I,
         mut accept: impl FnMut(I::Item) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        let outer = self.last_look.get();
-        let last = outer.unwrap_or(self.looks() + MAX_LOOKS);
-        self.last_look.set(Some(last));
-        let order = self.scatter(items.len());
-        let order = order.take_while(|_| self.looks.replace(self.looks() + 1) < last);
-        let found = order.filter_map(|n| items.clone().nth(n)).find_map(|item| accept(item).ok());
-        self.last_look.set(outer);
-        found.or_refuse("there is no site for it")
+        let accept = |n| accept(items.clone().nth(n).or_refuse("it is past the end")?);
+        first_accepted(accept, |test| self.search(items.len(), test))
     }
+
+    fn search(&self, len: usize, test: Test<'_, usize>) -> Result<(), Refusal> {
+        let outer = self.last_look.get();
+        self.last_look.set(outer.or(Some(self.looks() + MAX_LOOKS)));
+        let is_found = self.scatter(len).take_while(|_| self.look()).any(|n| test(n).is_ok());
+        self.last_look.set(outer);
+        is_found.then_some(()).or_refuse("there is no site for it")
+    }
+
+    /// Counts one more candidate, and says whether the search in progress may look at it.
+    pub(super) fn look(&self) -> bool {
+        Some(self.looks.replace(self.looks() + 1)) < self.last_look.get()
+    }
+}
+
+/// A search's test without its type, so that the search is compiled once and not for every caller.
+pub(super) type Test<'t, C> = &'t mut dyn FnMut(C) -> Result<(), Refusal>;
+
+/// What `accept` made of the candidate at which a search stopped.
+pub(super) fn first_accepted<C, T>(
+    mut accept: impl FnMut(C) -> Result<T, Refusal>,
+    search: impl FnOnce(Test<'_, C>) -> Result<(), Refusal>,
+) -> Result<T, Refusal> {
+    let mut found = None;
+    search(&mut |candidate| accept(candidate).map(|answer| found = Some(answer)))?;
+    found.or_refuse("there is no site for it")
 }

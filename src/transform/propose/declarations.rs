@@ -222,6 +222,12 @@ impl Proposer<'_> {
         self.composite_constant(ty, &parts, relevance)
     }
 
+    pub(in crate::transform) fn null(&mut self, ty: Id) -> Found {
+        let like = Instruction::value(Op::ConstantNull, ty, Id::NONE);
+        let found = self.cx().find_constant(like, Relevance::Relevant).ok().map(|null| null.id());
+        self.found_or(found, |fresh_id| AddConstantNull { fresh_id, type_id: ty.get() })
+    }
+
     pub(in crate::transform) fn undef(&mut self, ty: Id) -> Found {
         let found = self.undecorated(Instruction::value(Op::Undef, ty, Id::NONE));
         self.found_or(found, |fresh_id| AddGlobalUndef { fresh_id, type_id: ty.get() })

@@ -5,16 +5,20 @@ mod declarations;
 mod donor;
 mod portable;
 mod sites;
+mod usage;
 
 pub use choices::Choices;
 pub use donor::Donor;
 pub(super) use sites::insertion_point;
 
 use super::{
-    Context, Entry, FreshIds, Refusal, Rules, Shader,
+    Context, Describe, Entry, FreshIds, Refusal, Rules, Shader,
     refusal::{OrRefuse, require},
 };
-use crate::format::proto::Message;
+use crate::{
+    format::proto::{InstructionDescriptor, Message},
+    ir::{Id, InstRef},
+};
 use std::ops::Deref;
 
 /// How often a proposer is asked before its pass gives up.
@@ -22,7 +26,7 @@ const ATTEMPTS: usize = 6;
 
 /// It is not asked again once its searches have looked at this many candidates: it has then most
 /// likely seen that there is no site.
-const RETRY_LOOKS: u64 = 400;
+const RETRY_LOOKS: u64 = 300;
 
 /// The compiler that variants are meant for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -135,6 +139,11 @@ impl<'a> Proposer<'a> {
         self.policy.donors
     }
 
+    /// How a message names an instruction.
+    pub(super) fn describe(&self, inst: InstRef) -> Option<InstructionDescriptor> {
+        self.shader.module().inst(inst).describe()
+    }
+
     /// An id for a message to define.
     pub(super) fn fresh(&self) -> u32 {
         self.ids.draw(self.shader.module())
@@ -158,7 +167,7 @@ impl<'a> Proposer<'a> {
     pub(super) fn define<M: Into<Message>>(
         &mut self,
         make: impl FnOnce(u32) -> M,
-    ) -> Result<crate::ir::Id, Refusal> {
+    ) -> Result<Id, Refusal> {
         let id = self.fresh();
         self.apply(make(id)).map(|()| id.into())
     }

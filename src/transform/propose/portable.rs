@@ -1,6 +1,6 @@
 //! Transformations that are sound, but that spirv-fuzz would skip or replay to another module.
 
-use crate::{analysis::Flow, transform::prelude::*};
+use crate::transform::prelude::*;
 
 /// Whether spirv-fuzz makes the same words from a message as we do.
 pub fn replays_alike(message: &Message, cx: Context<'_>) -> bool {
@@ -29,7 +29,7 @@ pub fn replays_alike(message: &Message, cx: Context<'_>) -> bool {
         }
         // It refuses some exits that strand the code after them.
         Message::ReplaceBranchFromDeadBlockWithExit(t) => cx.block(t.block_id).map(|block| {
-            let after = Flow::if_branching(block, &[]);
+            let after = cx.flow(block.function()).if_branching(block, &[]);
             may_change_edges(cx, block)
                 && block.successors().iter().all(|&successor| after.is_reachable(successor))
         }),

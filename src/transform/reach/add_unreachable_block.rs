@@ -98,8 +98,7 @@ fn may_target<'m>(
 
 /// Refuses two targets that would need a merge instruction.
 fn may_fork(yes: Block<'_>, no: Block<'_>) -> Result<(), Refusal> {
-    let is_declared = |block: Block<'_>| block.merge_of().or(block.continue_of()).is_some();
-    require(yes != no && (is_declared(yes) || is_declared(no)), "the branch would be a selection")
+    require(yes != no && (yes.has_role() || no.has_role()), "the branch would be a selection")
 }
 
 /// The block to list the new one after: often one that is cut just after a store, so that a

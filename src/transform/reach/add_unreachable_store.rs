@@ -23,7 +23,7 @@ impl Transformation for AddUnreachableStore {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let find = |p: &Proposer<'_>| {
-            p.find_block(|block| may_hold_damage(p.cx(), block).map(|()| block.id()))
+            p.find_dead_block(|block| may_hold_damage(p.cx(), block).map(|()| block.id()))
         };
         let block = p.find_or_make(find, AddUnreachableBlock::propose)?;
         p.do_damage(block).or_else(|_| AddUnreachableBlock::propose(p))

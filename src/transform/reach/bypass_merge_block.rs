@@ -1,7 +1,6 @@
 //! Lets an arm return, break or continue by itself, through a copy of the merge block that did so.
 //! When every arm does, the merge block stays behind, unreachable and with all its code.
 
-use super::unreachable::ways_out;
 use crate::transform::{
     control::edges::{reconverges_maximally, rewired},
     prelude::*,
@@ -84,10 +83,11 @@ impl Transformation for BypassMergeBlock {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let find = |p: &Proposer<'_>| {
-            p.find_block(|merge| {
-                may_copy(p.cx(), merge)?;
+            p.find_by_opcode(OpClass::is_merge, |declaration| {
+                let merge = p.cx().block(declaration.id_at(0))?;
                 let arms = merge.predecessors();
                 require(merge.insts().len() <= MAX_INSTS && arms.len() <= MAX_ARMS, "it is large")?;
+                may_copy(p.cx(), merge)?;
                 p.find(arms.iter(), |&from| may_bypass(p.cx(), from, merge))?;
                 Ok((merge.id().get(), words(arms)))
             })
@@ -132,10 +132,10 @@ fn may_copy<'m>(cx: Context<'m>, merge: Block<'m>) -> Result<(), Refusal> {
     let stays_apart = || {
         let (calls, function) = (cx.calls(), merge.function());
         let is_last = merge.successors().is_empty() && function.callers().is_empty();
-        let waits = |f: &Function<'m>| calls.any_reached(*f, Inst::is_convergent);
+
         match is_last {
             true => !merge.insts().any(|inst| cx.is_convergent(inst)),
-            false => !calls.reaching(function).iter().any(waits),
+            false => !calls.reaching(function).iter().any(|&f| calls.is_convergent(f)),
         }
     };
     cx.strictly(stays_apart, "a convergent instruction may need the arms to rejoin")
@@ -147,7 +147,7 @@ fn may_leave<'m>(cx: Context<'m>, from: Block<'m>, like: Block<'m>) -> Result<()
     require(!flow.is_in_any_continue_construct(from), "a continue construct must rejoin")?;
     let may_go = match like.successors()[..] {
         [] => true,
-        [next] => ways_out(&flow, from).contains(&Some(next)) && !reconverges_maximally(cx),
+        [next] => flow.ways_out(from).contains(&Some(next)) && !reconverges_maximally(cx),
         _ => false,
     };
     require(may_go, "the arm cannot break or continue to where the merge block goes")
@@ -161,7 +161,7 @@ fn may_bypass<'m>(cx: Context<'m>, from: Block<'m>, merge: Block<'m>) -> Result<
     let mut successors = from.successors();
     successors.retain(|to| *to != merge);
     successors.extend(merge.successors());
-    rewired(from, &successors).map(drop)
+    rewired(cx, from, &successors).map(drop)
 }
 
 #[cfg(test)]

@@ -8,9 +8,8 @@ impl Transformation for RemoveUnreachableBlock {
 
     fn check(&self, cx: Context<'_>) -> Result<BlockRef, Refusal> {
         let block = cx.block(self.block_id)?;
-        let is_named = block.position() == 0
-            || !block.predecessors().is_empty()
-            || block.merge_of().or(block.continue_of()).is_some();
+        let is_named =
+            block.position() == 0 || !block.predecessors().is_empty() || block.has_role();
         require(!is_named, "the block is the entry or a target")?;
         let flow = cx.flow(block.function());
         require(!has_stranded_loop(&flow), "an unreachable loop could lose its way in")?;

@@ -42,7 +42,9 @@ impl Transformation for ReorderBlocks {
             if p.chance(60) {
                 _ = MakeBackEdgeConditional::propose(p);
             }
-            let find = |p: &Proposer<'_>| p.find_block(|header| with_late_latch(p, header));
+            let find = |p: &Proposer<'_>| {
+                p.find_block_with(Op::LoopMerge, |header| with_late_latch(p, header))
+            };
             if let Ok(message) = p.find_or_make(find, AddDeadBreak::propose) {
                 return p.apply(message);
             }

@@ -3,7 +3,7 @@
 use crate::{
     analysis::Flow,
     transform::{
-        control::edges::{may_kill, unused_value},
+        control::edges::{exit_from, may_kill, unused_value},
         prelude::*,
     },
 };
@@ -24,38 +24,16 @@ pub fn exit_after<'m>(
     point: Inst<'m>,
 ) -> Result<Instruction, Refusal> {
     let exit = exit.or_refuse("the message names no exit")?;
-    let returns = point.function().and_then(Function::return_type);
-    let returns = returns.or_refuse("the place is outside any function")?;
-    let op = Op::from_u32(exit.opcode).or_refuse("the opcode is no exit")?;
-    match op {
-        Op::Unreachable => {}
-        Op::Kill => require(may_kill(cx), "only fragment shaders may kill")?,
-        Op::Return => require(returns.is_void(), "the function returns a value")?,
-        Op::ReturnValue => {
-            let value = cx.value(exit.value_id)?.of_type(returns)?.plain()?;
-            return Ok(Instruction::new(op).ids([listed_before(value, point)?]));
-        }
-        _ => return Err(Refusal::new("the opcode is no exit")),
-    }
-    Ok(Instruction::new(op))
+    let function = point.function().or_refuse("the place is outside any function")?;
+    exit_from(cx, function, exit.opcode, |ty| {
+        listed_before(cx.value(exit.value_id)?.of_type(ty)?.plain()?, point)
+    })
 }
 
 /// Whether a loop is outside all structure. Validators find its back edge by a search from wherever
 /// they first meet it, so the edges and the order of such blocks have to stay.
 pub fn has_stranded_loop(flow: &Flow<'_>) -> bool {
     flow.function().blocks().any(|b| b.is_loop_header() && !flow.is_structurally_reachable(b))
-}
-
-/// The blocks that a break or a continue from the end of a block may go to.
-pub fn ways_out<'m>(flow: &Flow<'m>, block: Block<'m>) -> [Option<Block<'m>>; 3] {
-    let mut headers = std::iter::once(block).chain(flow.enclosing_headers(block));
-    let breakable = headers.find(|h| h.is_loop_header() || h.terminator().op() == Op::Switch);
-    let outer_loop = flow.enclosing_loop(block);
-    [
-        breakable.and_then(Block::merge_block),
-        outer_loop.and_then(Block::merge_block),
-        outer_loop.and_then(Block::continue_target),
-    ]
 }
 
 impl Proposer<'_> {

@@ -1,7 +1,7 @@
 //! Wraps code that never rejoins in a selection, a switch or a loop, whose merge block and continue
 //! target are then unreachable.
 
-use super::unreachable::{exit_after, ways_out};
+use super::unreachable::exit_after;
 use crate::{
     format::proto::transformation_wrap_tail_in_construct::Construct,
     transform::{
@@ -38,8 +38,7 @@ impl Transformation for WrapTailInConstruct {
         let construct = Construct::try_from(self.construct).ok().or_refuse("no such construct")?;
         let first = cx.reachable_block(self.block_id)?;
         let before = only_predecessor(first)?;
-        let has_role = first.merge_of().or(first.continue_of()).is_some();
-        require(!has_role, "the block is a merge block or a continue target")?;
+        require(!first.has_role(), "the block is a merge block or a continue target")?;
         let last = tail_from(cx, first, construct)?;
         let (end, spare) = (before.terminator(), Id::from(self.fresh_spare_id));
         let condition = |value| cx.boolean(value, Relevance::Relevant);
@@ -116,7 +115,7 @@ impl Transformation for WrapTailInConstruct {
 }
 
 fn selector<'m>(value: Value<'m>, point: Inst<'m>) -> Result<Id, Refusal> {
-    value.such_that(value.ty.is_int() && value.ty.width() == Some(32), "is no 32-bit integer")?;
+    value.such_that(value.ty.is_int32(), "is no 32-bit integer")?;
     Ok(value.available_at(point)?.defined_at(point)?.id())
 }
 
@@ -133,7 +132,7 @@ fn tail_from<'m>(
     let ways =
         flow.enclosing_header(first).map_or([None; 3], |header| match header.is_loop_header() {
             true => [None, header.merge_block(), header.continue_target()],
-            false => ways_out(&flow, header),
+            false => flow.ways_out(header),
         });
     let ways = match construct {
         Construct::IfTrue | Construct::IfFalse => &ways[..],
@@ -141,16 +140,14 @@ fn tail_from<'m>(
         Construct::Loop => &[],
     };
     let is_inside = |block: Block<'_>| flow.structurally_dominates(first, block);
-    let mut last = first;
-    for block in first.function().blocks().filter(|&block| is_inside(block)) {
+    let blocks = flow.extent(first, None);
+    for &block in &blocks {
         if !block.successors().iter().all(|&to| is_inside(to) || ways.contains(&Some(to))) {
             return Err(Refusal::of(block, "has an edge that may not leave the new construct"));
         }
-        let is_solitary = || !block.insts().any(|inst| cx.is_convergent(inst));
-        cx.strictly(is_solitary, "a convergent instruction would be in a new construct")?;
-        last = block;
     }
-    Ok(last)
+    cx.solitary(&blocks)?;
+    Ok(blocks.last().copied().unwrap_or(first))
 }
 
 #[cfg(test)]

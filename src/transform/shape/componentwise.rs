@@ -1,6 +1,5 @@
 //! The operations that work on each lane by itself, and the operands on which they are defined.
 
-use super::rewrite::Expansion;
 use crate::transform::prelude::*;
 use spirv::GlslStd450Op as Glsl;
 use std::ops::{Range, RangeInclusive};
@@ -15,8 +14,10 @@ pub struct Componentwise<'m> {
 impl<'m> Componentwise<'m> {
     pub fn of(cx: Context<'m>, id: impl Into<Id>) -> Result<Self, Refusal> {
         let (inst, block) = cx.local(id)?;
-        let result =
-            cx.value(inst)?.such_that(is_listed(inst), "is not component-wise")?.plain()?;
+        let result = cx
+            .value(inst)?
+            .such_that(is_listed(Opcode::of(inst)), "is not component-wise")?
+            .plain()?;
         result.such_that(result.ty.scalar().is_scalar(), "is no scalar or vector")?;
         result.such_that(cx.decorations(inst).is_empty(), "has a decoration")?;
         require(cx.is_reachable(block), "it is unreachable")?;
@@ -71,7 +72,7 @@ impl<'m> Componentwise<'m> {
     }
 }
 
-fn is_listed(inst: Inst<'_>) -> bool {
+fn is_listed(opcode: Opcode) -> bool {
     use Op::*;
     const STRETCHES: [(Op, Op); 7] = [
         (ConvertFToU, QuantizeToF16),
@@ -90,30 +91,22 @@ fn is_listed(inst: Inst<'_>) -> bool {
         (Glsl::FindILsb, Glsl::FindUMsb),
         (Glsl::NMin, Glsl::NClamp),
     ];
-    match inst.glsl_op() {
-        Some(op) => GLSL_STRETCHES.iter().any(|&(first, last)| (first..=last).contains(&op)),
-        None => STRETCHES.iter().any(|&(first, last)| inst.op().between(first, last)),
+    match opcode {
+        Opcode::Glsl(op) => {
+            GLSL_STRETCHES.iter().any(|&(first, last)| (first..=last).contains(&op))
+        }
+        Opcode::Core(op) => STRETCHES.iter().any(|&(first, last)| op.between(first, last)),
     }
 }
 
 impl Proposer<'_> {
-    /// A live operation on scalars, or on vectors. Each opcode that the module has is as likely as
-    /// any other, however few instructions use it.
+    /// A live operation on scalars, or on vectors.
     pub(super) fn find_componentwise(&self, on_vectors: bool) -> Result<Id, Refusal> {
         let cx = self.cx();
-        let own = cx.module.functions().filter(|&function| !cx.facts.is_livesafe(function));
-        let mut sites: Vec<_> = own
-            .flat_map(Function::insts)
-            .filter(|&inst| is_listed(inst) && inst.ty().map(Type::is_vector) == Some(on_vectors))
-            .map(|inst| ((inst.op(), inst.glsl_op()), inst))
-            .collect();
-        sites.sort_by_key(|&(opcode, _)| opcode);
-        let by_opcode: Vec<_> = sites.chunk_by(|a, b| a.0 == b.0).collect();
-        self.find(by_opcode.iter(), |sites| {
-            self.find(sites.iter(), |&(_, inst)| {
-                require(cx.has_live_use(inst), "nothing depends on it")?;
-                Componentwise::of(cx, inst).map(|_| inst.id())
-            })
+        self.find_by_opcode(is_listed, |inst| {
+            require(inst.ty().map(Type::is_vector) == Some(on_vectors), "it has another shape")?;
+            require(cx.has_live_use(inst), "nothing depends on it")?;
+            Componentwise::of(cx, inst).map(|_| inst.id())
         })
     }
 }

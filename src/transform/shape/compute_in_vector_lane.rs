@@ -5,30 +5,13 @@
 use super::{
     componentwise::Componentwise,
     parts::{entries, steady_constant, vector_of},
-    rewrite::{Expansion, Rewrite, completed},
+    rewrite::{Outlet, Rewrite, straight_line},
 };
 use crate::{format::proto::transformation_add_synonym::SynonymType, transform::prelude::*};
 use std::ops::RangeInclusive;
 
 impl Transformation for ComputeInVectorLane {
-    type Site = Rewrite;
-
-    fn fresh_ids(&self) -> Vec<u32> {
-        self.fresh_ids.clone()
-    }
-
-    fn complete(&mut self, cx: Context<'_>, fresh: &mut dyn FnMut() -> u32) {
-        self.fresh_ids = completed(&self.fresh_ids, 1, fresh, |code| self.write(cx, code));
-    }
-
-    fn check(&self, cx: Context<'_>) -> Result<Rewrite, Refusal> {
-        let mut code = Expansion::new(&self.fresh_ids);
-        Rewrite::replacing(self.write(cx, &mut code)?, code)
-    }
-
-    fn apply(&self, rewrite: Rewrite, edit: &mut Edit<'_>) {
-        rewrite.apply(edit);
-    }
+    straight_line!();
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let connective = require(p.chance(12), "there are others").and_then(|()| connective(p));
@@ -62,7 +45,7 @@ impl Transformation for ComputeInVectorLane {
 }
 
 impl ComputeInVectorLane {
-    fn write<'m>(&self, cx: Context<'m>, code: &mut Expansion<'_>) -> Result<Inst<'m>, Refusal> {
+    fn write<'m>(&self, cx: Context<'m>, code: &mut Expansion<'_>) -> Result<Outlet<'m>, Refusal> {
         let scalar = Componentwise::of(cx, self.instruction_id)?;
         require(scalar.ty.is_scalar(), "the operation is on vectors already")?;
         require((2..=4).contains(&self.lane_count), "a vector has 2 to 4 lanes")?;
@@ -100,7 +83,7 @@ impl ComputeInVectorLane {
             }
             None => code.extract(scalar.ty, result, self.lane),
         };
-        Ok(scalar.inst)
+        Ok(Outlet::Instead(scalar.inst))
     }
 }
 

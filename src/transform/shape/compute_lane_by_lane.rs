@@ -3,29 +3,12 @@
 use super::{
     componentwise::Componentwise,
     parts::bystander,
-    rewrite::{Expansion, Rewrite, completed},
+    rewrite::{Outlet, Rewrite, straight_line},
 };
 use crate::transform::prelude::*;
 
 impl Transformation for ComputeLaneByLane {
-    type Site = Rewrite;
-
-    fn fresh_ids(&self) -> Vec<u32> {
-        self.fresh_ids.clone()
-    }
-
-    fn complete(&mut self, cx: Context<'_>, fresh: &mut dyn FnMut() -> u32) {
-        self.fresh_ids = completed(&self.fresh_ids, 1, fresh, |code| self.write(cx, code));
-    }
-
-    fn check(&self, cx: Context<'_>) -> Result<Rewrite, Refusal> {
-        let mut code = Expansion::new(&self.fresh_ids);
-        Rewrite::replacing(self.write(cx, &mut code)?, code)
-    }
-
-    fn apply(&self, rewrite: Rewrite, edit: &mut Edit<'_>) {
-        rewrite.apply(edit);
-    }
+    straight_line!();
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let id = p.find_componentwise(true).or_else(|_| {
@@ -39,7 +22,7 @@ impl Transformation for ComputeLaneByLane {
 }
 
 impl ComputeLaneByLane {
-    fn write<'m>(&self, cx: Context<'m>, code: &mut Expansion<'_>) -> Result<Inst<'m>, Refusal> {
+    fn write<'m>(&self, cx: Context<'m>, code: &mut Expansion<'_>) -> Result<Outlet<'m>, Refusal> {
         let vector = Componentwise::of(cx, self.instruction_id)?;
         require(vector.ty.is_vector(), "the operation is on scalars already")?;
         let compute = |lane| {
@@ -61,6 +44,6 @@ impl ComputeLaneByLane {
                 whole = code.insert_at(vector.ty, part, whole, &[lane]);
             }
         }
-        Ok(vector.inst)
+        Ok(Outlet::Instead(vector.inst))
     }
 }

@@ -5,7 +5,7 @@
 
 use super::{
     parts::{Index, MAX_PATH},
-    rewrite::{Detour, Expansion, Rewrite, Start, completed},
+    rewrite::{Detour, Outlet, Rewrite, Start},
 };
 use crate::transform::{
     declare::variable_of,
@@ -136,7 +136,8 @@ impl MemoryRoute {
         own: Option<OwnElement<'m>>,
         fresh: &mut dyn FnMut() -> u32,
     ) {
-        self.fresh_ids = completed(&self.fresh_ids, 0, fresh, |code| self.write(cx, own, code));
+        self.fresh_ids =
+            Rewrite::ids(&self.fresh_ids, fresh, |code| Ok(self.write(cx, own, code)?.1));
     }
 
     /// With `own` the variable is in Workgroup memory, and without it in one of [`OWN_CLASSES`].
@@ -146,12 +147,8 @@ impl MemoryRoute {
         own: Option<OwnElement<'m>>,
     ) -> Result<Routing, Refusal> {
         let mut code = Expansion::new(&self.fresh_ids);
-        let (host, detour, result) = self.write(cx, own, &mut code)?;
-        Ok(Routing {
-            host,
-            variable: self.variable_fresh_id,
-            rewrite: detour.through(code, result)?,
-        })
+        let (host, outlet) = self.write(cx, own, &mut code)?;
+        Ok(Routing { host, variable: self.variable_fresh_id, rewrite: Rewrite::new(outlet, code)? })
     }
 
     fn write<'m>(
@@ -159,7 +156,7 @@ impl MemoryRoute {
         cx: Context<'m>,
         own: Option<OwnElement<'m>>,
         code: &mut Expansion<'_>,
-    ) -> Result<(Host, Detour<'m>, Id), Refusal> {
+    ) -> Result<(Host, Outlet<'m>), Refusal> {
         let detour = Detour::at(cx, self.operand)?;
         let classes = if own.is_some() { &[StorageClass::Workgroup] } else { OWN_CLASSES };
         let host =
@@ -175,7 +172,7 @@ impl MemoryRoute {
         code.store(pointer, stored);
         let (pointer, ty, rest) = trail.follow(&self.load_chains, code)?;
         let loaded = code.emit(Op::Load, ty, &[pointer]);
-        Ok((host, detour, code.extract_at(detour.value.ty, loaded, &rest)))
+        Ok((host, Outlet::Through(detour, code.extract_at(detour.value.ty, loaded, &rest))))
     }
 
     fn trail<'m>(

@@ -6,7 +6,6 @@
 use super::{
     memory_route::{Host, OWN_CLASSES},
     parts::{MAX_PATH, steady_constant},
-    rewrite::Expansion,
 };
 use crate::transform::prelude::*;
 
@@ -61,12 +60,10 @@ impl Transformation for NestVariable {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let (variable, point, pointees) = p.find_function(|function| {
-            p.find(function.entry().or_refuse("it has no body")?.insts(), |variable| {
-                let pointers = pointers_into(p.cx(), variable)?;
-                let pointees: Vec<_> = pointers.iter().map(|(_, pointee)| pointee.id()).collect();
-                Ok((variable.id(), variable.handle(), pointees))
-            })
+        let (variable, point, pointees) = p.find_op(Op::Variable, |variable| {
+            let pointers = pointers_into(p.cx(), variable)?;
+            let pointees: Vec<_> = pointers.iter().map(|(_, pointee)| pointee.id()).collect();
+            Ok((variable.id(), variable.handle(), pointees))
         })?;
         let (whole, path) = p.any_nest(pointees[0], p.between(1, 3))?;
         let class = p.any_own_class(point);

@@ -1,6 +1,5 @@
 //! Naming the parts of a composite, and filling those that nothing reads.
 
-use super::rewrite::Expansion;
 use crate::transform::prelude::*;
 
 /// Longer paths gain nothing, and SPIR-V limits them.
@@ -102,8 +101,7 @@ impl Subscript {
 }
 
 fn index_source<'m>(value: Value<'m>, point: Inst<'m>) -> Result<Value<'m>, Refusal> {
-    let is_word = value.ty.is_int() && value.ty.width() == Some(32);
-    let value = value.such_that(is_word, "is no 32-bit integer")?.fit_for_synonym()?;
+    let value = value.such_that(value.ty.is_int32(), "is no 32-bit integer")?.fit_for_synonym()?;
     value.available_at(point)?.defined_at(point)
 }
 
@@ -131,10 +129,7 @@ impl Proposer<'_> {
         if self.cx().ty(ty)?.leaves() <= 6 && self.chance(80) {
             return self.any_constant(ty, Relevance::Relevant);
         }
-        let null = Instruction::value(Op::ConstantNull, ty, Id::NONE);
-        let found = self.cx().module.find_globals(null).next().map(|null| null.id());
-        let declare = |fresh_id| AddConstantNull { fresh_id, type_id: ty.get() };
-        found.map_or_else(|| self.define(declare), Ok)
+        self.null(ty)
     }
 
     /// A [`bystander`] of a type: a constant, a null, or a value that the function computes.

@@ -1,6 +1,5 @@
 //! Straight-line code that takes the place of an instruction, or of the value of one operand.
 
-pub use crate::transform::value::expansion::Expansion;
 use crate::transform::{prelude::*, propose::insertion_point};
 
 /// Code that is ready to go in.
@@ -15,17 +14,68 @@ enum Ending {
     Redirect(OperandRef, Id),
 }
 
+/// Where the result of new code goes.
+pub enum Outlet<'m> {
+    /// Its last instruction takes over the place and the id of this one, and needs no fresh id.
+    Instead(Inst<'m>),
+    /// The operand comes to use this result.
+    Through(Detour<'m>, Id),
+}
+
+/// All of `Transformation` but `propose`, for a message with a list `fresh_ids` and a method `write`
+/// that makes its code and gives the [`Outlet`].
+macro_rules! straight_line {
+    () => {
+        type Site = Rewrite;
+
+        fn fresh_ids(&self) -> Vec<u32> {
+            self.fresh_ids.clone()
+        }
+
+        fn complete(&mut self, cx: Context<'_>, fresh: &mut dyn FnMut() -> u32) {
+            self.fresh_ids = Rewrite::ids(&self.fresh_ids, fresh, |code| self.write(cx, code));
+        }
+
+        fn check(&self, cx: Context<'_>) -> Result<Rewrite, Refusal> {
+            let mut code = Expansion::new(&self.fresh_ids);
+            Rewrite::new(self.write(cx, &mut code)?, code)
+        }
+
+        fn apply(&self, rewrite: Rewrite, edit: &mut Edit<'_>) {
+            rewrite.apply(edit);
+        }
+    };
+}
+pub(super) use straight_line;
+
 impl Rewrite {
-    /// Code whose last instruction takes over the place and the id of `original`. Its list of ids
-    /// has none for that one.
-    pub fn replacing(original: Inst<'_>, mut code: Expansion<'_>) -> Result<Self, Refusal> {
-        let mut last = code.pop().or_refuse("there is no code")?;
-        last.set_id(original);
-        Ok(Rewrite {
-            point: original.handle(),
-            code: code.finish()?,
-            ending: Ending::Replace(last),
-        })
+    pub fn new(outlet: Outlet<'_>, mut code: Expansion<'_>) -> Result<Self, Refusal> {
+        let (point, ending) = match outlet {
+            Outlet::Instead(original) => {
+                let mut last = code.pop().or_refuse("there is no code")?;
+                last.set_id(original);
+                (original, Ending::Replace(last))
+            }
+            Outlet::Through(detour, result) => {
+                (detour.point, Ending::Redirect(detour.operand.handle(), result))
+            }
+        };
+        Ok(Rewrite { point: point.handle(), code: code.finish()?, ending })
+    }
+
+    /// A message's list of ids, or if that is empty, as many as the code that `write` makes needs.
+    pub fn ids<'m>(
+        given: &[u32],
+        fresh: &mut dyn FnMut() -> u32,
+        write: impl FnOnce(&mut Expansion<'_>) -> Result<Outlet<'m>, Refusal>,
+    ) -> Vec<u32> {
+        let mut code = Expansion::new(&[]);
+        let kept = match given.is_empty().then(|| write(&mut code)) {
+            Some(Ok(Outlet::Instead(_))) => 1,
+            Some(Ok(Outlet::Through(..))) => 0,
+            _ => return given.to_vec(),
+        };
+        (kept..code.results()).map(|_| fresh()).collect()
     }
 
     pub fn apply(self, edit: &mut Edit<'_>) {
@@ -34,20 +84,6 @@ impl Rewrite {
             Ending::Replace(last) => edit.replace(self.point, last),
             Ending::Redirect(operand, id) => edit.set_operand(operand, id),
         }
-    }
-}
-
-/// Fills an empty list with ids for the code that `write` makes, but for `kept` results that have one.
-pub fn completed<T>(
-    ids: &[u32],
-    kept: usize,
-    fresh: &mut dyn FnMut() -> u32,
-    write: impl FnOnce(&mut Expansion<'_>) -> Result<T, Refusal>,
-) -> Vec<u32> {
-    let mut code = Expansion::new(&[]);
-    match ids.is_empty() && write(&mut code).is_ok() {
-        true => (kept..code.results()).map(|_| fresh()).collect(),
-        false => ids.to_vec(),
     }
 }
 
@@ -71,12 +107,6 @@ impl<'m> Detour<'m> {
         let value = cx.replaceable(operand)?.plain()?.fit_for_synonym()?;
         let point = insertion_point(cx, operand)?;
         Ok(Detour { operand, value: value.available_at(point)?, point })
-    }
-
-    /// Has the operand use `result`, which the code computes.
-    pub fn through(self, code: Expansion<'_>, result: Id) -> Result<Rewrite, Refusal> {
-        let ending = Ending::Redirect(self.operand.handle(), result);
-        Ok(Rewrite { point: self.point.handle(), code: code.finish()?, ending })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{
     parts::MAX_PATH,
-    rewrite::{Detour, Expansion, Rewrite, completed},
+    rewrite::{Detour, Outlet, Rewrite, straight_line},
     wrapping::{Spot, Term, Wrapper, condition, may_select},
 };
 use crate::{
@@ -14,25 +14,7 @@ use crate::{
 const MAX_WRAPPINGS: usize = 255 / MAX_PATH;
 
 impl Transformation for RouteThroughComposite {
-    type Site = Rewrite;
-
-    fn fresh_ids(&self) -> Vec<u32> {
-        self.fresh_ids.clone()
-    }
-
-    fn complete(&mut self, cx: Context<'_>, fresh: &mut dyn FnMut() -> u32) {
-        self.fresh_ids = completed(&self.fresh_ids, 0, fresh, |code| self.write(cx, code));
-    }
-
-    fn check(&self, cx: Context<'_>) -> Result<Rewrite, Refusal> {
-        let mut code = Expansion::new(&self.fresh_ids);
-        let (detour, result) = self.write(cx, &mut code)?;
-        detour.through(code, result)
-    }
-
-    fn apply(&self, rewrite: Rewrite, edit: &mut Edit<'_>) {
-        rewrite.apply(edit);
-    }
+    straight_line!();
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let start = p.find_detour(|detour| (1..=16).contains(&detour.value.ty.leaves()))?;
@@ -53,11 +35,7 @@ impl Transformation for RouteThroughComposite {
 }
 
 impl RouteThroughComposite {
-    fn write<'m>(
-        &self,
-        cx: Context<'m>,
-        code: &mut Expansion<'_>,
-    ) -> Result<(Detour<'m>, Id), Refusal> {
+    fn write<'m>(&self, cx: Context<'m>, code: &mut Expansion<'_>) -> Result<Outlet<'m>, Refusal> {
         let detour = Detour::at(cx, self.operand)?;
         let count = self.wrappings.len();
         require((1..=MAX_WRAPPINGS).contains(&count), "there are no wrappings, or too many")?;
@@ -77,7 +55,7 @@ impl RouteThroughComposite {
         }
         let result =
             exits.iter().rfold(term.id, |whole, (spot, ty)| wrapper.take(whole, spot, *ty));
-        Ok((detour, result))
+        Ok(Outlet::Through(detour, result))
     }
 }
 

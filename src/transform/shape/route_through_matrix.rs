@@ -7,7 +7,7 @@
 
 use super::{
     parts::{entries, exact_part, steady_constant, vector_of},
-    rewrite::{Detour, Expansion, Rewrite, completed},
+    rewrite::{Detour, Outlet, Rewrite, straight_line},
 };
 use crate::transform::prelude::*;
 use Axis::*;
@@ -113,25 +113,7 @@ fn lane_of_sum(terms: impl Iterator<Item = [Cell; 2]>, zero_has_sign: bool) -> O
 }
 
 impl Transformation for RouteThroughMatrix {
-    type Site = Rewrite;
-
-    fn fresh_ids(&self) -> Vec<u32> {
-        self.fresh_ids.clone()
-    }
-
-    fn complete(&mut self, cx: Context<'_>, fresh: &mut dyn FnMut() -> u32) {
-        self.fresh_ids = completed(&self.fresh_ids, 0, fresh, |code| self.write(cx, code));
-    }
-
-    fn check(&self, cx: Context<'_>) -> Result<Rewrite, Refusal> {
-        let mut code = Expansion::new(&self.fresh_ids);
-        let (detour, result) = self.write(cx, &mut code)?;
-        detour.through(code, result)
-    }
-
-    fn apply(&self, rewrite: Rewrite, edit: &mut Edit<'_>) {
-        rewrite.apply(edit);
-    }
+    straight_line!();
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let (op, forms, result) = p.one_of(OPERATIONS);
@@ -183,18 +165,14 @@ impl Transformation for RouteThroughMatrix {
 }
 
 impl RouteThroughMatrix {
-    fn write<'m>(
-        &self,
-        cx: Context<'m>,
-        code: &mut Expansion<'_>,
-    ) -> Result<(Detour<'m>, Id), Refusal> {
+    fn write<'m>(&self, cx: Context<'m>, code: &mut Expansion<'_>) -> Result<Outlet<'m>, Refusal> {
         let detour = Detour::at(cx, self.operand)?;
         let (value, ty) = (detour.value.id(), detour.value.ty);
         if !ty.is_int() {
             // Arithmetic on doubles need only be as precise as that on floats.
             let fits = ty.scalar().is_float() && ty.width() != Some(64);
             detour.value.such_that(fits, "is no integer, and no float of up to 32 bits")?;
-            return Ok((detour, self.pass(cx, (value, ty), true, code)?));
+            return Ok(Outlet::Through(detour, self.pass(cx, (value, ty), true, code)?));
         }
         let mask = steady_constant(cx, self.mask_id)?.of_type(ty)?;
         let fits = mask.def.constant().is_some_and(|mask| (0..=MAX_MASK).contains(&mask.signed()));
@@ -209,7 +187,7 @@ impl RouteThroughMatrix {
         let sent = code.emit(there, float, &[low]);
         let received = self.pass(cx, (sent, float), false, code)?;
         let low = code.emit(back, ty, &[received]);
-        Ok((detour, code.emit(Op::BitwiseOr, ty, &[high, low])))
+        Ok(Outlet::Through(detour, code.emit(Op::BitwiseOr, ty, &[high, low])))
     }
 
     /// The factor that holds the value.

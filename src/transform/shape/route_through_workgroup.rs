@@ -110,11 +110,20 @@ impl RouteThroughWorkgroup {
 
 /// The globals that are a built-in, or have a member that is.
 fn built_ins(cx: Context<'_>, wanted: BuiltIn) -> impl Iterator<Item = Inst<'_>> {
-    cx.module.globals().filter(move |&global| {
-        let mut decorations = cx.module.decorations(global).into_iter();
-        decorations
-            .any(|d| d.decoration() == Some(Decoration::BuiltIn) && d.value() == wanted as u32)
-    })
+    let named = cx.module.section(Section::Annotations).flat_map(|inst| inst.get().operand_ids());
+    let mut found: Vec<_> = named
+        .filter(|&id| {
+            let mut decorations = cx.module.decorations(id).into_iter();
+            decorations
+                .any(|d| d.decoration() == Some(Decoration::BuiltIn) && d.value() == wanted as u32)
+        })
+        .collect();
+    found.sort_unstable();
+    found.dedup();
+    found
+        .into_iter()
+        .filter_map(|id| cx.module.def(id))
+        .filter(|def| def.section() == Some(Section::Globals))
 }
 
 /// The variable for LocalInvocationIndex. An entry point may have one at most.

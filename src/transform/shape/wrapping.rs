@@ -1,9 +1,6 @@
 //! The ways to put a value inside another, each with the place where it then is.
 
-use super::{
-    parts::{bystander, exact_part, steady_constant, vector_of},
-    rewrite::Expansion,
-};
+use super::parts::{bystander, exact_part, steady_constant, vector_of};
 use crate::{
     format::proto::wrapping::{Construct, Insert, InsertDynamic, Method, Select, Shuffle},
     transform::prelude::*,

@@ -29,9 +29,8 @@ impl Transformation for ForwardToLoad {
         // Best is a source in another construct, such as a loop's last read of its counter.
         let search = |p: &Proposer<'_>, crosses: bool| {
             let cx = p.cx();
-            p.find_inst(|load| {
-                let pointer = load.def_at(0).filter(|_| load.op() == Op::Load);
-                let (pointer, block) = pointer.zip(load.block()).or_refuse("it is no load")?;
+            p.find_op(Op::Load, |load| {
+                let (pointer, block) = (cx.def(load.id_at(0))?, cx.local(load)?.1);
                 let flow = cx.flow(block.function());
                 let scope = |b: Block<'_>| (flow.enclosing_header(b), flow.is_continuing(b));
                 let sources = accesses(pointer.root_pointer()).map(|u| u.user).take(MAX_SOURCES);
@@ -47,8 +46,7 @@ impl Transformation for ForwardToLoad {
         };
         for _ in 0..p.between(1, 3) {
             let find = |p: &Proposer<'_>| search(p, p.chance(70)).or_else(|_| search(p, false));
-            let message =
-                find(p).or_else(|_| PushIdThroughVariable::propose(p).and_then(|()| find(p)))?;
+            let message = p.find_or_make(find, PushIdThroughVariable::propose)?;
             p.apply(message)?;
         }
         Ok(())

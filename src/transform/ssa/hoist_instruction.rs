@@ -57,7 +57,7 @@ impl Transformation for HoistInstruction {
             }
         };
         ids.into_iter().try_for_each(|id| {
-            let instruction_to_insert_before = p.cx().module.inst(point).describe();
+            let instruction_to_insert_before = p.describe(point);
             p.apply(Self { result_id: id.get(), instruction_to_insert_before })
         })
     }

@@ -38,23 +38,18 @@ impl Proposer<'_> {
         })
     }
 
-    /// Searches the operands that results depend on. Compilers treat each opcode's operands in code
-    /// of its own, so each opcode gets the same chance, however rare it is.
+    /// Searches the operands that results depend on, with the same chance for each user's opcode.
     pub(super) fn find_operand_by_opcode<'s, T>(
         &'s self,
         mut accept: impl FnMut(Use<'s>) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         let cx = self.cx();
-        self.find_function(|function| {
-            let blocks = function.blocks().filter(|&b| cx.is_reachable(b) && !cx.facts.is_dead(b));
-            let mut users: Vec<_> = blocks.flat_map(Block::insts).collect();
-            users.sort_by_key(|user| user.opcode());
-            let groups: Vec<_> = users.chunk_by(|a, b| a.opcode() == b.opcode()).collect();
-            self.find(groups.iter(), |group| {
-                let user = self.pick(group.iter())?;
-                let operands: Vec<_> = user.id_operands().filter(|&u| cx.is_live(u)).collect();
-                self.find(operands.iter(), |&operand| accept(operand))
-            })
+        let takes_values =
+            |op: Opcode| !op.is_merge() && !matches!(op.op(), Op::Label | Op::Branch);
+        self.find_by_opcode(takes_values, |user| {
+            require(user.block().is_some_and(|block| cx.is_reachable(block)), "it is unreachable")?;
+            let operands: Vec<_> = user.id_operands().filter(|&u| cx.is_live(u)).collect();
+            self.find(operands.iter(), |&operand| accept(operand))
         })
     }
 
@@ -91,7 +86,6 @@ impl Proposer<'_> {
 pub fn may_loop_before<'m>(cx: Context<'m>, first: Inst<'m>) -> Result<InstRef, Refusal> {
     let block = splittable(cx, cx.point_before(first)?)?;
     // Trips multiply.
-    let flow = cx.flow(block.function());
-    let loops = flow.enclosing_headers(block).filter(|header| header.is_loop_header());
-    require(loops.count() < 2, "it runs too often").map(|()| first.handle())
+    require(cx.flow(block.function()).loop_depth(block) < 2, "it runs too often")
+        .map(|()| first.handle())
 }

@@ -179,16 +179,16 @@ impl<'m> Local<'m> {
 /// A variable that something loads, mostly one that needs a phi.
 fn find_variable(p: &Proposer<'_>, within: Option<FuncRef>) -> Result<Id, Refusal> {
     let search = |needs_phi: bool| {
-        p.find_function(|function| {
-            require(within.is_none_or(|own| own == function.handle()), "it is another function")?;
-            let entry = function.entry().or_refuse("it has no body")?;
-            p.find(entry.insts().take(entry.start().position()), |variable| {
-                let local = Local::of(p.cx(), variable)?;
-                require(variable.uses().any(|u| u.user.op() == Op::Load), "nothing loads it")?;
-                let fits = !needs_phi || !local.phi_blocks(&IdMap::default()).is_empty();
-                require(fits, "it needs no phi").map(|()| variable.id())
-            })
-        })
+        let accept = |variable: Inst<'_>| {
+            require(variable.uses().any(|u| u.user.op() == Op::Load), "nothing loads it")?;
+            let local = Local::of(p.cx(), variable)?;
+            let fits = !needs_phi || !local.phi_blocks(&IdMap::default()).is_empty();
+            require(fits, "it needs no phi").map(|()| variable.id())
+        };
+        match within.and_then(|function| p.cx().module.function(function).entry()) {
+            Some(entry) => p.find(entry.insts().take(entry.start().position()), accept),
+            None => p.find_op(Op::Variable, accept),
+        }
     };
     search(p.chance(70)).or_else(|_| search(false))
 }

@@ -29,11 +29,14 @@ impl Transformation for PropagateCopy {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let find = |p: &Proposer<'_>| {
-            p.find_inst(|copy| {
-                require(copy.uses().any(|u| u.user.block().is_some()), "nothing uses it")?;
-                let message = Self { copy_id: copy.id().get() };
-                message.check(p.cx()).map(|_| message)
-            })
+            p.find_by_opcode(
+                |op| matches!(op.op(), Op::CopyObject | Op::Phi),
+                |copy| {
+                    require(copy.uses().any(|u| u.user.block().is_some()), "nothing uses it")?;
+                    let message = Self { copy_id: copy.id().get() };
+                    message.check(p.cx()).map(|_| message)
+                },
+            )
         };
         // What such a loop computes leaves it through a phi with one value.
         let message = p.find_or_make(find, AddLoopToCreateIntConstantSynonym::propose)?;

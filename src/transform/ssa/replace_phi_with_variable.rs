@@ -56,7 +56,7 @@ impl Transformation for ReplacePhiWithVariable {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let find = |p: &Proposer<'_>| {
-            p.find_block(|block| {
+            p.find_block_with(Op::Phi, |block| {
                 let phis = p.cx().reachable_block(block)?.phis();
                 let phis = phis.filter_map(|phi| Some((phi.id(), suits_variable(phi.ty()?).ok()?)));
                 let phis: Vec<_> = phis.collect();

@@ -1,6 +1,6 @@
 //! Recomputes an and, or, xor or not bit by bit, and records the synonym.
 
-use super::expansion::{Expansion, Recomputation};
+use crate::transform::expansion::Recomputation;
 use crate::transform::prelude::*;
 
 /// Vulkan has bit fields of this width only.
@@ -27,11 +27,15 @@ impl Transformation for AddBitInstructionSynonym {
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         use crate::format::proto::transformation_add_synonym::SynonymType::*;
         let cx = p.cx();
-        let existing = p.find_inst(|inst| {
-            let is_one_bit = inst.def_at(0).is_some_and(|def| def.op() == Op::BitFieldUExtract);
-            let id = bitwise(cx, inst)?.id();
-            require(!is_one_bit && cx.has_live_use(inst), "it is not worth the code").map(|()| id)
-        });
+        let existing = p.find_by_opcode(
+            |op| op.between(Op::BitwiseOr, Op::Not),
+            |inst| {
+                let is_one_bit = inst.def_at(0).is_some_and(|def| def.op() == Op::BitFieldUExtract);
+                let id = bitwise(cx, inst)?.id();
+                require(!is_one_bit && cx.has_live_use(inst), "it is not worth the code")
+                    .map(|()| id)
+            },
+        );
         let id = existing.or_else(|_| {
             let (value, _, point) = p.live_value(|ty| ty.is_int() && ty.width() == Some(WIDTH))?;
             p.synonym_of(value, p.one_of([BitwiseOr, BitwiseXor]), point)

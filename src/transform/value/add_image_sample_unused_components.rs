@@ -25,14 +25,14 @@ impl Transformation for AddImageSampleUnusedComponents {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let (sample, old, scalar, lanes) = p.find_inst(|inst| {
+        let (sample, old, scalar, lanes) = p.find_by_opcode(OpClass::is_image_read, |inst| {
             let old = coordinate(p.cx(), inst)?;
             Ok((inst.handle(), old.id(), old.ty.scalar().id(), old.ty.lanes()))
         })?;
         let ty = p.vector_type(scalar, p.between(lanes + 1, 4))?;
         let parts = [vec![old], p.fillers_up_to(ty, lanes, sample)?].concat();
         let coordinate_with_unused_components_id = p.construct(ty, &parts, sample)?.get();
-        let instruction_descriptor = p.cx().module.inst(sample).describe();
+        let instruction_descriptor = p.describe(sample);
         p.apply(Self { coordinate_with_unused_components_id, instruction_descriptor })
     }
 }

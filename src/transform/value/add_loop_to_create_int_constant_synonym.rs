@@ -33,9 +33,7 @@ impl Transformation for AddLoopToCreateIntConstantSynonym {
         let (counter, trips) = integers(cx, self.num_iterations_id)?;
         let trips = trips.first().map_or(0, |trips| trips.bits());
         require(
-            counter.is_int()
-                && counter.width() == Some(32)
-                && (1..=MAX_TRIPS.into()).contains(&trips),
+            counter.is_int32() && (1..=MAX_TRIPS.into()).contains(&trips),
             "the number of trips is no 32-bit integer from 1 to 32",
         )?;
         let mut lanes = goals.iter().zip(starts).zip(steps);
@@ -50,7 +48,7 @@ impl Transformation for AddLoopToCreateIntConstantSynonym {
             before: only_way_into(cx, after)?.handle(),
             after: after.handle(),
             ty: start.id(),
-            bool: cx.bool_type().or_refuse("the boolean type is missing")?.id(),
+            bool: cx.declared_bool()?.id(),
             int: zero.type_id(),
             zero: zero.id(),
             one: one.id(),
@@ -94,9 +92,8 @@ impl Transformation for AddLoopToCreateIntConstantSynonym {
             let (ty, goals) = integers(cx, value)?;
             let block = point.block().or_refuse("it is in no block")?;
             // Trips multiply, and a loop inside one of these loops would be inside a new one next.
-            let flow = cx.flow(block.function());
-            let loops = flow.enclosing_headers(block).filter(|header| header.is_loop_header());
-            require(!block.is_loop_header() && loops.count() < 2, "it runs too often")?;
+            let loops = cx.flow(block.function()).loop_depth(block);
+            require(!block.is_loop_header() && loops < 2, "it runs too often")?;
             let lane = |goal: Scalar<'_>| {
                 let step = p.any_scalar(goal.ty());
                 [start_for(goal, step, trips.into()), step.bits()]
@@ -156,7 +153,7 @@ fn start_for(goal: Scalar<'_>, step: Scalar<'_>, trips: u64) -> u64 {
 /// The predecessor of a block that can become the merge block of a loop on that edge.
 fn only_way_into<'m>(cx: Context<'m>, block: Block<'m>) -> Result<Block<'m>, Refusal> {
     require(!cx.facts.is_dead(block), "a value in a dead block has no synonyms")?;
-    let has_role = block.merge_of().or(block.continue_of()).is_some() || block.is_loop_header();
+    let has_role = block.has_role() || block.is_loop_header();
     require(!has_role, "the block is a merge block, a continue target or a loop header")?;
     cx.reachable_block(block)?;
     let mut edges = block.label().uses().filter(|u| u.user.op().is_terminator());

@@ -86,7 +86,7 @@ impl Proposer<'_> {
         parts: &[Id],
         point: InstRef,
     ) -> Result<Id, Refusal> {
-        let instruction_to_insert_before = self.cx().module.inst(point).describe();
+        let instruction_to_insert_before = self.describe(point);
         self.define(|fresh_id| CompositeConstruct {
             composite_type_id: ty.get(),
             component: words(parts),

@@ -84,7 +84,7 @@ impl Proposer<'_> {
         (composite, index): (Id, Vec<u32>),
         point: InstRef,
     ) -> Result<Id, Refusal> {
-        let instruction_to_insert_before = self.cx().module.inst(point).describe();
+        let instruction_to_insert_before = self.describe(point);
         self.define(|fresh_id| CompositeInsert {
             instruction_to_insert_before,
             fresh_id,

@@ -20,7 +20,7 @@ impl Transformation for ComputeDataSynonymFactClosure {
             return p.close_over_composites();
         };
         let parts = (0..p.cx().ty(ty)?.part_count().unwrap_or(0)).map(|index| {
-            let instruction_to_insert_before = p.cx().module.inst(point).describe();
+            let instruction_to_insert_before = p.describe(point);
             p.define(|fresh_id| CompositeExtract {
                 instruction_to_insert_before,
                 fresh_id,

@@ -158,7 +158,7 @@ struct Chain<'p, 'a> {
 
 impl Chain<'_, '_> {
     fn emit(&mut self, op: Op, operands: &[Id]) -> Result<Id, Refusal> {
-        let instruction_to_insert_before = self.p.cx().module.inst(self.point).describe();
+        let instruction_to_insert_before = self.p.describe(self.point);
         self.p.define(|fresh_id| EquationInstruction {
             fresh_id,
             opcode: op as u32,

@@ -1,6 +1,6 @@
 //! Recomputes `OpAny` or `OpAll` component by component, and records the synonym.
 
-use super::expansion::{Expansion, Recomputation};
+use crate::transform::expansion::Recomputation;
 use crate::transform::prelude::*;
 
 impl Transformation for ExpandVectorReduction {
@@ -24,11 +24,14 @@ impl Transformation for ExpandVectorReduction {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let (id, code) = p.find_inst(|inst| {
-            let code = expand(p.cx(), inst, &[])?;
-            require(p.cx().has_live_use(inst), "nothing depends on it")?;
-            Ok((inst.id(), code))
-        })?;
+        let (id, code) = p.find_by_opcode(
+            |op| op.between(Op::Any, Op::All),
+            |inst| {
+                let code = expand(p.cx(), inst, &[])?;
+                require(p.cx().has_live_use(inst), "nothing depends on it")?;
+                Ok((inst.id(), code))
+            },
+        )?;
         let fresh_ids = code.draw_ids(p);
         let synonym = fresh_ids.last().copied().unwrap_or(0);
         p.apply(ExpandVectorReduction { instruction_result_id: id.get(), fresh_ids })?;

@@ -39,10 +39,11 @@ impl Transformation for InvertComparisonOperator {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let find = |p: &Proposer<'_>| p.find_inst(|inst| opposite(p.cx(), inst).map(|_| inst.id()));
-        let id = find(p).or_else(|_| {
-            ReplaceBooleanConstantWithConstantBinary::propose(p).and_then(|()| find(p))
-        })?;
+        let compares = |op: Opcode| op.between(Op::IEqual, Op::FUnordGreaterThanEqual);
+        let find = |p: &Proposer<'_>| {
+            p.find_by_opcode(compares, |inst| opposite(p.cx(), inst).map(|_| inst.id()))
+        };
+        let id = p.find_or_make(find, ReplaceBooleanConstantWithConstantBinary::propose)?;
         p.define(|fresh_id| InvertComparisonOperator { operator_id: id.get(), fresh_id }).map(drop)
     }
 }

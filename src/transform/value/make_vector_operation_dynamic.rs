@@ -27,13 +27,16 @@ impl Transformation for MakeVectorOperationDynamic {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let find = |p: &Proposer<'_>| p.find_inst(|inst| Ok((inst.id(), literal_lane(inst)?)));
-        let (id, lane) = find(p).or_else(|_| {
+        let takes_part = |op: Opcode| op.between(Op::CompositeExtract, Op::CompositeInsert);
+        let find = |p: &Proposer<'_>| {
+            p.find_by_opcode(takes_part, |inst| Ok((inst.id(), literal_lane(inst)?)))
+        };
+        let (id, lane) = p.find_or_make(find, |p| {
             let (value, ty, point) = p.live_value(|ty| ty.is_scalar())?;
             let (vector, lane) = p.any_lane(ty)?;
             let background = p.filler(vector, point)?;
             let vector = p.insert_part(value, (background, vec![lane]), point)?;
-            p.put_to_use(vector).and_then(|()| find(p))
+            p.put_to_use(vector)
         })?;
         let index = p.int32(lane, p.chance(50))?;
         p.apply(Self { instruction_result_id: id.get(), constant_index_id: index.get() })?;

@@ -1,6 +1,5 @@
 //! Transformations that compute a value in another way, or move its computation.
 
-pub(super) mod expansion;
 mod operands;
 mod phis;
 

@@ -18,9 +18,8 @@ impl Transformation for MoveInstructionDown {
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         let inst = p.find_inst(|inst| overtaker(p.cx(), inst).map(|_| inst.handle()))?;
-        (0..p.between(1, 6)).try_for_each(|_| {
-            p.apply(MoveInstructionDown { instruction: p.cx().module.inst(inst).describe() })
-        })
+        (0..p.between(1, 6))
+            .try_for_each(|_| p.apply(MoveInstructionDown { instruction: p.describe(inst) }))
     }
 }
 

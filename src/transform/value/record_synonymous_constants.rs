@@ -75,15 +75,11 @@ fn are_equal<'m>(a: Inst<'m>, b: Option<Inst<'m>>) -> bool {
 
 /// A null for a zero, and a zero for a null.
 fn other_zero(p: &mut Proposer<'_>, zero: Id) -> Result<Id, Refusal> {
-    let cx = p.cx();
-    let zero = cx.value(zero)?;
-    let ty = zero.ty.id();
-    if zero.def.op() == Op::ConstantNull {
-        return p.number(ty, 0, Relevance::Relevant);
+    let zero = p.cx().def(zero)?;
+    match (zero.op(), zero.type_id()) {
+        (Op::ConstantNull, ty) => p.number(ty, 0, Relevance::Relevant),
+        (_, ty) => p.null(ty),
     }
-    let nulls = cx.module.find_globals(Instruction::value(Op::ConstantNull, ty, Id::NONE));
-    let found = nulls.map(Id::from).find(|&null| constant(cx, null).is_ok());
-    found.map_or_else(|| p.define(|fresh_id| AddConstantNull { fresh_id, type_id: ty.get() }), Ok)
 }
 
 /// An integer scalar or vector with the other signedness.

@@ -26,7 +26,10 @@ impl Transformation for ReplaceAddSubMulWithCarryingExtended {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let existing = p.find_inst(|inst| extended(p.cx(), inst).map(|_| inst.id()));
+        let existing = p.find_by_opcode(
+            |op| op.between(Op::IAdd, Op::IMul),
+            |inst| extended(p.cx(), inst).map(|_| inst.id()),
+        );
         let id = existing.or_else(|_| p.live_product(|ty| ty.scalar().is_int()))?;
         let ty = p.cx().def(id)?.type_id();
         p.struct_type(&[ty, ty])?;

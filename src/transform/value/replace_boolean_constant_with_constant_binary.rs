@@ -50,8 +50,7 @@ impl Transformation for ReplaceBooleanConstantWithConstantBinary {
                 Ok((wanted, operand.describe()))
             })
         };
-        let (wanted, id_use_descriptor) =
-            find(p).or_else(|_| p.new_dead_block().and_then(|_| find(p)))?;
+        let (wanted, id_use_descriptor) = p.find_or_make(find, AddDeadBlock::propose)?;
 
         // Numbers that uniforms hold can be hidden afterwards.
         let known = p.pick(p.cx().facts.uniforms()).map(|uniform| (uniform.ty, uniform.bits));

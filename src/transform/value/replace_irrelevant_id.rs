@@ -83,7 +83,7 @@ fn is_passed_on<'m>(cx: Context<'m>, operand: Use<'m>) -> bool {
         // Even where both edges meet, a condition that varies may split a subgroup.
         Op::BranchConditional => {
             user.id_at(1) == user.id_at(2)
-                && user.function().is_some_and(|f| !cx.calls().any_reached(f, Inst::is_convergent))
+                && user.function().is_some_and(|f| !cx.calls().is_convergent(f))
         }
         op => op.between(Op::VectorShuffle, Op::CopyObject),
     }

@@ -3,7 +3,7 @@
 //! Vulkan gives these products the precision of their sums of products, in any order, so rounding
 //! changes no more than it may between two devices.
 
-use super::expansion::{Expansion, Recomputation};
+use crate::transform::expansion::Recomputation;
 use crate::transform::prelude::*;
 
 impl Transformation for ReplaceLinearAlgebraInstruction {
@@ -25,8 +25,10 @@ impl Transformation for ReplaceLinearAlgebraInstruction {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let (instruction_descriptor, (code, _)) =
-            p.find_inst(|inst| expand(p.cx(), inst, &[]).map(|code| (inst.describe(), code)))?;
+        let (instruction_descriptor, (code, _)) = p.find_by_opcode(
+            |op| is_linear_algebra(op.op()),
+            |inst| expand(p.cx(), inst, &[]).map(|code| (inst.describe(), code)),
+        )?;
         let fresh_ids = code.draw_ids(p);
         p.apply(ReplaceLinearAlgebraInstruction { fresh_ids, instruction_descriptor })
     }

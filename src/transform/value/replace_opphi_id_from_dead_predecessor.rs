@@ -19,10 +19,9 @@ impl Transformation for ReplaceOpphiIdFromDeadPredecessor {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let cx = p.cx();
-        let existing = p.find_block(|block| {
-            let from = p.pick(block.predecessors().into_iter().filter(|&b| cx.facts.is_dead(b)))?;
-            Ok((p.pick(block.phis())?.id(), from.id()))
+        let existing = p.find_dead_block(|from| {
+            let phis = from.successors().into_iter().flat_map(Block::phis);
+            Ok((p.pick(phis)?.id(), from.id()))
         });
         let (phi, from) = existing.or_else(|_| new_phi(p))?;
 

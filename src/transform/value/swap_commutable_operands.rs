@@ -16,9 +16,8 @@ impl Transformation for SwapCommutableOperands {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let existing = p.find_inst(|inst| {
-            let changes = inst.op().is_commutative() && inst.id_at(0) != inst.id_at(1);
-            require(changes, "there is nothing to swap").map(|()| inst.id())
+        let existing = p.find_by_opcode(OpClass::is_commutative, |inst| {
+            require(inst.id_at(0) != inst.id_at(1), "there is nothing to swap").map(|()| inst.id())
         });
         let id = existing.or_else(|_| p.live_product(|ty| ty.width().is_some()))?;
         let instruction_descriptor = p.cx().def(id)?.describe();

@@ -106,7 +106,7 @@ impl Proposer<'_> {
             None => self.between(0, lanes + other_lanes - 1),
         });
         let component = component.collect();
-        let instruction_to_insert_before = self.cx().module.inst(point).describe();
+        let instruction_to_insert_before = self.describe(point);
         self.define(|fresh_id| VectorShuffle {
             instruction_to_insert_before,
             fresh_id,

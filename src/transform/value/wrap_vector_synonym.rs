@@ -34,12 +34,16 @@ impl Transformation for WrapVectorSynonym {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let existing = p.find_inst(|inst| {
-            let id = arithmetic(p.cx(), inst)?.id();
-            require(p.cx().has_live_use(inst), "nothing depends on it")?;
-            inst.operand_ids().try_for_each(|id| p.cx().value(id)?.fit_for_synonym().map(drop))?;
-            Ok(id)
-        });
+        let existing = p.find_by_opcode(
+            |op| op.between(Op::IAdd, Op::FMul),
+            |inst| {
+                let id = arithmetic(p.cx(), inst)?.id();
+                require(p.cx().has_live_use(inst), "nothing depends on it")?;
+                inst.operand_ids()
+                    .try_for_each(|id| p.cx().value(id)?.fit_for_synonym().map(drop))?;
+                Ok(id)
+            },
+        );
         let id = existing.or_else(|_| p.live_product(|ty| ty.is_int() || ty.is_float()))?;
         let scalar = p.cx().def(id)?;
         let (inst, ty, operands) =

@@ -12,7 +12,7 @@
 //!
 //! Stored messages quote rules, so a line may be added but never changed.
 
-use super::{code::Class, opcodes::Opcode};
+use super::code::Class;
 use crate::transform::prelude::*;
 use std::sync::LazyLock;
 
@@ -108,7 +108,7 @@ impl Term {
 }
 
 fn read(table: &'static str) -> Vec<Rule> {
-    let names: Vec<_> = Opcode::all().map(|opcode| (opcode.name(), opcode)).collect();
+    let names: Vec<_> = Opcode::all().iter().map(|&opcode| (opcode.name(), opcode)).collect();
     let lines = table.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     lines
         .filter_map(|line| {

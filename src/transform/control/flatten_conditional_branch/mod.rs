@@ -155,7 +155,7 @@ impl Transformation for FlattenConditionalBranch {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        let found = p.find_block(|header| {
+        let found = p.find_block_with(Op::SelectionMerge, |header| {
             let diamond = Diamond::under(p.cx(), header)?;
             // Flattening a guard would only make another.
             let insts = diamond.arms.iter().flatten().flat_map(|block| block.insts());

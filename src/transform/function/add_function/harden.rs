@@ -36,10 +36,10 @@ impl Change {
 /// The changes that a message asks for in its function, which is in the module and valid.
 pub fn plan<'m>(
     message: &AddFunction,
-    cx: Context<'m>,
+    (cx, trial): (Context<'m>, Context<'m>),
     function: Function<'m>,
 ) -> Result<Vec<Change>, Refusal> {
-    let mut plan = Plan { message, cx, changes: Vec::new() };
+    let mut plan = Plan { message, cx, trial, changes: Vec::new() };
     plan.limit_loops(function)?;
     for inst in function.insts() {
         match inst.op() {
@@ -56,7 +56,10 @@ pub fn plan<'m>(
 
 struct Plan<'a, 'm> {
     message: &'a AddFunction,
+    /// The module, with all the declarations that there are to use.
     cx: Context<'m>,
+    /// The excerpt that holds the function.
+    trial: Context<'m>,
     changes: Vec<Change>,
 }
 
@@ -68,18 +71,13 @@ impl<'m> Plan<'_, 'm> {
         found.map(Id::from).or_refuse("a constant that it needs is missing")
     }
 
-    fn bool_type(&self) -> Result<Id, Refusal> {
-        self.cx.bool_type().map(Id::from).or_refuse("the boolean type is missing")
-    }
-
     fn limit_loops(&mut self, function: Function<'m>) -> Result<(), Refusal> {
         let (cx, message) = (self.cx, self.message);
         let mut headers = function.blocks().filter(|block| block.is_loop_header()).peekable();
         let (Some(entry), Some(_)) = (function.entry(), headers.peek()) else { return Ok(()) };
 
         let limit = cx.value(message.loop_limit_constant_id)?;
-        let is_int32 =
-            limit.def.op() == Op::Constant && limit.ty.is_int() && limit.ty.width() == Some(32);
+        let is_int32 = limit.def.op() == Op::Constant && limit.ty.is_int32();
         limit.such_that(is_int32, "is no 32-bit integer constant")?;
         cx.strictly(|| limit.def.word(0) <= MAX_TRIPS, "the loop limit is too high")?;
         let uint = cx.module.int_type(32, false).or_refuse("a 32-bit integer type is missing")?;
@@ -96,7 +94,7 @@ impl<'m> Plan<'_, 'm> {
 
     /// Counts a trip at the back edge, and leaves the loop there once the limit is reached.
     fn limit_loop(&mut self, header: Block<'m>, uint: Type<'m>) -> Result<(), Refusal> {
-        let (message, flow) = (self.message, self.cx.flow(header.function()));
+        let (message, flow) = (self.message, self.trial.flow(header.function()));
         let mut sources = header.predecessors().into_iter();
         let Some(latch) = sources.find(|&from| flow.dominates(header, from)) else { return Ok(()) };
         let merge = header.merge_block().filter(|&merge| flow.dominates(header, merge));
@@ -104,7 +102,7 @@ impl<'m> Plan<'_, 'm> {
         let info = message.loop_limiter_info.iter().find(|i| i.loop_header_id == header.id().get());
         let info = info.ok_or(Refusal::of(header, "heads a loop that has no limiter"))?;
 
-        let (branch, bool_type) = (latch.terminator(), self.bool_type()?);
+        let (branch, bool_type) = (latch.terminator(), self.cx.declared_bool()?);
         let (compare, combine) = match branch.op() == Op::Branch || branch.id_at(1) == merge.id() {
             true => (Op::UGreaterThanEqual, Op::LogicalOr),
             false => (Op::ULessThan, Op::LogicalAnd),
@@ -152,7 +150,7 @@ impl<'m> Plan<'_, 'm> {
 
         let mut indexed = chain.type_at(0).and_then(Type::pointee);
         for (slot, &UInt32Pair { first: compare, second: select }) in (1..).zip(ids) {
-            let index = self.cx.value(chain.id_at(slot))?;
+            let index = self.trial.value(chain.id_at(slot))?;
             let last = indexed.and_then(Type::part_count).and_then(|count| count.checked_sub(1));
             let last = last.ok_or(Refusal::of(chain, "indexes something of unknown size"))?;
             indexed = indexed.and_then(|ty| ty.index_by(index.def));
@@ -162,7 +160,8 @@ impl<'m> Plan<'_, 'm> {
             }
             let operands = [index.id(), self.constant(index.ty, last)?];
             let clamp = vec![
-                Instruction::value(Op::ULessThanEqual, self.bool_type()?, compare).ids(operands),
+                Instruction::value(Op::ULessThanEqual, self.cx.declared_bool()?, compare)
+                    .ids(operands),
                 Instruction::value(Op::Select, index.ty, select).ids([compare]).ids(operands),
             ];
             self.changes.push(Change::InsertBefore(chain.handle(), clamp));

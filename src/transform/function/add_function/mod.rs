@@ -2,7 +2,7 @@
 //! irrelevant pointees.
 //!
 //! The message can hold any instructions, so this precondition alone works by building: it adds
-//! the function to a scratch copy of the module and asks `verify`.
+//! the function to an excerpt of the module and asks `verify`.
 
 mod harden;
 pub(super) mod message;
@@ -11,11 +11,7 @@ pub(super) mod ranges;
 mod tests;
 pub(super) mod vet;
 
-use crate::{
-    ir::{Editor, Module},
-    transform::prelude::*,
-    verify::verify_new_function,
-};
+use crate::{analysis::Analyses, ir::Module, transform::prelude::*, verify::verify_new_function};
 
 impl Transformation for AddFunction {
     /// The function as it is added, without its `OpFunctionEnd`.
@@ -38,29 +34,24 @@ impl Transformation for AddFunction {
 
     fn check(&self, cx: Context<'_>) -> Result<Vec<Instruction>, Refusal> {
         let insts = message::decode_function(cx.module, &self.instruction)?;
-        let (mut module, analyses) = (cx.module.clone(), cx.analyses.clone());
-        let function = build(&mut module.edit(), insts).or_refuse("there are no instructions")?;
-        let is_valid = |module: &Module| {
-            verify_new_function(module.function(function), &analyses, cx.options).is_ok()
-        };
-        require(is_valid(&module), "the function is invalid")?;
-
-        if self.is_livesafe {
-            let scratch = Context { module: &module, analyses: &analyses, ..cx };
-            let changes = harden::plan(self, scratch, module.function(function))?;
-            changes.into_iter().for_each(|change| change.make(&mut module.edit()));
-            require(is_valid(&module), "made livesafe, the function is invalid")?;
-            if cx.is_strict() {
-                let scratch = Context { module: &module, analyses: &analyses, ..cx };
-                vet::livesafe(scratch, module.function(function))?;
-            }
+        let mut trial = Trial::of(cx, &insts).or_refuse("the function is invalid")?;
+        if !self.is_livesafe {
+            return Ok(insts);
         }
-        let added = module.function(function).all_insts();
-        Ok(added.filter(|inst| inst.op() != Op::FunctionEnd).map(|i| i.get().clone()).collect())
+        let changes = harden::plan(self, (cx, trial.context(cx)), trial.function())?;
+        changes.into_iter().for_each(|change| change.make(&mut trial.module.edit()));
+        let code = trial.function().all_insts().filter(|inst| inst.op() != Op::FunctionEnd);
+        let insts: Vec<_> = code.map(|inst| inst.get().clone()).collect();
+
+        let trial = Trial::of(cx, &insts).or_refuse("made livesafe, the function is invalid")?;
+        if cx.is_strict() {
+            vet::livesafe(trial.context(cx), trial.function())?;
+        }
+        Ok(insts)
     }
 
     fn apply(&self, insts: Vec<Instruction>, edit: &mut Edit<'_>) {
-        build(edit, insts);
+        edit.add_whole_function(insts);
         // The loop limiter is not in the message, so its value stays relevant.
         for inst in &self.instruction {
             let is_pointer = edit.find_type(inst.result_type_id).is_some_and(Type::is_pointer);
@@ -85,17 +76,33 @@ impl Transformation for AddFunction {
     }
 }
 
-/// Adds a function, given its `OpFunction`, its parameters and its blocks.
-fn build(edit: &mut Editor<'_>, insts: Vec<Instruction>) -> Option<FuncRef> {
-    let mut insts = insts.into_iter();
-    let function = edit.add_function(insts.next()?);
-    let mut block = None;
-    for inst in insts {
-        match (inst.op(), block) {
-            (Op::Label, _) => block = Some(edit.append_block(function, inst.id())),
-            (_, Some(block)) => _ = edit.append(block, inst),
-            (_, None) => _ = edit.add_parameter(function, inst.type_id(), inst.id()),
+/// A valid new function, with as much of the module as it refers to.
+struct Trial {
+    module: Module,
+    analyses: Analyses,
+    function: FuncRef,
+}
+
+impl Trial {
+    fn of(cx: Context<'_>, insts: &[Instruction]) -> Option<Trial> {
+        let calls = insts.iter().filter(|inst| inst.op() == Op::FunctionCall);
+        if calls
+            .filter_map(|call| cx.module.find_function(call.id_at(0)))
+            .any(Function::is_entry_point)
+        {
+            return None;
         }
+        let (mut module, analyses) = (cx.excerpt_for(insts), Analyses::default());
+        let function = module.edit().add_whole_function(insts.iter().cloned())?;
+        verify_new_function(module.function(function), &analyses, cx.options).ok()?;
+        Some(Trial { module, analyses, function })
     }
-    Some(function)
+
+    fn function(&self) -> Function<'_> {
+        self.module.function(self.function)
+    }
+
+    fn context<'m>(&'m self, outer: Context<'m>) -> Context<'m> {
+        Context { module: &self.module, analyses: &self.analyses, ..outer }
+    }
 }

@@ -7,14 +7,14 @@
 use super::ranges;
 use crate::transform::{
     context::is_total,
-    function::{claims_purity, cost, is_scratch},
+    function::{cost, is_scratch},
     prelude::*,
 };
 use spirv::{GlslStd450Op, LoopControl};
 
 /// Refuses a function that live code could not call at will.
 pub fn livesafe<'m>(cx: Context<'m>, function: Function<'m>) -> Result<(), Refusal> {
-    require(!claims_purity(function), "it claims to be Pure or Const")?;
+    require(!function.claims_purity(), "it claims to be Pure or Const")?;
     for inst in function.parameters().chain(function.insts()) {
         result(inst)?;
         operation(inst)?;

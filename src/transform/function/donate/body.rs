@@ -1,8 +1,8 @@
 //! Rewrites a donor's function in the recipient's terms. Its blocks and edges stay as they are.
 
 use super::{Donation, livesafe};
+use crate::transform::control::edges::may_kill;
 use crate::transform::{function::add_function::vet, prelude::*};
-use spirv::ExecutionModel;
 
 /// The bits of a function or loop control that only ask for or against inlining or unrolling.
 const HINTS: u32 = 0b11;
@@ -101,8 +101,7 @@ impl<'a> Body<'_, '_, 'a> {
     }
 
     fn control(&mut self, inst: Inst<'a>) -> Made {
-        let cx = self.donation.p.cx();
-        let may_kill = cx.entry_points().all(|e| e.model() == Some(ExecutionModel::Fragment));
+        let may_kill = may_kill(self.donation.p.cx());
         match inst.op() {
             Op::LoopMerge => Ok(self.copy_up_to(inst, 2)?.literals([inst.word(2) & HINTS])),
             Op::Kill | Op::TerminateInvocation if may_kill => Ok(Instruction::new(Op::Kill)),

@@ -1,7 +1,7 @@
 //! The way from each return to the end of its function, through the merge blocks of the loops
 //! around it.
 
-use crate::transform::prelude::*;
+use crate::transform::{control::edges::keeps_uses, prelude::*};
 use std::{cmp::Reverse, collections::BTreeMap};
 
 /// A block that ends in a return, or a merge block that passes returns on.
@@ -45,20 +45,11 @@ impl<'m> Routes<'m> {
     /// Refuses if a value would no longer dominate a use, once every hop is an edge.
     pub fn keep_dominance(&self, cx: Context<'m>, function: Function<'m>) -> Result<(), Refusal> {
         let flow = cx.flow(function);
-        let mut graph = flow.branches().clone();
-        for Hop { from, to } in self.hops() {
-            to.into_iter().for_each(|to| graph.add_edge(from.position(), to.position()));
-        }
-        let dominators = graph.dominators(0);
-        for operand in flow.reachable_blocks().flat_map(Block::insts).flat_map(Inst::id_operands) {
-            let home = operand.def().filter(|def| def.op() != Op::Label).and_then(Inst::block);
-            let needed = operand.point().and_then(Inst::block).filter(|&b| flow.is_reachable(b));
-            if let Some((home, needed)) = home.zip(needed)
-                && !dominators.dominates(home.position(), needed.position())
-            {
-                return Err(Refusal::of(operand.id(), "would no longer dominate a use"));
+        let after = flow.with_branches(|branches| {
+            for Hop { from, to } in self.hops() {
+                to.into_iter().for_each(|to| branches.add_edge(from.position(), to.position()));
             }
-        }
-        Ok(())
+        });
+        keeps_uses(&flow, &after)
     }
 }
