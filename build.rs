@@ -18,6 +18,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     // `include_dir!` does not notice added or removed files by itself.
     println!("cargo::rerun-if-changed=corpus");
     name_naga();
+    link_at_fixed_address();
 
     // Reading JSON needs these at run time. Facts have their own small set, as most runs
     // need no other.
@@ -37,6 +38,18 @@ fn main() -> Result<(), Box<dyn Error>> {
         .include_file("proto.rs")
         .compile_fds(files)?;
     Ok(())
+}
+
+/// Relocating the tables of rspirv and naga takes a tenth of the time and of the memory of a short run.
+/// Shared libraries, such as a Vulkan driver, are still loaded at random addresses.
+fn link_at_fixed_address() {
+    let config = |name| env::var(format!("CARGO_CFG_TARGET_{name}")).unwrap_or_default();
+    if config("OS") == "linux"
+        && config("ENV") == "gnu"
+        && !config("FEATURE").contains("crt-static")
+    {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
 }
 
 /// Tells the library naga's version, which an override in `.cargo/config.toml` can change. If cargo
@@ -116,10 +129,10 @@ fn json_tables(files: &FileDescriptorSet) -> Result<String, Box<dyn Error>> {
                 Kind::Message(inner) => format!("Message(&{})", name(&inner)),
                 _ => Err(format!("src/format/json.rs lacks the type of {}", field.full_name()))?,
             };
-            let rank = fields.iter().filter(|other| other.json_name() < field.json_name()).count();
+
             let (number, key) = (field.number(), format!("\"{}\":", field.json_name()));
             code += &format!(
-                "Field {{ number: {number}, rank: {rank}, key: {key:?}, is_repeated: {}, kind: Kind::{kind} }},\n",
+                "Field {{ number: {number},  key: {key:?}, is_repeated: {}, kind: Kind::{kind} }},\n",
                 field.is_list()
             );
         }

@@ -205,6 +205,19 @@ fn a_wrong_command_is_an_error_and_does_not_claim_the_folder() {
 }
 
 #[test]
+fn a_stored_folder_of_the_embedded_seeds_resumes() {
+    let dir = Folder::new();
+    fs::create_dir(dir.path("out")).unwrap();
+    dir.write("out/campaign.json", include_str!("data/golden/campaign.json"));
+    let resumed = Ran(dir
+        .command(&["campaign", "--compiler", "cp {in} {out}", "-o", "out", "--runs", "3", "--json"])
+        .output()
+        .unwrap());
+    assert!(String::from_utf8_lossy(&resumed.0.stderr).contains("resuming after 2 runs"));
+    assert_eq!(summary(resumed, 0)["runs"], 3);
+}
+
+#[test]
 fn jobs_shards_and_resuming_do_not_change_the_variants() {
     let variants = |campaigns: &[&[&str]]| {
         let dir = set_up(r#"cksum < "$1" >> "$here/seen"; cp "$1" "$2""#);

@@ -17,9 +17,13 @@ fn a_version_1_case_gives_the_same_files() {
     let dir = Folder::new();
     let said = dir.morph(&["repro", &golden("variant.case"), "-o", "."]).expect(0);
     assert!(said.contains("34 step(s) on seed mip_levels"), "{said}");
-    for name in ["original.spv", "original.facts", "variant.spv", "variant.transformations"] {
+    for name in ["original.spv", "variant.spv", "variant.transformations"] {
         assert!(dir.read(name) == fs::read(golden(name)).unwrap(), "{name}");
     }
+    let facts = [dir.read("original.facts"), fs::read(golden("original.facts")).unwrap()];
+    let [written, stored] =
+        facts.map(|text| serde_json::from_slice::<serde_json::Value>(&text).unwrap());
+    assert_eq!(written, stored);
 }
 
 #[test]

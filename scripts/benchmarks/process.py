@@ -6,9 +6,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+CORES = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
 
 
 class Failed(Exception):
@@ -27,8 +29,17 @@ def build():
 
 def pin_to_one_core():
     """Keeps this process and its children on one core, where the system can."""
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    if CORES:
+        os.sched_setaffinity(0, {max(CORES)})
+
+
+def wall_seconds(*command):
+    """The time that one run takes with every core."""
+    words, start = [str(word) for word in command], time.monotonic()
+    unpin = CORES and (lambda: os.sched_setaffinity(0, CORES))
+    if subprocess.run(words, preexec_fn=unpin, capture_output=True).returncode:
+        raise Failed(" ".join(words))
+    return time.monotonic() - start
 
 
 def cpu_seconds(*command):
@@ -52,7 +63,7 @@ def peak_megabytes(*command):
 
     GNU time starts it, since a direct child would count the memory of this interpreter as its own.
     """
-    time = shutil.which("time") or sys.exit("error: measuring memory needs GNU time")
+    gnu_time = shutil.which("time") or sys.exit("error: measuring memory needs GNU time")
     with tempfile.NamedTemporaryFile("r") as report:
-        cpu_seconds(time, "--format=%M", f"--output={report.name}", *command)
+        cpu_seconds(gnu_time, "--format=%M", f"--output={report.name}", *command)
         return int(report.read()) * 1024 / 1e6

@@ -13,7 +13,7 @@ from .process import cpu_seconds, least_seconds, peak_megabytes
 SHADER = data.CONFORMANCE / "shaders/machine.spv"
 SMALL_BYTES = 20_000
 LENGTH = 2000
-VARIANTS = 12
+VARIANTS = 48
 WORKS = ["replay", "validated replay", "generate"]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
-from . import fuzzing, process, scaling, shrinking, throughput
+from . import fuzzing, jobs, process, scaling, shrinking, throughput
 
 # Each takes a `Setup` and yields rows: the work, our figure, spirv-fuzz's, and a remark.
 GROUPS = {
@@ -16,6 +16,7 @@ GROUPS = {
     "memory": throughput.memory,
     "shrink": shrinking.rows,
     "scaling": scaling.rows,
+    "jobs": jobs.rows,
     "naga": fuzzing.rows,
 }
 

@@ -46,7 +46,7 @@ def _material(setup):
 
 
 def _single_variants(setup, measure, program):
-    """The measure and the length of each variant. spirv-fuzz aborts on some, which do not count."""
+    """The number, measure and length of each variant. spirv-fuzz aborts on some, which do not count."""
     (shaders, donors), out = _material(setup), setup.scratch / "out.spv"
     for number in range(len(shaders) * PEER_VARIANTS):
         try:
@@ -55,12 +55,12 @@ def _single_variants(setup, measure, program):
             if program != setup.peer:
                 raise
         else:
-            yield figure, data.sequence_length(out.with_suffix(".transformations"))
+            yield number, figure, data.sequence_length(out.with_suffix(".transformations"))
 
 
 def _single_rate(setup, program):
     time = lambda *command: least_seconds(setup.repeats, *command)
-    seconds, counts = zip(*_single_variants(setup, time, program))
+    _, seconds, counts = zip(*_single_variants(setup, time, program))
     return sum(counts) / sum(seconds)
 
 
@@ -78,8 +78,8 @@ def generate(setup):
 
 
 def memory(setup):
-    def span(program):
-        peaks = [peak for peak, _ in _single_variants(setup, peak_megabytes, program)]
-        return f"{min(peaks):.1f} to {max(peaks):.1f} MB"
-
-    yield "Peak memory for one variant", span(setup.ours), span(setup.peer) if setup.peer else "", ""
+    peaks = lambda program: {n: peak for n, peak, _ in _single_variants(setup, peak_megabytes, program)}
+    span = lambda peaks: f"{min(peaks.values()):.1f} to {max(peaks.values()):.1f} MB" if peaks else ""
+    ours, theirs = peaks(setup.ours), peaks(setup.peer) if setup.peer else {}
+    less = sum(ours[number] < peak for number, peak in theirs.items())
+    yield "Peak memory for one variant", span(ours), span(theirs), f"less in {less} of {len(theirs)} runs" if theirs else ""

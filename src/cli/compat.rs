@@ -114,8 +114,7 @@ impl Args {
             let replay = replay(original, &sequence, count, Rules::Lenient, checking)?;
             Output::default()
                 .with(path, replay.shader.module().to_bytes())
-                .beside("transformations", format::sequence_to_bytes(&replay.applied))
-                .beside("transformations_json", format::sequence_to_json(&replay.applied))
+                .beside_sequence(&replay.applied)
                 .write(&sources)?;
             summarise(&replay);
             Ok(())

@@ -86,12 +86,13 @@ pub struct Loaded {
 pub struct Sources {
     options: verify::Options,
     read: Vec<PathBuf>,
+    contents: crc32fast::Hasher,
 }
 
 impl Sources {
     /// Modules will be verified with these options.
     pub fn validating(args: ValidatorArgs) -> Sources {
-        Sources { options: args.options(), read: Vec::new() }
+        Sources { options: args.options(), ..Sources::default() }
     }
 
     /// Whether a path leads to a file that has been read.
@@ -99,8 +100,15 @@ impl Sources {
         path.canonicalize().is_ok_and(|path| self.read.contains(&path))
     }
 
+    /// Tells what was read from other files. An embedded one counts by its name, as a later release
+    /// may change it.
+    pub fn checksum(&self) -> u32 {
+        self.contents.clone().finalize()
+    }
+
     pub fn bytes(&mut self, path: &Path) -> Result<Vec<u8>, Failure> {
         if let Some(contents) = embedded::read(path) {
+            self.contents.update(path.as_os_str().as_encoded_bytes());
             return contents.map(<[u8]>::to_vec);
         } else if path.is_dir() {
             return Err(Failure::in_file(path, "this is a folder, not a file"));
@@ -118,6 +126,7 @@ impl Sources {
             ));
         }
         self.read.extend(path.canonicalize());
+        self.contents.update(&bytes);
         Ok(bytes)
     }
 

@@ -5,6 +5,7 @@ use super::{
     failure::{Failure, InFile},
     load::Sources,
 };
+use crate::format::{self, proto::Message};
 use std::{
     fs,
     io::Write,
@@ -33,6 +34,14 @@ impl Output {
             }
             None => self,
         }
+    }
+
+    /// Adds both forms of a sequence beside the first file.
+    #[must_use]
+    pub fn beside_sequence(self, sequence: &[Message]) -> Output {
+        let bytes = format::sequence_to_bytes(sequence);
+        let json = format::bytes_to_json(&bytes);
+        self.beside("transformations", bytes).beside("transformations_json", json)
     }
 
     /// Writes each to a temporary file, and renames them once all are whole.

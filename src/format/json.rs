@@ -1,18 +1,16 @@
-//! Writes encoded messages in protobuf's JSON mapping, with the fields in the order of their names.
+//! Writes encoded messages in protobuf's JSON mapping, with the fields in the order of their numbers.
 //!
 //! It goes by tables from the build script. prost-reflect, which reads JSON, takes several times
 //! as long to write a sequence as replaying it takes.
 
 use prost::encoding::{WireType, decode_key, decode_varint};
-use smallvec::SmallVec;
 
 /// The fields of a message, by number.
 pub struct Fields(&'static [Field]);
 
 struct Field {
     number: u32,
-    /// Its place among the message's fields in the order of their names.
-    rank: u16,
+
     /// With its quotes and its colon.
     key: &'static str,
     is_repeated: bool,
@@ -31,45 +29,38 @@ enum Kind {
 // A `Fields` for each message, named as it is: `FACT`, `TRANSFORMATION_SPLIT_BLOCK`.
 include!(concat!(env!("OUT_DIR"), "/json.rs"));
 
-/// An object with one field, a list, that has each of these messages on a line of its own.
-pub fn one_per_line<M>(
-    key: &str,
-    fields: &Fields,
-    messages: &[M],
-    encode: impl Fn(&M, &mut Vec<u8>),
-) -> String {
-    let (mut out, mut bytes) = (format!("{{\"{key}\": ["), Vec::new());
-    // Room that is never written costs nothing, and growing would copy.
-    out.reserve(messages.len() * 256);
-    for (n, message) in messages.iter().enumerate() {
-        out.push_str(if n == 0 { "\n  " } else { ",\n  " });
-        bytes.clear();
-        encode(message, &mut bytes);
-        fields.write(&bytes, &mut out);
-    }
-    out + "\n]}\n"
-}
-
 impl Fields {
-    /// Appends a message as prost encoded it, which leaves out defaults just as JSON does.
+    /// A message whose one field is a list of messages, with each of them on a line of its own.
+    pub fn one_per_line(&self, mut bytes: &[u8]) -> String {
+        // Room that is never written costs nothing, and growing would copy.
+        let mut out = String::with_capacity(64 + 16 * bytes.len());
+        out.extend(["{", self.0.first().map_or("", |field| field.key), " ["]);
+        let mut separator = "\n  ";
+        while let Some((field, payload)) = self.split_off(&mut bytes) {
+            out.push_str(std::mem::replace(&mut separator, ",\n  "));
+            field.kind.write(payload, &mut out);
+        }
+        out + "\n]}\n"
+    }
+
+    /// Appends a message as prost encoded it, which leaves out defaults just as JSON does, and keeps the
+    /// items of a list together.
     pub fn write(&self, mut bytes: &[u8], out: &mut String) {
-        let mut present = SmallVec::<[_; 8]>::new();
-        while let Some(field) = self.split_off(&mut bytes) {
-            present.push(field);
-        }
-        present.sort_by_key(|(field, _)| field.rank);
+        let mut last: Option<&Field> = None;
         out.push('{');
-        for (n, same) in present.chunk_by(|a, b| a.0.number == b.0.number).enumerate() {
-            let field = same[0].0;
-            push_if(n > 0, ',', out);
-            out.push_str(field.key);
-            push_if(field.is_repeated, '[', out);
-            for (n, (_, payload)) in same.iter().enumerate() {
-                push_if(n > 0, ',', out);
-                field.kind.write(payload, out);
+        while let Some((field, payload)) = self.split_off(&mut bytes) {
+            if last.is_some_and(|last| last.number == field.number) {
+                out.push(',');
+            } else {
+                push_if(last.is_some_and(|last| last.is_repeated), ']', out);
+                push_if(last.is_some(), ',', out);
+                out.push_str(field.key);
+                push_if(field.is_repeated, '[', out);
             }
-            push_if(field.is_repeated, ']', out);
+            field.kind.write(payload, out);
+            last = Some(field);
         }
+        push_if(last.is_some_and(|last| last.is_repeated), ']', out);
         out.push('}');
     }
 

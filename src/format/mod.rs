@@ -65,8 +65,7 @@ fn descriptor(set: &[u8], name: &str) -> MessageDescriptor {
 
 impl Schema {
     fn refuse_module(&self, bytes: &[u8]) -> Result<(), FormatError> {
-        let magic = [spirv::MAGIC_NUMBER.to_le_bytes(), spirv::MAGIC_NUMBER.to_be_bytes()];
-        match magic.iter().any(|magic| bytes.starts_with(magic)) {
+        match crate::ir::Module::has_magic(bytes) {
             true => Err(FormatError::Module(self.what)),
             false => Ok(()),
         }
@@ -93,7 +92,7 @@ pub fn read_facts(bytes: &[u8]) -> Result<Vec<Fact>, FormatError> {
 
 /// The text of a `.facts` file.
 pub fn facts_to_json(facts: &[Fact]) -> String {
-    json::one_per_line("fact", &json::FACT, facts, |fact, bytes| bytes.extend(fact.encode_to_vec()))
+    json::FACT_SEQUENCE.one_per_line(&FactSequence { fact: facts.to_vec() }.encode_to_vec())
 }
 
 /// Reads a `.transformations` or `.transformations_json` file.
@@ -145,7 +144,12 @@ pub fn sequence_to_bytes(sequence: &[Message]) -> Vec<u8> {
 
 /// The text of a `.transformations_json` file.
 pub fn sequence_to_json(sequence: &[Message]) -> String {
-    json::one_per_line("transformation", &json::TRANSFORMATION, sequence, Message::encode)
+    bytes_to_json(&sequence_to_bytes(sequence))
+}
+
+/// [`sequence_to_json`], given what [`sequence_to_bytes`] made.
+pub fn bytes_to_json(sequence: &[u8]) -> String {
+    json::TRANSFORMATION_SEQUENCE.one_per_line(sequence)
 }
 
 /// A transformation's name and fields on one line, for people.
@@ -199,7 +203,8 @@ mod tests {
         let dynamic = DynamicMessage::decode(SEQUENCE.descriptor.clone(), &bytes[..]).unwrap();
         let expected = serde_json::to_value(dynamic).unwrap();
         for (n, message) in sequence.iter().enumerate() {
-            assert_eq!(envelope_json(message), expected["transformation"][n].to_string());
+            let written: serde_json::Value = serde_json::from_str(&envelope_json(message)).unwrap();
+            assert_eq!(written, expected["transformation"][n]);
         }
     }
 

@@ -1,8 +1,8 @@
 //! The look-up tables that every edit keeps current.
 
 use super::{
-    Function, Id, IdMap, IdSet, IdTable, Inst, InstRef, Instruction, Module, OpClass, OperandRef,
-    Section, by_opcode::ByOpcode, module::Parent, types::Summary,
+    Id, IdMap, IdSet, IdTable, InstRef, Instruction, Module, OpClass, OperandRef, Section,
+    by_opcode::ByOpcode, module::Parent, type_summary::Summary,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
@@ -10,7 +10,7 @@ use spirv::Op;
 use std::hash::BuildHasher;
 
 #[derive(Default)]
-struct Uses(SmallVec<[OperandRef; 2]>);
+pub(super) struct Uses(pub SmallVec<[OperandRef; 2]>);
 
 /// `SmallVec`'s own clone goes item by item.
 impl Clone for Uses {
@@ -21,8 +21,8 @@ impl Clone for Uses {
 
 #[derive(Clone, Default)]
 pub(super) struct Index {
-    defs: IdTable<Option<InstRef>>,
-    uses: IdTable<Uses>,
+    pub defs: IdTable<Option<InstRef>>,
+    pub uses: IdTable<Uses>,
     /// The uses that are annotations, apart, as a type has few of these and many of the others.
     pub annotations: IdMap<SmallVec<[OperandRef; 2]>>,
     pub types: IdMap<Summary>,
@@ -86,7 +86,10 @@ fn content_hash(inst: &Instruction) -> u64 {
     FxBuildHasher.hash_one((inst.opcode, inst.ty, &inst.operands))
 }
 
-fn used_ids(handle: InstRef, inst: &Instruction) -> impl Iterator<Item = (Id, OperandRef)> {
+pub(super) fn used_ids(
+    handle: InstRef,
+    inst: &Instruction,
+) -> impl Iterator<Item = (Id, OperandRef)> {
     inst.operands.iter().zip(0..).filter_map(move |(operand, slot)| {
         Some((operand.possible_id()?, OperandRef { inst: handle, slot }))
     })
@@ -171,88 +174,5 @@ impl Module {
             self.call_revision.bump();
         }
         self.touch(handle);
-    }
-
-    /// Compares the tables with the instructions, and names the first difference.
-    pub fn check_index(&self) -> Result<(), String> {
-        let (mut defs, mut uses, mut words) = (0, 0, 0);
-        for inst in self.insts() {
-            self.check_place(inst)?;
-            defs += usize::from(inst.id != Id::NONE);
-            uses += used_ids(inst.handle(), &inst).count();
-            words += inst.word_count();
-        }
-        self.functions().try_for_each(Function::check_block_positions)?;
-        let is_current = |id: Id, operand: &OperandRef| {
-            let node = &self.nodes[operand.inst.index()];
-            node.parent != Parent::Removed && node.inst.word(operand.slot()) == id.get()
-        };
-        let stale =
-            self.index.uses.iter().filter(|(id, uses)| !uses.0.iter().all(|u| is_current(*id, u)));
-        if let Some(id) = stale.map(|(id, _)| id).min() {
-            return Err(format!("a recorded use of {id} is gone"));
-        }
-        let recorded_uses = self.index.uses.iter().map(|(_, uses)| uses.0.len()).sum();
-        let recorded_defs = self.index.defs.iter().filter(|(_, def)| def.is_some()).count();
-        let recorded = (recorded_defs, recorded_uses, self.index.words);
-        if recorded != (defs, uses, words) {
-            let real = (defs, uses, words);
-            return Err(format!(
-                "(definitions, uses, words) are {real:?} but recorded as {recorded:?}"
-            ));
-        }
-        Ok(())
-    }
-
-    /// [`Module::check_index`] for what the tables say of one instruction, which may be removed.
-    pub fn check_index_of(&self, handle: InstRef) -> Result<(), String> {
-        let inst = self.inst(handle);
-        if inst.parent() == Parent::Removed {
-            return Ok(());
-        }
-        self.check_place(inst)?;
-        let is_recorded = |(id, operand)| self.index.uses(id).iter().rev().any(|&u| u == operand);
-        match used_ids(handle, &inst).all(is_recorded) {
-            true => Ok(()),
-            false => Err(format!("a use in `{inst}` is not recorded")),
-        }
-    }
-
-    fn check_place(&self, inst: Inst<'_>) -> Result<(), String> {
-        if self.list(inst.parent()).get(inst.position()) != Some(&inst.handle()) {
-            Err(format!("`{inst}` is not where it is recorded to be"))
-        } else if inst.id != Id::NONE && self.def(inst.id) != Some(inst) {
-            Err(format!("`{inst}` is not the only definition of its id"))
-        } else if inst.block().is_some() && !self.is_grouped(inst) {
-            Err(format!("`{inst}` is not listed under its opcode"))
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Checks that an instruction built in memory has the operand kinds that reading it would give.
-    pub fn check_grammar(&self, inst: &Instruction) -> Result<(), String> {
-        if inst.is_unknown() || inst.is_plainly_grammatical() {
-            return Ok(());
-        }
-        let words: SmallVec<[u32; 8]> = inst.words_from(0).collect();
-        match self.decode(inst.opcode.into(), (inst.ty, inst.id), &words, None) {
-            Ok(read) if read.operands == inst.operands => Ok(()),
-            Ok(_) => Err("its ids and literals are not where the grammar has them".into()),
-            Err(malformed) => Err(malformed.to_string()),
-        }
-    }
-}
-
-impl Function<'_> {
-    /// [`Module::check_index`] for the places of the blocks.
-    pub fn check_block_positions(self) -> Result<(), String> {
-        let mut blocks = self.blocks().enumerate();
-        match blocks.find(|&(n, block)| block.position() != n || block.function() != self) {
-            Some((_, block)) => {
-                Err(format!("block {} is not where it is recorded to be", block.id()))
-            }
-            None => Ok(()),
-        }
     }
 }

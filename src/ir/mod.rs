@@ -14,6 +14,7 @@ mod decoration;
 mod edit_blocks;
 mod editor;
 mod excerpt;
+mod find_type;
 mod function;
 mod grammar;
 mod id;
@@ -27,8 +28,10 @@ mod module;
 mod opcode;
 mod preamble;
 mod read;
+mod self_check;
 #[cfg(test)]
 mod tests;
+mod type_summary;
 mod types;
 mod write;
 
@@ -44,4 +47,5 @@ pub use journal::{Mark, Touch};
 pub use module::{BlockRef, FuncRef, InstRef, Module, OperandRef, Parent, Revision, Section};
 pub use opcode::{OpClass, Opcode};
 pub use preamble::{EntryPoint, Version};
-pub use types::{Holds, Type, TypeKind};
+pub use type_summary::Holds;
+pub use types::{Type, TypeKind};

@@ -52,6 +52,13 @@ impl Module {
     /// The largest module that is read.
     pub const MAX_BYTES: usize = 64 << 20;
 
+    /// Whether a file starts as a module of either byte order does.
+    pub fn has_magic(bytes: &[u8]) -> bool {
+        [MAGIC_NUMBER.to_le_bytes(), MAGIC_NUMBER.to_be_bytes()]
+            .iter()
+            .any(|magic| bytes.starts_with(magic))
+    }
+
     /// Reads a file of either byte order.
     pub fn from_bytes(bytes: &[u8]) -> Result<Module, ReadError> {
         if bytes.len() > Self::MAX_BYTES {
@@ -59,7 +66,7 @@ impl Module {
         }
         let (chunks, rest) = bytes.as_chunks::<4>();
         let big_endian = chunks.first() == Some(&MAGIC_NUMBER.to_be_bytes());
-        if !big_endian && chunks.first() != Some(&MAGIC_NUMBER.to_le_bytes()) {
+        if !Module::has_magic(bytes) {
             return Err(what_else(bytes));
         }
         if !rest.is_empty() {

@@ -1,7 +1,7 @@
 //! A view of a type.
 
-use super::{Id, Inst, Instruction, Module, Section, Version};
-use spirv::{Capability, Decoration, Op, StorageClass};
+use super::{Holds, Id, Inst, Section, Version, type_summary::Summary};
+use spirv::{Decoration, Op, StorageClass};
 use std::fmt;
 
 /// A type in its module. Two are equal only if they have one id: structs that look alike differ.
@@ -48,90 +48,6 @@ pub enum TypeKind<'m> {
     Sampler,
     SampledImage,
     Other,
-}
-
-bitflags::bitflags! {
-    /// What a type is or holds at any depth, not looking through pointers.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Holds: u16 {
-        /// A boolean.
-        const BOOL = 1;
-        /// A float.
-        const FLOAT = 1 << 1;
-        /// A pointer.
-        const POINTER = 1 << 2;
-        /// Something that is no number, boolean, composite or pointer: void, an image, a sampler.
-        const OPAQUE = 1 << 3;
-        /// A runtime array.
-        const RUNTIME_ARRAY = 1 << 4;
-        /// An array whose length a specialisation constant gives.
-        const SPEC_ARRAY = 1 << 5;
-        /// A Block or BufferBlock struct, or one with built-in members.
-        const BLOCK = 1 << 6;
-        /// An Offset, ArrayStride or MatrixStride decoration.
-        const LAYOUT = 1 << 7;
-        /// An 8- or 16-bit number that the module may load, store and convert, but no more.
-        const STORAGE_ONLY = 1 << 8;
-    }
-}
-
-/// Worked out once when a type is declared, since types can nest exponentially.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Summary {
-    holds: Holds,
-    depth: u32,
-    leaves: u32,
-}
-
-impl Summary {
-    pub fn of(ty: Type<'_>) -> Summary {
-        let leaf = |holds| Summary { holds, depth: 0, leaves: 1 };
-        let module = ty.0.module;
-        let unless = |capability| match module.has_capability(capability) {
-            true => Holds::empty(),
-            false => Holds::STORAGE_ONLY,
-        };
-        let many = |part: Type<'_>, count: Option<u32>, if_unknown| {
-            let Summary { holds, depth, leaves } = part.summary();
-            let holds = if count.is_some() { holds } else { holds | if_unknown };
-            Summary { holds, depth: depth + 1, leaves: leaves.saturating_mul(count.unwrap_or(1)) }
-        };
-        let mut summary = match ty.kind() {
-            TypeKind::Bool => leaf(Holds::BOOL),
-            TypeKind::Int { width: 8, .. } => leaf(unless(Capability::Int8)),
-            TypeKind::Int { width: 16, .. } => leaf(unless(Capability::Int16)),
-            TypeKind::Int { .. } => leaf(Holds::empty()),
-            TypeKind::Float { width: 16 } => leaf(Holds::FLOAT | unless(Capability::Float16)),
-            TypeKind::Float { .. } => leaf(Holds::FLOAT),
-            TypeKind::Vector { component: part, count }
-            | TypeKind::Matrix { column: part, count } => many(part, Some(count), Holds::empty()),
-            TypeKind::Array { element, length } => many(element, length, Holds::SPEC_ARRAY),
-            TypeKind::RuntimeArray { element } => many(element, None, Holds::RUNTIME_ARRAY),
-            TypeKind::Struct => ty.0.operand_ids().fold(Summary::default(), |all, member| {
-                // Only a pointer can be declared after its struct.
-                let member = module.find_type(member).map_or(leaf(Holds::POINTER), Type::summary);
-                Summary {
-                    holds: all.holds | member.holds,
-                    depth: all.depth.max(member.depth + 1),
-                    leaves: all.leaves.saturating_add(member.leaves),
-                }
-            }),
-            _ if ty.0.op() == Op::TypePointer => leaf(Holds::POINTER),
-            _ => leaf(Holds::OPAQUE),
-        };
-        for decorated in module.decorations(ty.id()) {
-            summary.holds |= match decorated.decoration() {
-                Some(Decoration::Block | Decoration::BufferBlock | Decoration::BuiltIn) => {
-                    Holds::BLOCK
-                }
-                Some(Decoration::Offset | Decoration::ArrayStride | Decoration::MatrixStride) => {
-                    Holds::LAYOUT
-                }
-                _ => Holds::empty(),
-            };
-        }
-        summary
-    }
 }
 
 impl<'m> Inst<'m> {
@@ -197,7 +113,7 @@ impl<'m> Type<'m> {
         self.0.def_at(slot)?.as_type()
     }
 
-    fn summary(self) -> Summary {
+    pub(super) fn summary(self) -> Summary {
         self.0.module.index.types.get(&self.id()).copied().unwrap_or_default()
     }
 
@@ -354,69 +270,6 @@ impl<'m> Type<'m> {
     /// The type that an access chain reaches from here with this index.
     pub fn index_by(self, index: Inst<'_>) -> Option<Type<'m>> {
         if self.is_struct() { self.part(index.constant_u32()?) } else { self.element() }
-    }
-}
-
-/// Finding a declared type. Where a kind may be declared twice, the oldest is found.
-impl Module {
-    /// The type that equals `like` in all but its id.
-    pub fn type_like(&self, like: Instruction) -> Option<Type<'_>> {
-        self.find_globals(like).next()?.as_type()
-    }
-
-    /// `void`.
-    pub fn void_type(&self) -> Option<Type<'_>> {
-        self.type_like(Instruction::new(Op::TypeVoid))
-    }
-
-    /// The boolean type.
-    pub fn bool_type(&self) -> Option<Type<'_>> {
-        self.type_like(Instruction::new(Op::TypeBool))
-    }
-
-    /// An integer type.
-    pub fn int_type(&self, width: u32, signed: bool) -> Option<Type<'_>> {
-        self.type_like(Instruction::new(Op::TypeInt).literals([width, signed.into()]))
-    }
-
-    /// A float type.
-    pub fn float_type(&self, width: u32) -> Option<Type<'_>> {
-        self.type_like(Instruction::new(Op::TypeFloat).literals([width]))
-    }
-
-    /// A vector type, or the component itself for one lane.
-    pub fn vector_type(&self, component: impl Into<Id>, lanes: u32) -> Option<Type<'_>> {
-        if lanes == 1 {
-            return self.find_type(component);
-        }
-        self.type_like(Instruction::new(Op::TypeVector).ids([component]).literals([lanes]))
-    }
-
-    /// A matrix type.
-    pub fn matrix_type(&self, column: impl Into<Id>, columns: u32) -> Option<Type<'_>> {
-        self.type_like(Instruction::new(Op::TypeMatrix).ids([column]).literals([columns]))
-    }
-
-    /// A struct type, whatever its decorations.
-    pub fn struct_type(
-        &self,
-        members: impl IntoIterator<Item = impl Into<Id>>,
-    ) -> Option<Type<'_>> {
-        self.type_like(Instruction::new(Op::TypeStruct).ids(members))
-    }
-
-    /// A pointer type.
-    pub fn pointer_type(&self, class: StorageClass, pointee: impl Into<Id>) -> Option<Type<'_>> {
-        self.type_like(Instruction::new(Op::TypePointer).literals([class as u32]).ids([pointee]))
-    }
-
-    /// A function type.
-    pub fn function_type(
-        &self,
-        returns: impl Into<Id>,
-        parameters: impl IntoIterator<Item = impl Into<Id>>,
-    ) -> Option<Type<'_>> {
-        self.type_like(Instruction::new(Op::TypeFunction).ids([returns]).ids(parameters))
     }
 }
 

@@ -90,12 +90,13 @@ struct Campaign<'a> {
 
 impl Args {
     pub fn run(self) -> Status {
-        let seeds = load_seeds(&mut Sources::default(), &self.shaders)?;
+        let mut sources = Sources::default();
+        let seeds = load_seeds(&mut sources, &self.shaders)?;
         let command = format!("spirv-morph check reduced.spv {}", self.subject.to_shell()?);
         let identity = Identity {
             compiler: self.subject.label()?,
             shard: self.shard.to_string(),
-            shaders: plan::checksum(&seeds),
+            shaders: format!("{:08x}", sources.checksum()),
             no_known: self.no_known,
         };
         let ledger = Ledger::open(&self.output, identity, self.seed, command)?;

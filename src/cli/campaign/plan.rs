@@ -1,7 +1,7 @@
 //! Which variant each run makes. It depends on nothing but the seed and the run's number.
 
 use super::worker::Baseline;
-use crate::harness::{Case, Seed};
+use crate::harness::Seed;
 use std::{
     fmt,
     str::FromStr,
@@ -96,11 +96,4 @@ fn mix(x: u64) -> u64 {
     let x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
     x ^ x >> 31
-}
-
-/// Tells one list of shaders from another.
-pub fn checksum(seeds: &[Arc<Seed>]) -> String {
-    let mut hasher = crc32fast::Hasher::new();
-    seeds.iter().for_each(|seed| hasher.update(&Case::of(seed.clone()).to_bytes()));
-    format!("{:08x}", hasher.finalize())
 }

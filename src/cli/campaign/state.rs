@@ -24,7 +24,7 @@ const VERSION: u32 = 1;
 pub struct Identity {
     pub compiler: String,
     pub shard: String,
-    /// A checksum.
+    /// A checksum of their files. What a release learns about them, or embeds, is no part of it.
     pub shaders: String,
     pub no_known: bool,
 }

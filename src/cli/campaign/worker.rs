@@ -3,7 +3,7 @@
 use super::{
     Campaign,
     ledger::{Hit, Ran, Task},
-    plan::{self, Original, Run},
+    plan::{Original, Run},
 };
 use crate::{
     cli::{Status, failure::Failure},
@@ -16,7 +16,7 @@ use crate::{
     reduce::{Budget, triage},
     transform::{Donor, Shader},
 };
-use std::{slice, time::Duration};
+use std::time::Duration;
 
 /// The most that one triage takes, and the most that it goes on after `--time`.
 const TRIAGE_TIME: Duration = Duration::from_secs(120);
@@ -104,10 +104,13 @@ impl<'c> Worker<'c> {
             };
             let (judge, verdict) =
                 Judge::start(&shader, inputs, self.compiler(), &self.campaign.known);
-            let hit = self.fatal(&verdict).map(|finding| Hit {
-                file: format!("shader-{}.case", plan::checksum(slice::from_ref(&original.seed))),
-                case: Case::of(original.seed.clone()),
-                finding,
+            let hit = self.fatal(&verdict).map(|finding| {
+                let case = Case::of(original.seed.clone());
+                Hit {
+                    file: format!("shader-{:08x}.case", crc32fast::hash(&case.to_bytes())),
+                    case,
+                    finding,
+                }
             });
             let first = verdict.outcomes.iter().find(|(check, _)| !check.starts_with("morph/"));
             let reason = match first.map(|(_, outcome)| outcome) {

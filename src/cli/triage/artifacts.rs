@@ -6,6 +6,7 @@ use crate::{
         load::{Loaded, Sources, stem},
     },
     harness::{Case, Form, Input, Runner, Seed, Tolerance},
+    ir::Module,
     oracle::{Compiler, KnownList, Naga},
 };
 use std::{
@@ -71,10 +72,8 @@ fn entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
 pub fn read(path: &Path) -> Result<Vec<Case>, Failure> {
     let mut sources = Sources::default();
     let bytes = sources.bytes(path)?;
-    let magic = [spirv::MAGIC_NUMBER.to_le_bytes(), spirv::MAGIC_NUMBER.to_be_bytes()];
-    if path.extension().is_some_and(|extension| extension == "spv")
-        || magic.iter().any(|magic| bytes.starts_with(magic))
-    {
+
+    if path.extension().is_some_and(|extension| extension == "spv") || Module::has_magic(&bytes) {
         let Loaded { shader, facts } = sources.shader(path)?;
         let inputs = sources.inputs(&shader, path, None)?;
         return Ok(vec![Case::of(Arc::new(Seed::new(&stem(path), &shader, facts, &inputs)))]);

@@ -6,6 +6,7 @@ mod child;
 use super::{
     Status,
     failure::{Failure, InFile, note, say},
+    jobs::{self, JobsArgs},
     load::{KnownArgs, Sources},
     output::{Output, make_folder},
     subject::{SubjectArgs, seconds},
@@ -16,14 +17,8 @@ use crate::{
 };
 use child::Fate;
 use std::{
-    collections::{BTreeMap, BTreeSet},
-    num::NonZero,
+    collections::BTreeSet,
     path::{Path, PathBuf},
-    sync::{
-        atomic::{AtomicUsize, Ordering},
-        mpsc,
-    },
-    thread,
     time::Duration,
 };
 
@@ -35,9 +30,8 @@ pub struct Args {
     /// The folder for the reports. Those that are there already are added to
     #[arg(short, long, value_name = "REPORTS")]
     output: PathBuf,
-    /// How many artifacts to work on at once [default: the number of cores]
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZero<usize>>,
+    #[command(flatten)]
+    jobs: JobsArgs,
     /// Report known findings too
     #[arg(long)]
     no_known: bool,
@@ -122,31 +116,19 @@ impl Args {
 
     /// Files the outcomes in the artifacts' order, so that the reports do not depend on the jobs.
     fn triage_all(&self, artifacts: &[PathBuf], reports: &mut Reports) -> Result<Tally, Failure> {
-        let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
-        let (taken, (sender, fates)) = (AtomicUsize::new(0), mpsc::channel());
-        let work = |sender: mpsc::Sender<_>| {
-            loop {
-                let index = taken.fetch_add(1, Ordering::Relaxed);
-                let Some(artifact) = artifacts.get(index) else { break };
-                if sender.send((index, child::spawn(self, artifact))).is_err() {
-                    break;
-                }
-            }
+        let mut tally = Tally::default();
+        let decide = |(): &(), n| {
+            let artifact = &artifacts[n as usize];
+            Ok((artifact, child::spawn(self, artifact)?))
         };
-        thread::scope(|scope| {
-            for sender in vec![sender; jobs.min(artifacts.len())] {
-                scope.spawn(|| work(sender));
-            }
-            let (mut tally, mut waiting, mut filed) = (Tally::default(), BTreeMap::new(), 0);
-            for (index, fate) in fates {
-                waiting.insert(index, fate);
-                while let Some(fate) = waiting.remove(&filed) {
-                    self.file(&artifacts[filed], fate?, reports, &mut tally)?;
-                    filed += 1;
-                }
-            }
-            Ok(tally)
-        })
+        jobs::in_order(
+            self.jobs.count(),
+            artifacts.len() as u64,
+            (),
+            decide,
+            |(artifact, fate)| self.file(artifact, fate, reports, &mut tally),
+        )?;
+        Ok(tally)
     }
 
     fn file(

@@ -21,9 +21,8 @@ fn rewiring(
         let block = draft.find_block(label)?;
         let (function, flow) = (block.function(), Analyses::default().flow(block.function()));
         let unreachable = function.blocks().filter(|&block| !flow.is_reachable(block));
-        let roots = function.blocks().filter(|block| {
-            block.predecessors().is_empty() && block.merge_of().or(block.continue_of()).is_none()
-        });
+        let roots =
+            function.blocks().filter(|block| block.predecessors().is_empty() && !block.has_role());
         let (unreachable, roots) =
             (unreachable.map(Id::from).collect(), roots.map(Id::from).collect());
         let (function, block) = (function.handle(), block.handle());
@@ -220,7 +219,7 @@ pub fn drop_blocks(scope: Scope<'_>) -> Vec<Change> {
                 Some(())
             }));
         }
-        if block.position() > 0 && block.merge_of().or(block.continue_of()).is_none() {
+        if block.position() > 0 && !block.has_role() {
             changes.push(rewiring(block, drop_block));
         }
     }
