@@ -5,7 +5,7 @@
 use super::{prelude::*, *};
 use crate::{
     format,
-    generate::embedded_donors,
+    generate::{Generator, embedded_donors},
     interp::Inputs,
     oracle::{Judge, KnownList},
     testing::{files, path, read_module, read_shader, spirv_val},
@@ -206,6 +206,19 @@ fn variants_are_valid_and_equivalent_and_replay_to_the_same_words() {
         );
     }
     assert!(verdicts * 4 >= rounds(subjects.len() as u64).end * 3, "only {verdicts} had a verdict");
+}
+
+/// Some mistakes take a chain of ten kinds to show, which only the generator's follow-ups make.
+#[test]
+fn generated_variants_are_equivalent_and_their_facts_are_true() {
+    let (donors, subjects) = (embedded_donors(), subjects());
+    for seed in rounds(6) {
+        let (name, original) = Choices::new(seed).pick(&subjects).unwrap();
+        let mut variant = original.clone();
+        let sequence = Generator::new(&donors).generate(&mut variant, seed);
+        let is_fine = checker(name, original)(&variant).is_ok();
+        assert!(is_fine, "seed {seed}, {}", blame(name, original, &sequence));
+    }
 }
 
 #[test]

@@ -55,6 +55,16 @@ fn copied_by<'m>(cx: Context<'m>, copy: Inst<'m>) -> Result<Value<'m>, Refusal> 
         || cx.decorations(copy).is_empty() && cx.decorations(source).is_empty(),
         "the copy or its source has a decoration",
     )?;
+    // What is known of the copy may hold only where it is, such as after the last trip of a loop
+    // in which the source varies. The new synonym would claim it of the source everywhere.
+    let [whole_copy, whole_source] = [copy.id(), source.id()].map(Datum::whole);
+    cx.strictly(
+        || {
+            cx.facts.data_of(copy.id()).len() == 0
+                || cx.facts.are_synonyms(&whole_copy, &whole_source)
+        },
+        "a fact about the copy may not hold of its source",
+    )?;
     Ok(source)
 }
 
@@ -62,6 +72,34 @@ fn copied_by<'m>(cx: Context<'m>, copy: Inst<'m>) -> Result<Value<'m>, Refusal> 
 mod tests {
     use super::*;
     use crate::transform::fixture::Fixture;
+
+    fn route(t: &Fixture, copy: &str) -> ReplaceCopyObjectWithStoreLoad {
+        ReplaceCopyObjectWithStoreLoad {
+            copy_object_result_id: t.id(copy),
+            fresh_variable_id: t.id(&format!("for_{copy}")),
+            variable_storage_class: StorageClass::Function as u32,
+            variable_initializer_id: t.id("int_0"),
+        }
+    }
+
+    #[test]
+    fn a_value_that_varies_in_a_loop_does_not_become_a_synonym_of_its_last() {
+        let body = "
+            OpBranch %loop
+            %loop = OpLabel
+            %i = OpPhi %int %int_3 %entry %next %loop
+            %next = OpISub %int %i %int_1
+            %goes_on = OpSGreaterThan %bool %next %int_0
+            OpLoopMerge %end %loop None
+            OpBranchConditional %goes_on %loop %end
+            %end = OpLabel
+            %last = OpCopyObject %int %next
+            %related = OpCopyObject %int %next
+            OpReturn";
+        let mut t = Fixture::new("", body).knowing("synonym last int_0; synonym related next");
+        t.apply(route(&t, "related"));
+        t.apply_leniently(route(&t, "last"), "may not hold of its source");
+    }
 
     #[test]
     fn the_result_keeps_its_id_and_loses_its_annotations() {
@@ -72,12 +110,6 @@ mod tests {
             %alias = OpCopyObject %ptr_word %word
             OpReturn";
         let mut t = Fixture::new("OpDecorate %rough RelaxedPrecision", body);
-        let route = |t: &Fixture, copy| ReplaceCopyObjectWithStoreLoad {
-            copy_object_result_id: t.id(copy),
-            fresh_variable_id: t.id(&format!("for_{copy}")),
-            variable_storage_class: StorageClass::Function as u32,
-            variable_initializer_id: t.id("int_0"),
-        };
         t.apply(route(&t, "copy"));
         t.assert_has(
             "%for_copy = OpVariable %ptr_int Function %int_0
