@@ -310,6 +310,18 @@ fn known_says_which_entries_are_fixed() {
 }
 
 #[test]
+fn the_help_of_each_command_starts_with_its_summary() {
+    let help = Folder::new().morph(&["--help"]).expect(0);
+    let listed = help.lines().skip_while(|&line| line != "Commands:").skip(1);
+    let commands: Vec<_> = listed.map_while(|line| line.trim().split_once(' ')).collect();
+    assert!(commands.len() > 10, "{help}");
+    for (name, summary) in commands.into_iter().filter(|&(name, _)| name != "help") {
+        let own = Folder::new().morph(&[name, "--help"]).expect(0);
+        assert_eq!(own.lines().next(), Some(summary.trim()));
+    }
+}
+
+#[test]
 fn completions_offer_what_help_lists() {
     for shell in ["bash", "elvish", "fish", "powershell", "zsh"] {
         let script = Folder::new().morph(&["completions", shell]).expect(0);

@@ -32,7 +32,7 @@ impl Args {
 
         if self.traits {
             Traits::of(shader.module(), shader.analyses())
-                .since(&Traits::default())
+                .iter()
                 .for_each(|name| say(format_args!("trait: {name}")));
         }
         say(format_args!("{:<22} pass", "morph/verify"));

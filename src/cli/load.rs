@@ -25,7 +25,6 @@ use std::{
 /// No file is read beyond this, so that a device or a wrong file is refused quickly.
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
-/// spirv-fuzz's options for its validator.
 #[derive(clap::Args, Clone, Copy, Default)]
 #[command(next_help_heading = "Validator options")]
 pub struct ValidatorArgs {
@@ -61,7 +60,6 @@ impl ValidatorArgs {
     }
 }
 
-/// The user's own known findings.
 #[derive(clap::Args)]
 pub struct KnownArgs {
     /// A folder of known entries, added to the embedded ones and to those in SPIRV_MORPH_KNOWN

@@ -47,7 +47,8 @@ struct Cli {
     compat: compat::Args,
 }
 
-// Building the options of every subcommand would take a twentieth of a replay.
+// Building the options of every subcommand would take a twentieth of a replay. They are built late,
+// so a doc comment on a struct of arguments would replace its subcommand's summary.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {

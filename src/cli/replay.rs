@@ -16,7 +16,6 @@ use std::path::PathBuf;
 /// Beyond this many, skipped transformations are only counted.
 const SKIPS_SHOWN: usize = 20;
 
-/// A shader and a stored sequence for it.
 #[derive(clap::Args)]
 pub struct SequenceArgs {
     /// The original shader. NAME.facts is read if it lies beside it

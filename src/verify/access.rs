@@ -4,7 +4,7 @@ use super::{
     Rule, atomics,
     invalid::Verdict,
     operation::Operation,
-    shape::{Shape, Traits},
+    shape::{Contents, Shape},
 };
 use crate::ir::{Inst, Version};
 use spirv::{Capability, Decoration, MemoryAccess, Op, StorageClass};
@@ -29,7 +29,8 @@ fn check_load(o: &Operation<'_, '_>) -> Verdict {
     let check = o.check(Rule::MemoryAccess);
     let pointee = check.some(o.pointee(0), NO_POINTER)?;
     check.require(pointee == o.result, "the result type is not what the pointer points to")?;
-    let is_unsized = pointee.holds(Traits::RUNTIME_ARRAY) && !o.cx.options.before_hlsl_legalization;
+    let is_unsized =
+        pointee.holds(Contents::RUNTIME_ARRAY) && !o.cx.options.before_hlsl_legalization;
     o.check(Rule::RuntimeArray).forbid(is_unsized, "a runtime array cannot be loaded")?;
     check_operands(o, 1, MemoryAccess::MAKE_POINTER_AVAILABLE).map(drop)
 }
@@ -44,7 +45,7 @@ fn check_store(o: &Operation<'_, '_>) -> Verdict {
     };
     let fits = pointee == value || value.foreign || is_alike();
     check.require(fits, "the value's type is not what the pointer points to")?;
-    let is_handle = value.holds(Traits::HANDLE) && !cx.options.before_hlsl_legalization;
+    let is_handle = value.holds(Contents::HANDLE) && !cx.options.before_hlsl_legalization;
     check.forbid(is_handle, "images and samplers cannot be stored")?;
     o.check(Rule::ReadOnly).forbid(is_read_only(o), "this memory is read-only")?;
     check_operands(o, 2, MemoryAccess::MAKE_POINTER_VISIBLE).map(drop)
@@ -66,7 +67,7 @@ fn check_copy(o: &Operation<'_, '_>) -> Verdict {
     let check = o.check(Rule::MemoryAccess);
     let (target, source) = check.some(o.pointee(0).zip(o.pointee(1)), NO_POINTER)?;
     check.require(target == source && source.op != Op::TypeVoid, "the pointees' types differ")?;
-    let is_narrow = source.holds(Traits::STORAGE_ONLY);
+    let is_narrow = source.holds(Contents::STORAGE_ONLY);
     o.check(Rule::StorageOnlyType).forbid(is_narrow, "this 8- or 16-bit type cannot be copied")?;
     let second = check_operands(o, 2, MemoryAccess::empty())?;
     if second < o.len() && !o.inst.is_opaque() {

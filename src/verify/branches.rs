@@ -1,6 +1,6 @@
 //! Branches and their hints, phis, and the order of blocks.
 
-use super::{Rule, invalid::Verdict, operation::Operation, shape::Traits};
+use super::{Rule, invalid::Verdict, operation::Operation, shape::Contents};
 use crate::{
     analysis::Flow,
     ir::{Block, Id, Version},
@@ -53,7 +53,7 @@ fn check_phi_types(o: &Operation<'_, '_>) -> Verdict {
     let fits = o.types_from(0).step_by(2).all(|ty| ty == o.result || ty.foreign);
     check.require(fits, "an incoming value does not have the phi's type")?;
     let is_handle =
-        o.result.holds(Traits::HANDLE) && !o.result.is_array() && o.result.op != Op::TypeStruct;
+        o.result.holds(Contents::HANDLE) && !o.result.is_array() && o.result.op != Op::TypeStruct;
     let may_be =
         || o.cx.options.before_hlsl_legalization || o.cx.allows(Capability::BindlessTextureNV);
     check.forbid(is_handle && !may_be(), "a phi cannot carry an image or a sampler")

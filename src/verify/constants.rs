@@ -1,6 +1,6 @@
 //! Constant declarations.
 
-use super::{Rule, composites, invalid::Verdict, operation::Operation, shape::Traits};
+use super::{Rule, composites, invalid::Verdict, operation::Operation, shape::Contents};
 use crate::ir::{OpClass, Scalar, Version};
 use spirv::Op;
 
@@ -29,7 +29,7 @@ pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
             check.require((0..o.len()).all(fits), "a constituent is no constant of this kind")?;
             check.require(composites::lists_parts(o), "the constituents do not match the type")
         }
-        Op::ConstantNull => check.forbid(result.holds(Traits::NO_NULL), "the type has no null"),
+        Op::ConstantNull => check.forbid(result.holds(Contents::NO_NULL), "the type has no null"),
         _ => Ok(()),
     }
 }

@@ -4,14 +4,14 @@ use super::{
     Rule,
     invalid::Verdict,
     operation::Operation,
-    shape::{Shape, Traits},
+    shape::{Contents, Shape},
 };
 use crate::ir::OpClass;
 use spirv::{Capability, Op::*};
 
 pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
     let (cx, check) = (o.cx, o.check(Rule::LogicalPointer));
-    let is_variable = |pointer: &Shape| !pointer.holds(Traits::FIXED_POINTER);
+    let is_variable = |pointer: &Shape| !pointer.holds(Contents::FIXED_POINTER);
 
     // No option relaxes these two.
     let accessed = if matches!(o.op, Load | Store) { o.def_op(0) } else { Nop };

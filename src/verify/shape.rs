@@ -10,7 +10,7 @@ use spirv::{Capability, Decoration, Op, StorageClass};
 bitflags::bitflags! {
     /// What a type is or holds at any depth, not looking through pointers.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub(super) struct Traits: u16 {
+    pub(super) struct Contents: u16 {
         /// A boolean that is no built-in.
         const BOOL = 1;
         const BLOCK = 1 << 1;
@@ -54,7 +54,7 @@ pub(super) struct Shape {
     pub has_built_in: bool,
     /// A type from an extension, such as a cooperative matrix, or a vector of them.
     pub foreign: bool,
-    traits: Traits,
+    contents: Contents,
 }
 
 impl Shape {
@@ -73,7 +73,7 @@ impl Shape {
         block: None,
         has_built_in: false,
         foreign: false,
-        traits: Traits::empty(),
+        contents: Contents::empty(),
     };
 
     /// The type of the result of an unknown opcode.
@@ -83,18 +83,18 @@ impl Shape {
     pub fn of(cx: &Context<'_>, ty: Type<'_>) -> Shape {
         let (id, op, kind) = (ty.id(), ty.def().op(), ty.kind());
         let base = Shape { id, op, scalar: id, count: ty.part_count(), ..Shape::NONE };
-        let with = |traits| Shape { traits, ..base };
+        let with = |contents| Shape { contents, ..base };
         let number = |width, full_use: Option<Capability>| {
-            let mut traits = Traits::empty();
-            traits.set(Traits::STORAGE_ONLY, full_use.is_some_and(|needed| !cx.allows(needed)));
-            Shape { scalar_op: op, width, signed: ty.is_signed(), ..with(traits) }
+            let mut contents = Contents::empty();
+            contents.set(Contents::STORAGE_ONLY, full_use.is_some_and(|needed| !cx.allows(needed)));
+            Shape { scalar_op: op, width, signed: ty.is_signed(), ..with(contents) }
         };
-        let of_many = |part: Type<'_>, own: Traits| Shape {
+        let of_many = |part: Type<'_>, own: Contents| Shape {
             inner: part.id(),
-            ..with(cx.shape(part).traits | own)
+            ..with(cx.shape(part).contents | own)
         };
         let mut shape = match kind {
-            TypeKind::Bool => Shape { scalar_op: op, ..with(Traits::BOOL) },
+            TypeKind::Bool => Shape { scalar_op: op, ..with(Contents::BOOL) },
             TypeKind::Int { width: 8, .. } => number(8, Some(Capability::Int8)),
             TypeKind::Int { width: 16, .. } => number(16, Some(Capability::Int16)),
             TypeKind::Float { width: 16 } => number(16, Some(Capability::Float16)),
@@ -108,25 +108,27 @@ impl Shape {
                 ..*cx.shape(component)
             },
             TypeKind::Matrix { column, .. } => {
-                Shape { foreign: cx.shape(column).foreign, ..of_many(column, Traits::empty()) }
+                Shape { foreign: cx.shape(column).foreign, ..of_many(column, Contents::empty()) }
             }
-            TypeKind::Array { element, .. } => of_many(element, Traits::empty()),
+            TypeKind::Array { element, .. } => of_many(element, Contents::empty()),
             TypeKind::RuntimeArray { element } => {
-                of_many(element, Traits::RUNTIME_ARRAY | Traits::NO_NULL)
+                of_many(element, Contents::RUNTIME_ARRAY | Contents::NO_NULL)
             }
-            TypeKind::Struct => with(ty.def().operand_ids().map(|m| cx.shape(m).traits).collect()),
+            TypeKind::Struct => {
+                with(ty.def().operand_ids().map(|m| cx.shape(m).contents).collect())
+            }
             TypeKind::Pointer { class, pointee } => {
-                let traits = match class {
-                    StorageClass::PhysicalStorageBuffer => Traits::NO_NULL,
-                    _ if cx.has_variable_pointers(class) => Traits::LOGICAL_POINTER,
-                    _ => Traits::LOGICAL_POINTER | Traits::FIXED_POINTER,
+                let contents = match class {
+                    StorageClass::PhysicalStorageBuffer => Contents::NO_NULL,
+                    _ if cx.has_variable_pointers(class) => Contents::LOGICAL_POINTER,
+                    _ => Contents::LOGICAL_POINTER | Contents::FIXED_POINTER,
                 };
-                Shape { inner: pointee.id(), class: Some(class), ..with(traits) }
+                Shape { inner: pointee.id(), class: Some(class), ..with(contents) }
             }
             TypeKind::Image | TypeKind::Sampler | TypeKind::SampledImage => {
-                Shape { inner: ty.def().id_at(0), ..with(Traits::HANDLE | Traits::NO_NULL) }
+                Shape { inner: ty.def().id_at(0), ..with(Contents::HANDLE | Contents::NO_NULL) }
             }
-            TypeKind::Void | TypeKind::Function => with(Traits::NO_NULL),
+            TypeKind::Void | TypeKind::Function => with(Contents::NO_NULL),
             TypeKind::Other => Shape { op: Op::Nop, foreign: true, ..base },
         };
         if shape.is_array() || shape.op == Op::TypeStruct {
@@ -142,19 +144,19 @@ impl Shape {
             match decorated.decoration() {
                 Some(block @ (Block | BufferBlock)) => {
                     self.block = Some(block);
-                    self.traits |= Traits::BLOCK;
+                    self.contents |= Contents::BLOCK;
                 }
                 Some(Offset | ArrayStride) => placed += 1,
                 Some(MatrixStride) => matrix_strides += 1,
                 Some(RowMajor | ColMajor) => {}
                 Some(BuiltIn) => {
                     self.has_built_in = true;
-                    self.traits -= Traits::BOOL;
+                    self.contents -= Contents::BOOL;
                     continue;
                 }
                 _ => continue,
             }
-            self.traits |= Traits::LAYOUT;
+            self.contents |= Contents::LAYOUT;
         }
         let complete = if self.is_array() {
             placed > 0 || cx.shape(self.inner).block.is_some()
@@ -164,12 +166,12 @@ impl Shape {
             placed >= members.clone().count() && matrix_strides >= members.filter(is_matrix).count()
         };
         if !complete {
-            self.traits |= Traits::NO_LAYOUT;
+            self.contents |= Contents::NO_LAYOUT;
         }
     }
 
-    pub fn holds(&self, any: Traits) -> bool {
-        self.traits.intersects(any)
+    pub fn holds(&self, any: Contents) -> bool {
+        self.contents.intersects(any)
     }
 
     /// Whether it is a boolean or a vector of them.
@@ -215,7 +217,7 @@ impl Shape {
     }
 
     pub fn is_logical_pointer(&self) -> bool {
-        self.op == Op::TypePointer && self.holds(Traits::LOGICAL_POINTER)
+        self.op == Op::TypePointer && self.holds(Contents::LOGICAL_POINTER)
     }
 
     /// The width and the lanes.

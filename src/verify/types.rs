@@ -4,7 +4,7 @@ use super::{
     Rule,
     invalid::Verdict,
     operation::Operation,
-    shape::{Shape, Traits},
+    shape::{Contents, Shape},
 };
 use crate::ir::{Inst, OpClass, Version};
 use spirv::{Capability, Decoration, Dim, Op, StorageClass};
@@ -148,12 +148,12 @@ fn check_struct(o: &Operation<'_, '_>) -> Verdict {
         || cx.allows(Capability::DescriptorHeapEXT);
     for (index, member) in o.inst.operand_ids().map(|id| cx.shape(id)).enumerate() {
         check_has_values(o, member)?;
-        nested.forbid(is_block && member.holds(Traits::BLOCK), "a block holds another block")?;
+        nested.forbid(is_block && member.holds(Contents::BLOCK), "a block holds another block")?;
         nested.forbid(member.has_built_in, "a struct of built-ins is no other struct's member")?;
         let misplaced = member.op == Op::TypeRuntimeArray && !(is_block && index + 1 == o.len());
         let cause = "a runtime array may only be the last member of a block";
         o.check(Rule::RuntimeArray).forbid(misplaced, cause)?;
-        let is_handle = member.holds(Traits::HANDLE) && !may_hold_handles;
+        let is_handle = member.holds(Contents::HANDLE) && !may_hold_handles;
         o.check(Rule::TypeDeclaration).forbid(is_handle, "a struct holds an image or a sampler")?;
     }
     Ok(())
@@ -162,7 +162,7 @@ fn check_struct(o: &Operation<'_, '_>) -> Verdict {
 /// Without its arithmetic capability, an 8- or 16-bit number is only loaded, stored and widened.
 pub(super) fn check_storage_only(o: &Operation<'_, '_>) -> Verdict {
     use Op::*;
-    let is_narrow = |ty: &Shape| ty.holds(Traits::STORAGE_ONLY);
+    let is_narrow = |ty: &Shape| ty.holds(Contents::STORAGE_ONLY);
     let (makes, takes) = (is_narrow(o.result), o.types_from(0).any(is_narrow));
     if !makes && !takes {
         return Ok(());

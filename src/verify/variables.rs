@@ -4,7 +4,7 @@ use super::{
     Rule,
     invalid::Verdict,
     operation::Operation,
-    shape::{Shape, Traits},
+    shape::{Contents, Shape},
 };
 use crate::ir::Version;
 use spirv::{
@@ -27,19 +27,19 @@ pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
     let is_local = matches!(class, Function | Private);
     let is_visible = matches!(class, Uniform | StorageBuffer | PushConstant | Input | Output);
     let shows_bool = is_visible
-        && value.holds(Traits::BOOL)
+        && value.holds(Contents::BOOL)
         && !cx.module.has_decoration(o.inst, Decoration::BuiltIn);
     check.forbid(shows_bool, "a boolean has no form outside the shader")?;
 
     let holds_pointer =
-        value.holds(if is_local { Traits::FIXED_POINTER } else { Traits::LOGICAL_POINTER });
+        value.holds(if is_local { Contents::FIXED_POINTER } else { Contents::LOGICAL_POINTER });
     let cause = "a variable cannot hold this pointer";
     o.check(Rule::LogicalPointer)
         .forbid(holds_pointer && !cx.options.relax_logical_pointer, cause)?;
 
     let is_plain_workgroup =
         class == Workgroup && !cx.allows(Capability::WorkgroupMemoryExplicitLayoutKHR);
-    let is_narrow = value.holds(Traits::STORAGE_ONLY) && (is_local || is_plain_workgroup);
+    let is_narrow = value.holds(Contents::STORAGE_ONLY) && (is_local || is_plain_workgroup);
     o.check(Rule::StorageOnlyType)
         .forbid(is_narrow, "this 8- or 16-bit type is for buffers only")?;
 
@@ -70,7 +70,7 @@ fn check_resource(o: &Operation<'_, '_>, class: StorageClass, value: &Shape) -> 
         PushConstant => value.block == Some(Decoration::Block),
         StorageBuffer => one.block == Some(Decoration::Block),
         Uniform => one.block.is_some(),
-        UniformConstant => one.foreign || (one.holds(Traits::HANDLE) && one.count.is_none()),
+        UniformConstant => one.foreign || (one.holds(Contents::HANDLE) && one.count.is_none()),
         _ => return Ok(()),
     };
     check.require(fits, format_args!("this is no type for a {class:?} variable"))?;
@@ -89,7 +89,8 @@ fn check_layout(o: &Operation<'_, '_>, class: StorageClass, value: &Shape) -> Ve
     let is_forbidden = match class {
         Uniform | StorageBuffer | PushConstant => {
             // With descriptor heaps, other decorations give offsets.
-            let lacks = value.holds(Traits::NO_LAYOUT) && !cx.allows(Capability::DescriptorHeapEXT);
+            let lacks =
+                value.holds(Contents::NO_LAYOUT) && !cx.allows(Capability::DescriptorHeapEXT);
             return check.forbid(lacks, "a type in a buffer lacks an offset or a stride");
         }
         Workgroup => {
@@ -99,7 +100,7 @@ fn check_layout(o: &Operation<'_, '_>, class: StorageClass, value: &Shape) -> Ve
         _ => false,
     };
     let cause = format_args!("a {class:?} variable has a type with an explicit layout");
-    check.forbid(is_forbidden && value.holds(Traits::LAYOUT), cause)
+    check.forbid(is_forbidden && value.holds(Contents::LAYOUT), cause)
 }
 
 fn check_initializer(o: &Operation<'_, '_>, class: StorageClass, value: &Shape) -> Verdict {

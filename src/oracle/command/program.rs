@@ -5,7 +5,10 @@ use super::{
     messages::{self, REJECTED},
     process::{Capture, Cut, Sandbox},
 };
-use crate::oracle::{Compiler, Finding, Rejection, Stages};
+use crate::{
+    ir::Module,
+    oracle::{Compiler, Finding, Rejection, Stages},
+};
 use std::{
     cell::OnceCell,
     fs::{self, File},
@@ -118,15 +121,14 @@ impl Program {
         let malformed = |message: &str| {
             Err(Rejection::Error { kind: "not SPIR-V".into(), message: message.into() })
         };
-        if is_spirv(output) {
+        if Module::has_magic(output) {
             self.writes_spirv.store(true, Ordering::Relaxed);
             return match output.as_chunks() {
                 (words, []) => Ok(Some(words.iter().copied().map(u32::from_le_bytes).collect())),
                 _ => malformed("the output ends in the middle of a word"),
             };
         }
-        let probe =
-            || matches!(self.translate(EMPTY_SHADER), Ok(Some(output)) if is_spirv(&output));
+        let probe = || matches!(self.translate(EMPTY_SHADER), Ok(Some(output)) if Module::has_magic(&output));
         match self.writes_spirv.load(Ordering::Relaxed) || *self.probed.get_or_init(probe) {
             true => malformed("the output is not SPIR-V, though it is for other shaders"),
             false => Ok(None),
@@ -146,11 +148,6 @@ impl Program {
         let line = attempt.said.lines().find(|line| line.contains(|c: char| c.is_ascii_digit()))?;
         attempt.ending.ok()?.success().then(|| line.trim().chars().take(100).collect())
     }
-}
-
-fn is_spirv(bytes: &[u8]) -> bool {
-    let magic = spirv::MAGIC_NUMBER;
-    bytes.starts_with(&magic.to_le_bytes()) || bytes.starts_with(&magic.to_be_bytes())
 }
 
 fn run(
@@ -208,6 +205,6 @@ impl Outside for Program {
 #[cfg(test)]
 #[test]
 fn the_empty_shader_is_valid() {
-    let module = crate::ir::Module::from_words(EMPTY_SHADER).unwrap();
+    let module = Module::from_words(EMPTY_SHADER).unwrap();
     assert!(crate::transform::Shader::new(module, Default::default()).is_ok());
 }
