@@ -3,7 +3,7 @@
 //! The copies get no facts and no decorations, and the callee's variables become the caller's.
 
 use super::{declares_parameter, has_binding_decoration, is_in_loop, is_scratch, size};
-use crate::transform::prelude::*;
+use crate::transform::{prelude::*, reach::unreachable::has_stranded_loop};
 
 /// The proposer leaves larger callees alone, so that repeated inlining cannot double a module.
 const MAX_WORDS: usize = 1500;
@@ -142,6 +142,15 @@ fn inlinable<'m>(cx: Context<'m>, call: Inst<'m>) -> Result<(Function<'m>, Block
         [(block, _)] if flow.is_reachable(block) && flow.depth(block) == 0 => block,
         _ => return Err(Refusal::of(callee, "does not return once, outside its constructs")),
     };
+    let site = call.block().map(|block| (block, cx.flow(block.function())));
+    if let Some((_, around)) = site.filter(|(block, flow)| !flow.is_structurally_reachable(*block))
+    {
+        let has_loop = has_stranded_loop(&around) || callee.blocks().any(Block::is_loop_header);
+        require(
+            !has_loop || callee.blocks().all(|block| flow.is_structurally_reachable(block)),
+            "an unreachable loop could get a way in past its header",
+        )?;
+    }
     if let Some(result) = returning.terminator().def_at(0) {
         cx.value(result)?.copyable()?;
     }
@@ -251,6 +260,9 @@ mod tests {
         let fork =
             "OpSelectionMerge %join None\nOpBranchConditional %true %arm %join\n%arm = OpLabel";
         let forked = |exit| format!("{fork}\n{exit}\n%join = OpLabel\nOpReturnValue %a");
+        let stranded = LOOPED.replacen("OpBranch %loop", "OpReturn", 1);
+        let with_stray = "OpBranch %last\n%stray = OpLabel\nOpBranch %last
+                          %last = OpLabel\nOpReturnValue %a";
         let in_latch = LOOPED
             .replace("OpBranch %body\n", "OpBranchConditional %true %body %end\n")
             .replace("%call =", "%other =")
@@ -264,6 +276,7 @@ mod tests {
             ("%call = OpFunctionCall %int %f %int_1", forked("OpBranch %join"), "no plain branch"),
             ("%call = OpCopyObject %int %int_1", forked("OpBranch %join"), "is no call"),
             (&in_latch, forked("OpBranch %join"), "listed before the call"),
+            (&stranded, with_stray.into(), "a way in past its header"),
         ] {
             let t = fixture("", caller, &callee);
             t.refuses(inline(&t, ""), reason);

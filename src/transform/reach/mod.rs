@@ -1,6 +1,6 @@
 //! Blocks that nothing reaches, and the order of blocks.
 
-mod unreachable;
+pub(super) mod unreachable;
 
 mod add_unreachable_block;
 mod add_unreachable_store;

@@ -51,8 +51,13 @@ impl Transformation for WrapTailInConstruct {
             }
             Construct::Loop => Instruction::branch(first),
         };
+        let exit = exit_after(cx, self.exit, end)?;
+        // A branch leads to the other arm, so being listed earlier is not enough there.
+        if matches!(construct, Construct::IfTrue | Construct::IfFalse) {
+            exit.operand_ids().try_for_each(|id| cx.value(id)?.available_at(end).map(drop))?;
+        }
         let [before, first, last] = [before, first, last].map(Block::handle);
-        Ok(Site { construct, before, first, last, branch, exit: exit_after(cx, self.exit, end)? })
+        Ok(Site { construct, before, first, last, branch, exit })
     }
 
     fn apply(&self, site: Site, edit: &mut Edit<'_>) {
@@ -218,6 +223,31 @@ mod tests {
         let mut t = Fixture::new("", BODY);
         t.apply_leniently(wrap(&t, "body", Switch), "convergent");
         t.assert_has("%h = OpLabel\nOpSelectionMerge %m None\nOpSwitch %int_3 %body");
+    }
+
+    #[test]
+    fn only_unreachable_blocks_return_a_value_that_does_not_dominate_them() {
+        let body = "
+            OpReturn
+            OpFunctionEnd
+            %f = OpFunction %int None %gives_int
+            %top = OpLabel
+            OpSelectionMerge %join None
+            OpBranchConditional %true %arm %join
+            %arm = OpLabel
+            %inner = OpCopyObject %int %int_1
+            OpBranch %join
+            %join = OpLabel
+            OpBranch %tail
+            %tail = OpLabel
+            OpReturnValue %int_2";
+        let mut t = Fixture::new("%gives_int = OpTypeFunction %int", body);
+        let [arm, switch] = [IfFalse, Switch].map(|construct| WrapTailInConstruct {
+            exit: exit(Op::ReturnValue, t.id("inner")),
+            ..wrap(&t, "tail", construct)
+        });
+        t.refuses(arm, "%inner is not available");
+        t.apply(switch);
     }
 
     #[test]
