@@ -33,6 +33,10 @@ impl Transformation for AddTypePointer {
             cx.globals().any(|ty| ty.op() == Op::TypePointer && ty.word(0) == self.storage_class)
         };
         require(is_core || is_in_use(), "the module cannot use that storage class")?;
+        require(
+            matches!(class, Some(Input | Output)) || !has_built_ins(cx, pointee),
+            "built-ins are only inputs and outputs",
+        )?;
         Ok(Instruction::untyped(Op::TypePointer, self.fresh_id)
             .literals([self.storage_class])
             .ids([pointee]))
@@ -46,6 +50,13 @@ impl Transformation for AddTypePointer {
         let pointee = p.any_data_type()?;
         p.pointer_type(p.one_of([StorageClass::Function, StorageClass::Private]), pointee).map(drop)
     }
+}
+
+/// Whether a type is a struct of built-ins, or an array of them.
+fn has_built_ins(cx: Context<'_>, ty: Type<'_>) -> bool {
+    let nested = std::iter::successors(Some(ty), |ty| ty.element());
+    let mut decorations = nested.flat_map(|ty| cx.module.decorations(ty));
+    decorations.any(|decorated| decorated.decoration() == Some(spirv::Decoration::BuiltIn))
 }
 
 #[cfg(test)]
@@ -65,5 +76,23 @@ mod tests {
         t.refuses(to(StorageClass::Private, "fn"), "to a function");
         t.apply(to(StorageClass::Private, "vec2"));
         t.assert_has("%new = OpTypePointer Private %vec2");
+    }
+
+    #[test]
+    fn built_ins_stay_in_the_interface() {
+        let globals = "
+            OpDecorate %Vertex Block
+            OpMemberDecorate %Vertex 0 BuiltIn PointSize
+            %Vertex = OpTypeStruct %float
+            %vertices = OpTypeArray %Vertex %int_3";
+        let mut t = Fixture::new(globals, "OpReturn");
+        let to = |class: StorageClass, base| AddTypePointer {
+            fresh_id: t.id("new"),
+            storage_class: class as u32,
+            base_type_id: t.id(base),
+        };
+        t.refuses(to(StorageClass::Private, "Vertex"), "only inputs and outputs");
+        t.refuses(to(StorageClass::Function, "vertices"), "only inputs and outputs");
+        t.apply(to(StorageClass::Output, "Vertex"));
     }
 }
