@@ -1,8 +1,10 @@
 use super::*;
 use crate::{
     interp,
+    ir::Module,
     testing::{path, read_shader, spirv_val},
 };
+use spirv::Op;
 
 fn gcd() -> Shader {
     read_shader(&path("tests/data/conformance/shaders/gcd.spv"))
@@ -95,4 +97,38 @@ fn for_spirv_fuzz_no_dynamic_lane_is_replaced() {
     };
     assert!((0..4).any(|seed| has_computed_lane(false, seed)));
     assert!(!(0..4).any(|seed| has_computed_lane(true, seed)));
+}
+
+/// Each small number is among the words, so every id, old or new, seems to be used by them.
+#[test]
+fn words_that_only_look_like_ids_are_left_alone() {
+    let inst = |op: u32, words: &[u32]| [&[(words.len() as u32 + 1) << 16 | op], words].concat();
+    let numbers: Vec<u32> = (1..1500).collect();
+    let unknown = inst(0xfff0, &numbers);
+
+    let (donors, gcd) = (embedded_donors(), gcd());
+    let (mut words, bound) = (gcd.module().to_words(), gcd.module().bound());
+    words[3] = bound + 2;
+    let main = gcd.module().entry_points().next().unwrap().function().unwrap().def();
+    let start = inst(Op::Function as u32, &[main.type_id().get(), bound, 0, main.word(1)]);
+    let label = inst(Op::Label as u32, &[bound + 1]);
+    let end = [Op::Return, Op::FunctionEnd].map(|op| inst(op as u32, &[])).concat();
+    let globals_end = words.iter().position(|&word| word == start[0]).unwrap();
+    let (before, after) = words.split_at(globals_end);
+
+    for (place, words) in [
+        ("a function", [&words[..], &start, &label, &unknown, &end].concat()),
+        ("the globals", [before, &unknown, after].concat()),
+    ] {
+        let module = Module::from_words(&words).unwrap();
+        let original = Shader::new(module, Default::default()).unwrap();
+        let generator = Generator { max_transformations: 300, ..Generator::new(&donors) };
+        for seed in 0..8 {
+            let mut variant = original.clone();
+            generator.generate(&mut variant, seed);
+            assert_eq!(variant.verify(), Ok(()), "in {place}, seed {seed}");
+            let kept = variant.module().insts().find(|inst| inst.is_unknown()).unwrap();
+            assert!(kept.words_from(0).eq(numbers.iter().copied()), "in {place}, seed {seed}");
+        }
+    }
 }

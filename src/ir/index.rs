@@ -146,17 +146,6 @@ impl Module {
         self.note_change(handle, -1);
     }
 
-    /// Makes a function opaque if an annotation that we cannot read may name one of its ids. Such
-    /// an annotation can be neither dropped with the id nor copied with it.
-    pub(super) fn freeze_annotated_functions(&mut self) {
-        let annotations = self.section(Section::Debug).chain(self.section(Section::Annotations));
-        let words =
-            annotations.filter(|inst| inst.is_opaque()).flat_map(|inst| inst.get().words_from(0));
-        let named: Vec<_> =
-            words.filter_map(|word| Some(self.def(word)?.function()?.handle())).collect();
-        named.into_iter().for_each(|function| self.functions[function.index()].opaque_insts += 1);
-    }
-
     fn note_change(&mut self, handle: InstRef, count: i32) {
         let inst = self.inst(handle);
         let (op, opaque) = (inst.op(), inst.is_opaque());

@@ -16,6 +16,8 @@ pub enum Operand {
     Continued(u32),
     /// A word that the grammar does not explain. It may be an id.
     Opaque(u32),
+    /// Such a word that equals no id which its instruction could name.
+    OpaqueLiteral(u32),
 }
 
 impl Operand {
@@ -23,7 +25,10 @@ impl Operand {
     pub fn word(self) -> u32 {
         match self {
             Operand::Id(id) => id.get(),
-            Operand::Literal(word) | Operand::Continued(word) | Operand::Opaque(word) => word,
+            Operand::Literal(word)
+            | Operand::Continued(word)
+            | Operand::Opaque(word)
+            | Operand::OpaqueLiteral(word) => word,
         }
     }
 
@@ -163,7 +168,8 @@ impl Instruction {
 
     /// Whether the opcode or any word is beyond the grammar.
     pub fn is_opaque(&self) -> bool {
-        self.is_unknown() || matches!(self.operands.last(), Some(Operand::Opaque(_)))
+        self.is_unknown()
+            || matches!(self.operands.last(), Some(Operand::Opaque(_) | Operand::OpaqueLiteral(_)))
     }
 
     /// The result id, or [`Id::NONE`].

@@ -25,6 +25,7 @@ mod instruction;
 mod journal;
 mod listing;
 mod module;
+mod opaque;
 mod opcode;
 mod preamble;
 mod read;

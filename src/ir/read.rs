@@ -97,12 +97,12 @@ impl Module {
         for raw in split(words) {
             reader.read(raw?)?;
         }
-        reader.module.freeze_annotated_functions();
-        reader.module.journal.is_open = true;
-        match reader.place {
-            Place::Section(_) | Place::Tail(_) => Ok(reader.module),
-            Place::Head(_) | Place::Block(..) => Err(ReadError::Cut("a function")),
+        if let Place::Head(_) | Place::Block(..) = reader.place {
+            return Err(ReadError::Cut("a function"));
         }
+        reader.module.settle_opaque_words();
+        reader.module.journal.is_open = true;
+        Ok(reader.module)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Checks that the editor kept its tables current, and that what it was given would read back.
 
 use super::{
-    Function, Id, Inst, InstRef, Instruction, Module, OperandRef, Parent, index::used_ids,
+    Function, Id, Inst, InstRef, Instruction, Module, Operand, OperandRef, Parent, index::used_ids,
 };
 use smallvec::SmallVec;
 
@@ -69,8 +69,12 @@ impl Module {
             return Ok(());
         }
         let words: SmallVec<[u32; 8]> = inst.words_from(0).collect();
+        let as_decoded = inst.operands.iter().map(|&operand| match operand {
+            Operand::OpaqueLiteral(word) => Operand::Opaque(word),
+            _ => operand,
+        });
         match self.decode(inst.opcode.into(), (inst.ty, inst.id), &words, None) {
-            Ok(read) if read.operands == inst.operands => Ok(()),
+            Ok(read) if as_decoded.eq(read.operands.iter().copied()) => Ok(()),
             Ok(_) => Err("its ids and literals are not where the grammar has them".into()),
             Err(malformed) => Err(malformed.to_string()),
         }
