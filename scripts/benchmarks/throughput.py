@@ -17,25 +17,28 @@ def _rates(work, ours, theirs):
     return work, f"{ours:,.0f}/s", f"{theirs:,.0f}/s", f"{ours / theirs:.1f} times as fast"
 
 
-def _replay_rate(setup, program, repeats, flags):
-    """Both programs get the same command line, and must write the same module."""
-    count, seconds, out = 0, 0, setup.scratch / "out.spv"
+def _replay_rates(setup, *flags):
+    """Both programs get the same command line, and must write the same module.
+
+    They take turns on each sequence, so that a slow second of the machine does not fall on one alone.
+    """
+    seconds = dict.fromkeys(filter(None, [setup.ours, setup.peer]), 0)
+    count, out = 0, setup.scratch / "out.spv"
     for shader, sequence in data.long_runs():
-        seconds += least_seconds(repeats, program, shader, "-o", out, f"--replay={sequence}", *flags)
         count += data.sequence_length(sequence)
-        if out.read_bytes()[20:] != sequence.with_suffix(".spv").read_bytes()[20:]:
-            sys.exit(f"error: {program} replays {sequence.name} to another module")
-    return count / seconds
+        for program in seconds:
+            seconds[program] += least_seconds(setup.repeats, program, shader, "-o", out, f"--replay={sequence}", *flags)
+            if out.read_bytes()[20:] != sequence.with_suffix(".spv").read_bytes()[20:]:
+                sys.exit(f"error: {program} replays {sequence.name} to another module")
+    return count / seconds[setup.ours], setup.peer and count / seconds[setup.peer]
 
 
 def replay(setup):
-    rate = lambda program: _replay_rate(setup, program, setup.repeats, [])
-    yield _rates("Replay, a process each", rate(setup.ours), setup.peer and rate(setup.peer))
+    yield _rates("Replay, a process each", *_replay_rates(setup))
 
 
 def validated_replay(setup):
-    rate = lambda program: _replay_rate(setup, program, setup.repeats, ["--replay-validation"])
-    yield _rates("With `--replay-validation`", rate(setup.ours), setup.peer and rate(setup.peer))
+    yield _rates("With `--replay-validation`", *_replay_rates(setup, "--replay-validation"))
 
 
 def _material(setup):
