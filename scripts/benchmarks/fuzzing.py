@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 
-from .process import ROOT, pin_to_one_core
+from .process import ROOT, pin_to_one_core, use_every_core
 
 
 def fuzz(seconds, corpus, flags=(), **settings):
@@ -20,8 +20,8 @@ def fuzz(seconds, corpus, flags=(), **settings):
             sys.exit(f"{ran.stderr[-4000:]}\nerror: the fuzz target failed")
         return ran.stderr
 
-    # The build gets every core.
-    run(0, "-help=1")
+    # This run only builds the target.
+    run(0, "-help=1", preexec_fn=use_every_core)
     return run(seconds, *flags, preexec_fn=pin_to_one_core)
 
 

@@ -33,11 +33,16 @@ def pin_to_one_core():
         os.sched_setaffinity(0, {max(CORES)})
 
 
+def use_every_core():
+    """Undoes `pin_to_one_core`."""
+    if CORES:
+        os.sched_setaffinity(0, CORES)
+
+
 def wall_seconds(*command):
     """The time that one run takes with every core."""
     words, start = [str(word) for word in command], time.monotonic()
-    unpin = CORES and (lambda: os.sched_setaffinity(0, CORES))
-    if subprocess.run(words, preexec_fn=unpin, capture_output=True).returncode:
+    if subprocess.run(words, preexec_fn=use_every_core, capture_output=True).returncode:
         raise Failed(" ".join(words))
     return time.monotonic() - start
 
