@@ -35,7 +35,8 @@ def _costs(setup, shader, length):
     time = lambda command: least_seconds(setup.repeats, setup.ours, *command)
 
     def cost(commands, idle):
-        seconds = sum(map(time, commands)) - len(commands) * time(idle)
+        # Each has its own idle run beside it: the error of a single one would count once per command.
+        seconds = sum(time(command) - time(idle) for command in commands)
         return seconds * 1e6 / total, max(peak_megabytes(setup.ours, *command) for command in commands)
 
     def replay(sequence, *flags):
