@@ -73,3 +73,41 @@ fn the_stored_facts_are_needed_and_hold() {
     let sequence = golden("variant.transformations");
     dir.morph(&["replay", "bare.spv", &sequence, "-o", "out.spv", "--no-skip"]).expect(1);
 }
+
+/// ClusterFuzz groups crashes by this text, and users' known entries hold it.
+#[test]
+fn each_reproducer_keeps_its_signatures() {
+    let dir = Folder::new();
+    for row in fs::read_to_string(golden("signatures.tsv")).unwrap().lines() {
+        let (name, signature) = row.split_once('\t').unwrap();
+        let said = dir.morph(&["check", &format!("@known/{name}")]).expect(3);
+        assert!(said.contains(&format!("\nsignature: {signature}\n")), "{name}: {said}");
+    }
+}
+
+#[test]
+fn a_stored_known_list_explains_its_reproducers() {
+    let dir = Folder::new();
+    let files = fs::read_dir(golden("known")).unwrap().map(|file| file.unwrap().path());
+    let modules: Vec<_> = files.filter(|file| file.extension().unwrap() == "spv").collect();
+    assert_eq!(modules.len(), 6);
+    for module in modules {
+        let list = ["--known", "none", "--known", &golden("known")];
+        let said = dir.morph(&[&["check", module.to_str().unwrap()], &list[..]].concat()).expect(3);
+        let name = module.file_stem().unwrap().display();
+        assert!(said.contains(&format!("\nknown: {name}\n")), "{said}");
+    }
+}
+
+#[test]
+fn a_stored_report_takes_in_another_sighting_of_its_bug() {
+    const REPORT: &str = "reports/naga_spv_result_wrong_opsdiv";
+    let dir = Folder::new();
+    fs::create_dir_all(dir.path(REPORT)).unwrap();
+    let stored = fs::read(golden(&format!("{REPORT}/report.json"))).unwrap();
+    dir.write(&format!("{REPORT}/report.json"), stored);
+    let said = dir.morph(&["triage", &golden(REPORT), "-o", "reports", "--known", "none"]).expect(3);
+    assert!(said.contains("1 in 1 report(s)") && !said.contains("new report"), "{said}");
+    let text = String::from_utf8(dir.read(&format!("{REPORT}/report.md"))).unwrap();
+    assert!(text.contains("Seen 2 time(s): `artifacts/sdiv_unsigned_type.spv`"), "{text}");
+}
