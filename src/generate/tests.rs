@@ -2,7 +2,8 @@ use super::*;
 use crate::{
     interp,
     ir::Module,
-    testing::{path, read_shader, spirv_val},
+    testing::{self, path, read_shader, spirv_val},
+    transform::{Replay, Rules},
 };
 use spirv::Op;
 
@@ -129,6 +130,49 @@ fn words_that_only_look_like_ids_are_left_alone() {
             assert_eq!(variant.verify(), Ok(()), "in {place}, seed {seed}");
             let kept = variant.module().insts().find(|inst| inst.is_unknown()).unwrap();
             assert!(kept.words_from(0).eq(numbers.iter().copied()), "in {place}, seed {seed}");
+        }
+    }
+}
+
+/// These shaders have a WorkgroupSize constant that transformations could take for a plain one.
+#[test]
+fn a_sequence_replays_word_for_word_under_both_rules() {
+    let (donors, crc32) = (embedded_donors(), read_shader(&path("corpus/seeds/crc32.spv")));
+    let every = Generator { max_transformations: 120, ..Generator::new(&donors) };
+    let only = |names: &[&str]| Generator {
+        only: names.iter().map(|name| Entry::named(name).unwrap()).collect(),
+        ..every.clone()
+    };
+    let globals = "OpEntryPoint GLCompute %main \"main\"
+        OpExecutionMode %main LocalSize 1 1 1
+        OpDecorate %size BuiltIn WorkgroupSize
+        %triple = OpTypeVector %uint 3
+        %size = OpConstantComposite %triple %uint_1 %uint_1 %uint_1";
+    let body = "%twice = OpIAdd %triple %size %size
+        %lane = OpCompositeExtract %uint %twice 0
+        %word = OpBitcast %int %lane
+        %p = OpAccessChain %ptr_word %data %int_0 %int_0
+        OpStore %p %word
+        OpReturn";
+    let module = testing::Names::default().assemble(&testing::shader(globals, body));
+    let small = Shader::new(module, Default::default()).unwrap();
+
+    for (original, generator) in [
+        (&crc32, &every),
+        (&small, &every),
+        (&small, &only(&["add_synonym"])),
+        (&small, &only(&["route_through_bits"])),
+    ] {
+        for seed in 0..6 {
+            let mut variant = original.clone();
+            let sequence = generator.generate(&mut variant, seed);
+            assert!(!sequence.is_empty());
+            for rules in [Rules::Strict, Rules::Lenient] {
+                let replay = Replay::all(original.clone(), &sequence, rules);
+                assert_eq!(replay.skipped, [], "seed {seed}, {rules:?}");
+                let words = replay.shader.module().to_words();
+                assert!(words == variant.module().to_words(), "seed {seed}, {rules:?}");
+            }
         }
     }
 }

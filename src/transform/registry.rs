@@ -2,11 +2,12 @@
 
 use super::{
     Context, FreshIds, Proposer, Refusal, Rules, Shader, Transformation, arithmetic, construct,
-    control, declare, function, hint, memory, reach, refusal::OrRefuse, shape, ssa, value,
+    context::Decorated, control, declare, function, hint, memory, reach, refusal::OrRefuse, shape,
+    ssa, value,
 };
 use crate::format::proto::Message;
 use rustc_hash::FxHashMap;
-use std::sync::LazyLock;
+use std::{cell::Cell, sync::LazyLock};
 
 /// Kinds with lower numbers are spirv-fuzz's.
 const FIRST_OWN_NUMBER: u32 = 1000;
@@ -28,7 +29,7 @@ pub enum Family {
     Ssa,
 }
 
-type Apply = fn(&mut Message, &mut Shader, Rules, &mut FreshIds) -> Result<(), Refusal>;
+type Apply = fn(&mut Message, &mut Shader, Origin, &mut FreshIds) -> Result<(), Refusal>;
 
 /// One kind of transformation.
 #[derive(Clone, Copy)]
@@ -133,23 +134,59 @@ impl Shader {
         rules: Rules,
         ids: &mut FreshIds,
     ) -> Result<(), Refusal> {
+        self.apply_from(Origin::Stored(rules), message, ids)
+    }
+
+    /// [`Shader::apply`] for a proposal, which must also replay to the same words under both rules.
+    pub(super) fn apply_new(
+        &mut self,
+        message: &mut Message,
+        ids: &mut FreshIds,
+    ) -> Result<(), Refusal> {
+        self.apply_from(Origin::Proposed, message, ids)
+    }
+
+    fn apply_from(
+        &mut self,
+        origin: Origin,
+        message: &mut Message,
+        ids: &mut FreshIds,
+    ) -> Result<(), Refusal> {
         let entry = Entry::for_message(message).or_refuse("this kind is not implemented")?;
         let unspent = ids.clone();
-        (entry.apply)(message, self, rules, ids).inspect_err(|_| *ids = unspent)
+        (entry.apply)(message, self, origin, ids).inspect_err(|_| *ids = unspent)
     }
+}
+
+/// Where a message comes from.
+#[derive(Clone, Copy)]
+enum Origin {
+    Stored(Rules),
+    Proposed,
 }
 
 fn apply<T: Transformation>(
     message: &mut Message,
     shader: &mut Shader,
-    rules: Rules,
+    origin: Origin,
     ids: &mut FreshIds,
 ) -> Result<(), Refusal> {
+    let (is_in_spirv_fuzz, rules_disagree) =
+        (message.number() < FIRST_OWN_NUMBER, Cell::new(false));
+    let (rules, decorated) = match origin {
+        Origin::Stored(Rules::Lenient) if is_in_spirv_fuzz => (Rules::Lenient, Decorated::Taken),
+        Origin::Stored(rules) => (rules, Decorated::Skipped),
+        Origin::Proposed if is_in_spirv_fuzz => (Rules::Strict, Decorated::Noted(&rules_disagree)),
+        Origin::Proposed => (Rules::Strict, Decorated::Skipped),
+    };
     let transformation = T::of_mut(message).or_refuse("the message is of another kind")?;
-    let cx = shader.context(rules);
+    let cx = Context { decorated, ..shader.context(rules) };
     transformation.complete(cx, &mut || ids.draw(&cx));
     require_fresh(cx, transformation.fresh_ids())?;
     let site = transformation.check(cx)?;
+    if rules_disagree.get() {
+        return Err(Refusal::new("lenient rules would take a decorated constant"));
+    }
     transformation.apply(site, &mut shader.edit());
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! What transformations work on.
 
-use super::{Context, Edit, Rules};
+use super::{Context, Edit, Rules, context::Decorated};
 use crate::{
     analysis::Analyses,
     facts::Facts,
@@ -84,6 +84,7 @@ impl Shader {
             analyses: &self.analyses,
             facts: &self.facts,
             rules,
+            decorated: Decorated::Skipped,
             options: self.options(),
         }
     }

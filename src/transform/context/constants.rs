@@ -6,6 +6,7 @@ use crate::{
     transform::refusal::{OrRefuse, Refusal},
 };
 use spirv::Op;
+use std::cell::Cell;
 
 /// Whether a constant's value matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +15,17 @@ pub enum Relevance {
     Relevant,
     /// Its uses may be pointed at any other value.
     Irrelevant,
+}
+
+/// What a search does with a constant that a decoration, such as WorkgroupSize or RelaxedPrecision,
+/// makes special. Only here can the rules change an effect, and not just refuse it.
+#[derive(Clone, Copy)]
+pub enum Decorated<'m> {
+    /// It takes it like any other, as spirv-fuzz does.
+    Taken,
+    Skipped,
+    /// It skips it, and sets this flag.
+    Noted(&'m Cell<bool>),
 }
 
 /// Refuses a type whose constants cannot be spelled out, or only at great length.
@@ -33,10 +45,18 @@ impl<'m> Context<'m> {
     ) -> Result<Inst<'m>, Refusal> {
         let fits = |constant: &Inst<'_>| {
             self.facts.is_irrelevant(*constant) == (relevance == Relevance::Irrelevant)
-                // A decoration such as WorkgroupSize or RelaxedPrecision makes it special.
-                && (!self.is_strict() || self.decorations(*constant).is_empty())
+                && !self.skips(*constant)
         };
         self.module.find_globals(like).find(fits).or_refuse("a constant that it needs is missing")
+    }
+
+    fn skips(self, constant: Inst<'_>) -> bool {
+        let is_skipped =
+            !matches!(self.decorated, Decorated::Taken) && !self.decorations(constant).is_empty();
+        if is_skipped && let Decorated::Noted(flag) = self.decorated {
+            flag.set(true);
+        }
+        is_skipped
     }
 
     /// The `OpConstant`, `OpConstantTrue` or `OpConstantFalse` with this value.

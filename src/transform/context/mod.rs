@@ -6,7 +6,7 @@ mod descriptor;
 mod operand;
 mod value;
 
-pub use constants::{Relevance, fits_constant};
+pub use constants::{Decorated, Relevance, fits_constant};
 pub use defined::is_total;
 pub use descriptor::Describe;
 pub use value::Value;
@@ -38,6 +38,7 @@ pub struct Context<'m> {
     /// The facts.
     pub facts: &'m Facts,
     pub(super) rules: Rules,
+    pub(super) decorated: Decorated<'m>,
     pub(super) options: crate::verify::Options,
 }
 

@@ -158,7 +158,7 @@ impl<'a> Proposer<'a> {
         let is_portable =
             !self.policy.for_spirv_fuzz || portable::replays_alike(&message, self.cx());
         require(is_portable, "spirv-fuzz would not replay it alike")?;
-        self.shader.apply(&mut message, Rules::Strict, self.ids)?;
+        self.shader.apply_new(&mut message, self.ids)?;
         self.applied.push(message);
         Ok(())
     }
