@@ -1,5 +1,6 @@
 //! A scalar at run time: its bits, and how far they can be trusted.
 
+use super::terms::Terms;
 use half::f16;
 use std::num::FpCategory;
 
@@ -9,7 +10,8 @@ bitflags::bitflags! {
     pub struct Taint: u8 {
         /// It could hold anything.
         const UNDEFINED = 1;
-        /// It depends on rounding, a special float, relaxed precision or the order of atomics.
+        /// It depends on rounding in some grouping of its arithmetic, a special float, relaxed
+        /// precision or the order of atomics.
         const INEXACT = 1 << 1;
         /// It depends on a NaN. Always comes with `INEXACT`.
         const NAN = 1 << 2;
@@ -17,8 +19,8 @@ bitflags::bitflags! {
         const ZERO_SIGN = 1 << 3;
         /// It is an output that nothing has stored to. Always comes with `UNDEFINED`.
         const UNWRITTEN = 1 << 4;
-        /// It depends on float arithmetic. Even if that was exact, a compiler may rearrange it
-        /// into some that is not.
+        /// It depends on float arithmetic. Even if that was exact, a compiler may replace it with
+        /// some that is not, such as a division.
         const FLOAT = 1 << 5;
         /// It is defined, but the interpreter cannot tell what it is.
         const UNKNOWN = Self::UNDEFINED.bits() | Self::INEXACT.bits();
@@ -41,23 +43,44 @@ impl Taint {
 }
 
 /// One scalar, pointer or image handle. A composite is its cells in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Cell {
     /// Zero above the width. They never depend on any taint.
     pub bits: u64,
     pub taint: Taint,
+    /// The float arithmetic that made it, which a compiler may regroup with what uses it.
+    pub terms: Terms,
 }
 
+const _: () = assert!(size_of::<Cell>() == 16);
+
+/// How a value was computed is no part of it.
+impl PartialEq for Cell {
+    fn eq(&self, other: &Cell) -> bool {
+        (self.bits, self.taint) == (other.bits, other.taint)
+    }
+}
+
+impl Eq for Cell {}
+
 impl Cell {
-    pub const UNDEFINED: Cell = Cell { bits: 0, taint: Taint::UNDEFINED };
-    pub const UNKNOWN: Cell = Cell { bits: 0, taint: Taint::UNKNOWN };
+    pub const UNDEFINED: Cell = Cell::new(0, Taint::UNDEFINED);
+    pub const UNKNOWN: Cell = Cell::new(0, Taint::UNKNOWN);
+
+    pub const fn new(bits: u64, taint: Taint) -> Cell {
+        Cell { bits, taint, terms: Terms::NONE }
+    }
 
     pub fn exact(bits: impl Into<u64>) -> Cell {
-        Cell { bits: bits.into(), taint: Taint::empty() }
+        Cell::new(bits.into(), Taint::empty())
     }
 
     pub fn tainted(self, more: Taint) -> Cell {
-        Cell { bits: self.bits, taint: self.taint | more }
+        Cell { taint: self.taint | more, ..self }
+    }
+
+    pub fn with_terms(self, terms: Terms) -> Cell {
+        Cell { terms, ..self }
     }
 
     /// Whether it certainly holds these bits.
@@ -154,7 +177,7 @@ impl Number {
             Some(FpCategory::Infinite | FpCategory::Subnormal) => other | Taint::INEXACT,
             Some(FpCategory::Normal) | None => other,
         };
-        Cell { bits, taint }
+        Cell::new(bits, taint)
     }
 
     /// The value that these words give, low word first.

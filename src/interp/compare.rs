@@ -2,6 +2,7 @@
 
 use super::{
     cell::Taint,
+    entries::{Pairing, Unpaired},
     outputs::{Outputs, Region, Stage, Word},
 };
 use std::{collections::BTreeSet, fmt};
@@ -37,22 +38,26 @@ impl fmt::Display for Difference {
     }
 }
 
-/// Compares by binding, location and built-in. A word that `expected` leaves undefined or
-/// unwritten may be anything, and a buffer that one side lacks is unchanged there.
+/// Compares by entry point, binding, location and built-in. A word that `expected` leaves undefined
+/// or unwritten may be anything, and a buffer that one side lacks is unchanged there.
 pub fn compare(expected: &Outputs, actual: &Outputs) -> Comparison {
-    let counts = (expected.stages.len(), actual.stages.len());
-    if counts.0 != counts.1 {
-        let place = "the number of entry points".into();
-        return Comparison::Different(Difference::new(place, counts.0, counts.1));
-    }
+    let Pairing { pairs, unpaired } = Pairing::of(&expected.stages, &actual.stages);
     let mut verdict = Comparison::Equal;
-    for (index, (expected, actual)) in expected.stages.iter().zip(&actual.stages).enumerate() {
-        let Some((mut difference, is_certain)) = worst_difference(expected, actual) else {
-            continue;
+    for Unpaired { kind, names: [wanted, found] } in unpaired {
+        let list = |names: &[&str]| match names {
+            [] => "none".into(),
+            _ => format!("`{}`", names.join("`, `")),
         };
-        if counts.0 > 1 {
-            difference.place = format!("entry point {index}, {}", difference.place);
+        let place = format!("the {kind} entry points that have no partner");
+        let difference = Difference::new(place, list(&wanted), list(&found));
+        if wanted.len() != found.len() {
+            return Comparison::Different(difference);
         }
+        verdict = Comparison::Unsure(format!("{difference}, which could pair in several ways"));
+    }
+    for [wanted, found] in pairs {
+        let Some((mut difference, is_certain)) = worst_difference(wanted, found) else { continue };
+        difference.place = expected.locate(wanted, difference.place);
         if is_certain {
             return Comparison::Different(difference);
         } else if verdict == Comparison::Equal {

@@ -170,6 +170,7 @@ impl<'a, 'm> Dispatch<'a, 'm> {
     fn outputs(&self, memory: &Memory<'_>, invocation: Option<&Invocation>) -> Stage {
         let is_fragment = self.entry.model() == Some(ExecutionModel::Fragment);
         let mut stage = Stage {
+            entry: self.entry.into(),
             discarded: is_fragment.then_some(memory.is_discarded),
             steering: memory.steering,
             ..Stage::default()

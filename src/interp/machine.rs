@@ -162,6 +162,7 @@ impl<'a, 'm> Machine<'a, 'm> {
             {
                 memory.image(step.inst, &o, value)?;
             }
+            _ if step.is_precise => o.evaluate_alone(value)?,
             _ => o.evaluate(value)?,
         }
         Ok(())
@@ -227,7 +228,7 @@ impl<'a, 'm> Machine<'a, 'm> {
     /// The first step of the block that a conditional branch or a switch goes to.
     fn choose(&mut self, step: &Step<'_>, args: &[Slot], it: &Invocation) -> Result<u32, Fault> {
         let (selector, targets) = args.split_first().ok_or(Fault::MALFORMED)?;
-        let Cell { bits, taint } = Value::new(*selector, &it.cells).lane(0);
+        let Cell { bits, taint, .. } = Value::new(*selector, &it.cells).lane(0);
         if !taint.is_empty() && targets.windows(2).any(|pair| pair[0].at != pair[1].at) {
             if taint.is_undefined() {
                 return Err(Fault::undefined("a branch on an undefined value", taint));

@@ -44,7 +44,7 @@ impl Pointer {
         Cell::exact(object << 52 | shape << 21 | u64::from(self.offset))
     }
 
-    fn of(Cell { bits, taint }: Cell) -> Result<Pointer, Fault> {
+    fn of(Cell { bits, taint, .. }: Cell) -> Result<Pointer, Fault> {
         if taint.is_undefined() {
             return Err(Fault::undefined("an undefined address", taint));
         }
@@ -184,18 +184,18 @@ impl<'a> Memory<'a> {
             let cells =
                 own.get(offset as usize..(offset + len) as usize).ok_or(Fault::MALFORMED)?;
             let taint = |cell: &Cell| (cell.taint | address.taint) - Taint::UNWRITTEN;
-            out.extend(cells.iter().map(|cell| Cell { bits: cell.bits, taint: taint(cell) }));
+            out.extend(cells.iter().map(|cell| Cell { taint: taint(cell), ..*cell }));
             return Ok(());
         }
         let granule = self.granule(object)?;
         shapes.scalars(shape, offset, &mut |at, number| {
-            let mut whole = Cell { bits: 0, taint: address.taint };
+            let mut whole = Cell::new(0, address.taint);
             for (shift, at) in (0..number.width).step_by(granule.width.into()).zip(at..u32::MAX) {
                 let part = self.read(object, at, manner, address.taint)?;
-                whole =
-                    Cell { bits: whole.bits | part.bits << shift, taint: whole.taint | part.taint };
+                whole = Cell { bits: whole.bits | part.bits << shift, ..part.tainted(whole.taint) };
             }
-            out.push(number.cell(whole.bits, whole.taint));
+            // A compiler may forward a store to this load, and regroup across the two.
+            out.push(number.cell(whole.bits, whole.taint).with_terms(whole.terms));
             Ok(())
         })
     }
@@ -223,7 +223,7 @@ impl<'a> Memory<'a> {
         shapes.scalars(shape, offset, &mut |at, number| {
             let whole = value.next().ok_or(Fault::MALFORMED)?;
             for (shift, at) in (0..number.width).step_by(granule.width.into()).zip(at..u32::MAX) {
-                let part = Cell { bits: whole.bits >> shift & granule.mask(), taint: whole.taint };
+                let part = Cell { bits: whole.bits >> shift & granule.mask(), ..*whole };
                 self.write(object, at, manner, part)?;
             }
             Ok(())

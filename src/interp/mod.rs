@@ -9,6 +9,7 @@ mod cell;
 mod compare;
 mod complete;
 mod dispatch;
+mod entries;
 mod fact_checks;
 mod globals;
 mod image;
@@ -26,6 +27,7 @@ mod races;
 mod real;
 mod sampling;
 mod shape;
+mod terms;
 #[cfg(test)]
 pub mod tests;
 mod verdict;

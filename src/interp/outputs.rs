@@ -2,6 +2,7 @@
 
 use super::{
     cell::{Cell, Taint},
+    entries::EntryName,
     interface::{Place, Port},
     json,
     verdict::{Fault, NoVerdict},
@@ -26,6 +27,8 @@ impl PartialEq for Outputs {
 /// The results of one entry point.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Stage {
+    /// Whose results these are.
+    pub entry: EntryName,
     /// The writable buffers and images, and the outputs that were stored to.
     pub regions: BTreeMap<Place, Region>,
     /// Only a fragment has this. A discarded one has no locations or built-ins.
@@ -90,7 +93,7 @@ impl Region {
         Region { words: words.collect(), before }
     }
 
-    pub(super) fn set(&mut self, port: &Port, Cell { bits, taint }: Cell) {
+    pub(super) fn set(&mut self, port: &Port, Cell { bits, taint, .. }: Cell) {
         let (first, count) = (port.word as usize, port.number.words());
         self.words.resize(self.words.len().max(first + count), Word::UNWRITTEN);
         for (word, shift) in self.words[first..first + count].iter_mut().zip([0, 32]) {
@@ -122,9 +125,14 @@ impl Outputs {
                 })?;
                 let behind = word.taint | stage.steering;
                 let fault = Fault::undefined("an output holds an undefined value", behind);
-                Some(fault.in_place(format!("word {index} of {place}")))
+                Some(fault.in_place(self.locate(stage, format!("word {index} of {place}"))))
             })
         })
+    }
+
+    /// Names a place in one of the stages, with its entry point if there are several.
+    pub(super) fn locate(&self, stage: &Stage, place: String) -> String {
+        if self.stages.len() > 1 { format!("{}, {place}", stage.entry) } else { place }
     }
 
     /// The outputs in the shape of the inputs, with `null` for a word that is not defined. Several

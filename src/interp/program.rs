@@ -4,6 +4,7 @@
 //! invocation's cells, and a call needs no frame of its own.
 
 use super::{
+    cell::Class,
     globals::Globals,
     inputs::Inputs,
     shape::Slot,
@@ -22,6 +23,8 @@ pub struct Step<'m> {
     args: Range<u32>,
     /// Whether what it computes or stores may have less precision than its type.
     pub is_relaxed: bool,
+    /// Whether NoContraction keeps it from being regrouped with other arithmetic.
+    pub is_precise: bool,
     /// Why it cannot run.
     pub fault: Option<Fault>,
 }
@@ -82,6 +85,9 @@ impl<'m> Program<'m> {
             result: result.unwrap_or(Slot::NONE),
             args: 0..0,
             is_relaxed: relaxed.covers(inst),
+            is_precise: result.is_ok_and(|slot| slot.number.class == Class::Float)
+                && (op.is_arithmetic() || op == Op::ExtInst)
+                && self.module.decoration(inst, Decoration::NoContraction).is_some(),
             fault: if inst.is_opaque() { Some(Fault::UNKNOWN) } else { result.err() },
         });
     }

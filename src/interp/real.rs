@@ -1,7 +1,9 @@
 //! Float arithmetic that notices when Vulkan would allow another result.
 
-use super::cell::{Cell, Number, Taint};
-use smallvec::SmallVec;
+use super::{
+    cell::{Cell, Number, Taint},
+    terms::Terms,
+};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 /// A float of some width, held exactly in an `f64`.
@@ -11,12 +13,13 @@ pub struct Real {
     pub number: Number,
     /// Without `ZERO_SIGN`, which no exact operation turns into more than another zero's sign.
     pub taint: Taint,
+    terms: Terms,
 }
 
 impl Real {
     pub fn of(cell: Cell, number: Number) -> Real {
         let taint = (cell.taint - Taint::ZERO_SIGN) | Taint::FLOAT;
-        Real { value: number.decode(cell.bits), number, taint }
+        Real { value: number.decode(cell.bits), number, taint, terms: cell.terms }
     }
 
     /// The nearest float to a value, which is inexact unless it is that value.
@@ -27,11 +30,24 @@ impl Real {
 
     pub fn cell(self) -> Cell {
         let taint = self.taint | Taint::ZERO_SIGN.when(self.value == 0.0);
-        self.number.cell(self.number.encode(self.value), taint)
+        self.number.cell(self.number.encode(self.value), taint).with_terms(self.terms)
     }
 
     pub fn tainted(self, more: Taint) -> Real {
         Real { taint: self.taint | more, ..self }
+    }
+
+    /// This value, which a compiler may compute as it would `other`.
+    pub fn with_terms_of(self, other: Real) -> Real {
+        Real { terms: other.terms, ..self }
+    }
+
+    /// The taint of a comparison. A compiler may move terms from one side to the other, which
+    /// matters only if that rounds and the two sides are close.
+    pub fn order_taint(self, other: Real) -> Taint {
+        let (terms, is_exact) = self.terms().plus(other.terms(), self.number);
+        let is_clear = is_exact || terms.is_dwarfed_by(self.value - other.value, self.number);
+        self.taint | other.taint | Taint::INEXACT.when(!is_clear)
     }
 
     /// A constant of the same width.
@@ -77,23 +93,20 @@ impl Real {
         self.exactly(libm::rint(self.value)).tainted(Taint::INEXACT.when(is_half))
     }
 
-    /// The sum of the products of pairs. It is exact only if it is so in any order.
+    /// The sum of the products of pairs, which an implementation adds in any order.
     pub fn dot(number: Number, pairs: impl Iterator<Item = (Real, Real)>) -> Real {
-        let terms: SmallVec<[Real; 4]> = pairs.map(|(a, b)| a * b).collect();
-        let sizes = terms.iter().map(|term| term.exactly(term.value.abs()));
-        let Some((sum, bound)) =
-            terms.iter().copied().reduce(Add::add).zip(sizes.clone().reduce(Add::add))
-        else {
-            return Real::of(Cell::UNDEFINED, number);
-        };
-        // No partial sum passes the bound, so none is rounded if no term has finer digits than it.
-        sum.tainted(sizes.map(|size| (bound + size).taint).collect())
+        pairs.map(|(a, b)| a * b).reduce(Add::add).unwrap_or(Real::of(Cell::UNDEFINED, number))
+    }
+
+    fn terms(self) -> Terms {
+        self.terms.covering(self.value)
     }
 
     /// A sum or product, of which `f64` lost `error`. Doubles need only be as precise as floats.
-    fn arithmetic(self, other: Real, value: f64, error: f64) -> Real {
-        let lost = error != 0.0 || f64::from(value as f32) != value;
-        self.exactly(value).tainted(other.taint | Taint::INEXACT.when(lost))
+    fn arithmetic(self, other: Real, value: f64, error: f64, regrouped: (Terms, bool)) -> Real {
+        let (terms, is_exact_regrouped) = regrouped;
+        let lost = error != 0.0 || f64::from(value as f32) != value || !is_exact_regrouped;
+        Real { terms, ..self.exactly(value) }.tainted(other.taint | Taint::INEXACT.when(lost))
     }
 }
 
@@ -104,7 +117,8 @@ impl Add for Real {
         let (a, b) = (self.value, other.value);
         let sum = a + b;
         let b_part = sum - a;
-        self.arithmetic(other, sum, (a - (sum - b_part)) + (b - b_part))
+        let error = (a - (sum - b_part)) + (b - b_part);
+        self.arithmetic(other, sum, error, self.terms().plus(other.terms(), self.number))
     }
 }
 
@@ -126,7 +140,7 @@ impl Mul for Real {
             64 => libm::fma(a, b, -(a * b)),
             _ => 0.0,
         };
-        self.arithmetic(other, a * b, error)
+        self.arithmetic(other, a * b, error, self.terms().times(other.terms(), self.number))
     }
 }
 

@@ -30,12 +30,15 @@ pub fn evaluate(o: &Operation<'_>, out: &mut Vec<Cell>) -> Result<(), Fault> {
 }
 
 pub fn resize(x: Real, to: Number) -> Real {
-    Real::rounded(x.value, to, x.taint)
+    Real::rounded(x.value, to, x.taint).with_terms_of(x)
 }
 
 /// Regroups bits into components of another width, low bits first.
 pub fn reinterpret(cells: &[Cell], from: Number, to: Number, out: &mut Vec<Cell>) {
-    if from.width >= to.width {
+    if from.width == to.width {
+        // A compiler sees through a cast to an integer and back.
+        out.extend(cells.iter().map(|cell| to.cell(cell.bits, cell.taint).with_terms(cell.terms)));
+    } else if from.width > to.width {
         for cell in cells {
             let shifts = (0..from.width).step_by(to.width.into());
             out.extend(shifts.map(|shift| to.cell(cell.bits >> shift, cell.taint)));

@@ -51,7 +51,7 @@ fn binary(op: Op, x: Real, y: Real) -> Cell {
         }
         _ => {
             let holds = compare(op, x.value.partial_cmp(&y.value));
-            return Cell::exact(holds).tainted(x.taint | y.taint);
+            return Cell::exact(holds).tainted(x.order_taint(y));
         }
     };
     result.cell()

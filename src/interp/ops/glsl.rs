@@ -17,8 +17,10 @@ pub fn evaluate(o: &Operation<'_>, op: GlslStd450Op, out: &mut Vec<Cell>) -> Res
         SAbs | SSign | UMin | SMin | UMax | SMax | UClamp | SClamp | FindILsb | FindSMsb
         | FindUMsb => out.extend(o.lanes().map(|lane| integer(o, op, lane))),
         Modf | ModfStruct => {
-            out.extend(a.reals().map(|x| x.exactly(libm::modf(x.value).0).cell()));
-            out.extend(a.reals().map(|x| x.exactly(libm::trunc(x.value)).cell()));
+            let whole = |x: Real| x.exactly(libm::trunc(x.value));
+            let fraction = |x: Real| x.exactly(libm::modf(x.value).0).with_terms_of(x - whole(x));
+            out.extend(a.reals().map(|x| fraction(x).cell()));
+            out.extend(a.reals().map(|x| whole(x).cell()));
         }
         Frexp | FrexpStruct => {
             let finite = |x: Real| x.tainted(Taint::UNDEFINED.when(!x.value.is_finite()));
@@ -31,9 +33,10 @@ pub fn evaluate(o: &Operation<'_>, op: GlslStd450Op, out: &mut Vec<Cell>) -> Res
             let (x, power) = (a.real(lane), o.arg(1).signed(lane).clamp(-9999, 9999) as i32);
             let value = libm::scalbn(x.value, power);
             // Outside the exponents of normal floats, results may be flushed or undefined.
-            let extreme = x.constant(libm::scalbn(1.0, power)).taint.is_inexact()
-                || (value == 0.0) != (x.value == 0.0);
+            let scale = x.constant(libm::scalbn(1.0, power));
+            let extreme = scale.taint.is_inexact() || (value == 0.0) != (x.value == 0.0);
             x.exactly(value)
+                .with_terms_of(x * scale)
                 .tainted(o.arg(1).lane(lane).taint | Taint::INEXACT.when(extreme))
                 .cell()
         })),
@@ -122,7 +125,7 @@ fn float(op: GlslStd450Op, x: Real, y: Real, z: Real) -> Option<Real> {
         Floor => x.exactly(libm::floor(v)),
         Ceil => x.exactly(libm::ceil(v)),
         Fract => x - x.exactly(libm::floor(v)),
-        FAbs => x.exactly(v.abs()),
+        FAbs => x.exactly(v.abs()).with_terms_of(x),
         FSign => x.exactly(if v == 0.0 { v } else { v.signum() }),
         Radians => x.roughly(v * (std::f64::consts::PI / 180.0)),
         Degrees => x.roughly(v * (180.0 / std::f64::consts::PI)),
@@ -153,7 +156,7 @@ fn float(op: GlslStd450Op, x: Real, y: Real, z: Real) -> Option<Real> {
         FMax | NMax => x.max(y),
         FClamp | NClamp => x.max(y).min(z).tainted(Taint::UNDEFINED.when(y.value > z.value)),
         FMix => x * (one - z) + y * z,
-        Step => x.exactly(if y.value < v { 0.0 } else { 1.0 }).tainted(y.taint),
+        Step => x.exactly(if y.value < v { 0.0 } else { 1.0 }).tainted(x.order_taint(y)),
         SmoothStep if v >= y.value => x.undefined().tainted(y.taint),
         SmoothStep => {
             let t = ((z - x) / (y - x)).max(x.constant(0.0)).min(one);

@@ -99,7 +99,7 @@ pub fn binary(op: Op, number: Number, a: Cell, b: Cell) -> Result<Cell, Fault> {
         AtomicSMax => sx.max(sy) as u64,
         _ => return Err(Fault::UNKNOWN),
     };
-    Ok(Cell { bits: bits & number.mask(), taint })
+    Ok(Cell::new(bits & number.mask(), taint))
 }
 
 /// Both halves of a result that is twice as wide as its operands.

@@ -16,9 +16,11 @@ use super::{
     cell::{Cell, Number, Taint},
     real::Real,
     shape::{ShapeId, Shapes, Slot},
+    terms::Terms,
     verdict::Fault,
 };
 use crate::ir::{Instruction, OpClass};
+use smallvec::SmallVec;
 use spirv::{GlslStd450Op, Op};
 
 /// An operand's value.
@@ -83,6 +85,19 @@ impl<'a> Operation<'a> {
 
     fn lanes(&self) -> std::ops::Range<usize> {
         0..self.result.len as usize
+    }
+
+    /// [`Operation::evaluate`], for an instruction that is regrouped neither with those that made
+    /// its operands nor with those that use its result.
+    pub fn evaluate_alone(&self, out: &mut Vec<Cell>) -> Result<(), Fault> {
+        let (mut cells, mut args) = (SmallVec::<[Cell; 8]>::new(), SmallVec::<[Slot; 3]>::new());
+        for (index, &slot) in self.args.iter().enumerate() {
+            args.push(Slot { at: cells.len() as u32, ..slot });
+            cells.extend(self.arg(index).cells.iter().map(|cell| cell.with_terms(Terms::NONE)));
+        }
+        Operation { args: &args, cells: &cells, ..*self }.evaluate(out)?;
+        out.iter_mut().for_each(|cell| cell.terms = Terms::NONE);
+        Ok(())
     }
 
     /// Appends the result's cells.

@@ -2,9 +2,11 @@
 
 mod comparing;
 mod corpus;
+mod entries;
 mod facts;
 mod inputs;
 mod learning;
+mod regrouping;
 mod verdicts;
 
 use super::*;

@@ -19,14 +19,14 @@ mod vertex;
 pub use device::Device;
 
 use crate::{
-    interp::{Inputs, Interface, NoVerdict, Outputs, Stage},
+    interp::{Inputs, Interface, NoVerdict, Outputs, Place, Stage},
     ir::{EntryPoint, Module},
 };
 use ash::vk;
 use descriptors::Resources;
 use job::Job;
 use pipeline::Shader;
-use spirv::ExecutionModel;
+use spirv::{BuiltIn, ExecutionModel};
 
 /// Why a module did not run on Vulkan.
 #[derive(Debug, thiserror::Error)]
@@ -83,6 +83,12 @@ impl Device {
             Some(ExecutionModel::Fragment) => vk::ShaderStageFlags::FRAGMENT,
             _ => return Err(unsupported("an entry point that is neither compute nor fragment")),
         };
+        for port in interface.ports(entry).iter().filter(|port| !port.is_output) {
+            if let Place::BuiltIn(builtin) = port.place {
+                let is_fed = self.feeds(builtin, inputs);
+                require(is_fed, format_args!("this input at {}", port.place))?;
+            }
+        }
         let job = Job::begin(self)?;
         let resources = Resources::bind(&job, entry.inst().module(), interface, inputs, stage)?;
         let shader = Shader::of_entry(&job, entry, inputs, stage)?;
@@ -97,6 +103,25 @@ impl Device {
         job.submit()?;
         let mut outputs = target.map_or(Ok(Stage::default()), |target| target.read(&job))?;
         outputs.regions.extend(resources.read(&job)?);
-        Ok(outputs)
+        Ok(Stage { entry: entry.into(), ..outputs })
+    }
+
+    /// Whether Vulkan promises a built-in input the value that the interpreter gives it.
+    fn feeds(&self, builtin: BuiltIn, inputs: &Inputs) -> bool {
+        use BuiltIn::*;
+        let place = Place::BuiltIn(builtin);
+        let is_default = inputs.words(place) == Inputs::default().words(place);
+        match builtin {
+            // Both compute these from the dispatch, whatever the inputs say.
+            NumWorkgroups | WorkgroupId | LocalInvocationId | LocalInvocationIndex
+            | GlobalInvocationId => true,
+            // One triangle covers a pixel of one sample, in one view on one device.
+            FragCoord | FrontFacing | HelperInvocation | SampleId | SampleMask | PrimitiveId
+            | ViewIndex | DeviceIndex => is_default,
+            SamplePosition => is_default && self.limits.standard_sample_locations == vk::TRUE,
+            // A triangle has no PointCoord, and the vertex shader writes no Layer, ViewportIndex or
+            // distances. The rest belong to other stages, or the device chooses them.
+            _ => false,
+        }
     }
 }

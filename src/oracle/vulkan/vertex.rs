@@ -31,11 +31,10 @@ pub fn feeder(
     let mut stores = Vec::new();
     for ports in ports.chunk_by(|a, b| a.variable == b.variable) {
         for &Port { place, number, .. } in ports {
-            let can_feed = match place {
-                Place::Location(location) => location < locations && number.width >= 32,
-                _ => inputs.words(place) == Inputs::default().words(place),
-            };
-            require(can_feed, format_args!("this input at {place}"))?;
+            if let Place::Location(location) = place {
+                let can_feed = location < locations && number.width >= 32;
+                require(can_feed, format_args!("this input at {place}"))?;
+            }
         }
         if matches!(ports[0].place, Place::Location(_)) {
             stores.push(writer.output(fragment, ports)?);

@@ -118,6 +118,17 @@ fn stage_inputs_of_every_shape_agree() {
 }
 
 #[test]
+fn the_built_ins_that_are_fed_agree() {
+    let source = "layout(location = 0) out vec4 colour;
+        layout(location = 1) out ivec4 numbers;
+        void main() {
+            colour = gl_FragCoord + gl_SamplePosition.xyxy;
+            numbers = ivec4(gl_FrontFacing, gl_HelperInvocation, gl_SampleID, gl_SampleMaskIn[0]);
+        }";
+    assert_eq!(agree_on_glsl("frag", source, "").stages[0].regions.len(), 2);
+}
+
+#[test]
 fn a_discarded_fragment_agrees() {
     for exit in ["discard", "demote"] {
         let source = format!(
@@ -192,6 +203,14 @@ fn what_cannot_run_is_refused_before_it_reaches_the_driver() {
         ),
         ("comp", "void main() {}", r#"{"groups": [4000000000, 1, 1]}"#, "workgroups"),
         ("comp", "layout(local_size_x = 1024, local_size_y = 1024) in; void main() {}", "", "size"),
+        ("frag", "void main() { vec2 at = gl_PointCoord; }", "", "PointCoord"),
+        (
+            "comp",
+            "#extension GL_KHR_shader_subgroup_basic : enable
+             void main() { uint size = gl_SubgroupSize; }",
+            r#"{"builtins": [{"name": "SubgroupSize", "words": [3]}]}"#,
+            "SubgroupSize",
+        ),
         ("frag", "void main() { gl_FragDepth = 0.5; }", "", "FragDepth"),
         (
             "frag",

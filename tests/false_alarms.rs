@@ -1,0 +1,73 @@
+//! Correct compilers must not be blamed, and faulty ones must still be caught on the same shaders.
+
+#![cfg(all(feature = "cli", unix))]
+#![allow(clippy::unwrap_used, clippy::expect_used)]
+
+mod common;
+
+use common::{Folder, Ran, data};
+use std::{fs, process::Command};
+
+/// The exit status for a new finding.
+const FINDING: i32 = 3;
+
+/// A folder in which `a.spv` is built from a source in `tests/data/faults`, beside its inputs.
+fn built(source: &str) -> Folder {
+    let (dir, path) = (Folder::new(), data(&format!("faults/{source}")));
+    let (name, extension) = path.rsplit_once('.').unwrap();
+    let tool = if extension == "spvasm" { "spirv-as" } else { "glslangValidator" };
+    let args = ["--target-env", "vulkan1.1", &path, "-o", "a.spv"];
+    let output = Command::new(tool).args(args).current_dir(dir.path("")).output();
+    assert!(output.expect("run the tests with scripts/test").status.success());
+    if let Ok(inputs) = fs::read(format!("{name}.inputs.json")) {
+        dir.write("a.inputs.json", inputs);
+    }
+    dir
+}
+
+/// Checks `a.spv` with a compiler that applies a sed script to its listing.
+fn check_edited(dir: &Folder, script: &str) -> Ran {
+    let compiler = format!("sh '{}' '{script}' {{in}} {{out}}", data("faults/edit"));
+    dir.morph(&["check", "a.spv", "--compiler", &compiler])
+}
+
+#[test]
+fn entry_points_may_be_listed_in_another_order() {
+    let dir = built("entry_order_kernels.spvasm");
+    let said = dir.morph(&["check", "a.spv", "--naga"]).expect(0);
+    assert!(!said.contains("wrong result") && !said.contains("no verdict"), "{said}");
+
+    let swap = r#"s/"main"/"was"/; s/"other"/"main"/; s/"was"/"other"/"#;
+    let said = check_edited(&dir, swap).expect(FINDING);
+    assert!(said.contains("compute entry point `other`, word 0"), "{said}");
+}
+
+#[test]
+fn a_campaign_reports_nothing_about_the_order_of_functions() {
+    let dir = built("entry_order_clean.spvasm");
+    let campaign = ["campaign", "a.spv", "--naga", "--runs", "100", "--seed", "1", "-j", "1"];
+    let said = dir.morph(&[&campaign[..], &["-o", "out", "--json"]].concat()).expect(0);
+    assert!(!said.contains("wrong result"), "{said}");
+}
+
+#[test]
+fn a_sum_may_be_regrouped() {
+    let dir = built("reassoc.comp");
+    let said = dir.morph(&["check", "a.spv", "--compiler", "spirv-opt -O {in} -o {out}"]).expect(0);
+    assert!(said.contains("a difference that Vulkan permits"), "{said}");
+    #[cfg(feature = "vulkan")]
+    dir.morph(&["check", "a.spv", "--vulkan"]).expect(0);
+}
+
+#[test]
+fn a_sum_that_is_exact_in_every_grouping_is_still_judged() {
+    let said = check_edited(&built("dyadic_sum.comp"), "s/OpFAdd/OpFSub/").expect(FINDING);
+    assert!(said.contains("wrong result"), "{said}");
+}
+
+#[test]
+#[cfg(feature = "vulkan")]
+fn the_driver_is_not_blamed_for_an_input_that_it_was_not_given() {
+    let said = built("point_coord.frag").morph(&["check", "a.spv", "--vulkan"]).expect(0);
+    assert!(said.contains("built-in PointCoord"), "{said}");
+}
