@@ -37,9 +37,9 @@ impl Real {
         Real { taint: self.taint | more, ..self }
     }
 
-    /// This value, which a compiler may compute as it would `other`.
+    /// This value, which a compiler may compute as it would `other`, and so is no more exact.
     pub fn with_terms_of(self, other: Real) -> Real {
-        Real { terms: other.terms, ..self }
+        Real { terms: other.terms, ..self }.tainted(other.taint & Taint::INEXACT)
     }
 
     /// The taint of a comparison. A compiler may move terms from one side to the other, which
@@ -103,12 +103,19 @@ impl Real {
     }
 
     /// A sum or product, of which `f64` lost `error`. Doubles need only be as precise as floats.
-    fn arithmetic(self, other: Real, value: f64, error: f64, regrouped: (Terms, bool)) -> Real {
-        let (terms, is_exact_regrouped) = regrouped;
-        let lost = error != 0.0 || f64::from(value as f32) != value || !is_exact_regrouped;
-        Real { terms, ..self.exactly(value) }.tainted(other.taint | Taint::INEXACT.when(lost))
+    fn arithmetic(self, other: Real, value: f64, error: f64, combine: Combine) -> Real {
+        let lost = error != 0.0 || f64::from(value as f32) != value;
+        let result = self.exactly(value).tainted(other.taint | Taint::INEXACT.when(lost));
+        if result.taint.is_inexact() {
+            return result;
+        }
+        let (terms, is_exact) = combine(self.terms(), other.terms(), self.number);
+        Real { terms, taint: result.taint | Taint::INEXACT.when(!is_exact), ..result }
     }
 }
+
+/// [`Terms::plus`] or [`Terms::times`].
+type Combine = fn(Terms, Terms, Number) -> (Terms, bool);
 
 impl Add for Real {
     type Output = Real;
@@ -118,7 +125,7 @@ impl Add for Real {
         let sum = a + b;
         let b_part = sum - a;
         let error = (a - (sum - b_part)) + (b - b_part);
-        self.arithmetic(other, sum, error, self.terms().plus(other.terms(), self.number))
+        self.arithmetic(other, sum, error, Terms::plus)
     }
 }
 
@@ -140,7 +147,7 @@ impl Mul for Real {
             64 => libm::fma(a, b, -(a * b)),
             _ => 0.0,
         };
-        self.arithmetic(other, a * b, error, self.terms().times(other.terms(), self.number))
+        self.arithmetic(other, a * b, error, Terms::times)
     }
 }
 

@@ -58,6 +58,9 @@ impl Terms {
         }
         let bits = value.abs().to_bits();
         let grain = (bits >> 52) as i32 - 1075 + (bits | 1 << 52).trailing_zeros() as i32;
+        if grain >= i32::from(self.grain) && value.abs() <= f64::from(self.size) {
+            return self;
+        }
         let size = value.abs().max(self.size.into());
         Terms::new(size, grain.min(self.grain.into()), self.reach.into(), self.form)
     }
