@@ -45,9 +45,14 @@ fn entry_points_may_be_listed_in_another_order() {
 #[test]
 fn a_campaign_reports_nothing_about_the_order_of_functions() {
     let dir = built("entry_order_clean.spvasm");
-    let campaign = ["campaign", "a.spv", "--naga", "--runs", "100", "--seed", "1", "-j", "1"];
-    let said = dir.morph(&[&campaign[..], &["-o", "out", "--json"]].concat()).expect(0);
-    assert!(!said.contains("wrong result"), "{said}");
+    let swap = ["generate", "a.spv", "--only", "swap_two_functions", "--max-transformations", "1"];
+    dir.morph(&[&swap[..], &["--seed", "1", "-o", "swapped.spv"]].concat()).expect(0);
+    assert!(dir.read("swapped.spv") != dir.read("a.spv"));
+    dir.morph(&["check", "swapped.spv", "--naga"]).expect(0);
+
+    let campaign = ["campaign", "a.spv", "--naga", "--runs", "20", "--seed", "1", "-j", "1"];
+    let said = dir.morph(&[&campaign[..], &["-o", "out"]].concat()).expect(0);
+    assert!(said.contains("compared, and equal") && said.contains("\n0 finding(s)"), "{said}");
 }
 
 #[test]
