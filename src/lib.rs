@@ -28,12 +28,45 @@ mod generate;
 
 mod interp;
 
-mod oracle;
+mod panics;
+
+#[cfg(feature = "cli")]
+mod process;
+
+mod execute;
+
+mod case;
+
+mod check;
+
+mod compilers;
+
+mod known;
+
+mod reduce;
+
+mod excise;
+
+mod status;
+
+mod session;
 
 mod harness;
 
 #[cfg(feature = "cli")]
-mod reduce;
+mod failure;
+
+#[cfg(feature = "cli")]
+mod files;
+
+#[cfg(feature = "cli")]
+mod jobs;
+
+#[cfg(feature = "cli")]
+mod triage;
+
+#[cfg(feature = "cli")]
+mod campaign;
 
 #[cfg(feature = "cli")]
 mod cli;
@@ -41,8 +74,9 @@ mod cli;
 #[cfg(test)]
 mod testing;
 
+pub use case::Input;
+pub use check::{Compiler, Rejection, Stages};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main;
-pub use harness::{Harness, Input, parse_anything};
-pub use oracle::{Compiler, Rejection, Stages};
+pub use harness::{Harness, parse_anything};

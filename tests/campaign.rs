@@ -5,14 +5,11 @@
 
 mod common;
 
-use common::{Folder, Ran};
+use common::{Folder, Ran, signal, wait_until};
 use serde_json::{Value, json};
 use std::{
     fs,
-    os::unix::fs::PermissionsExt,
     process::{Child, Command, Stdio},
-    thread,
-    time::Duration,
 };
 
 const SHADER: &str = "it's a \"shader\".spv";
@@ -34,8 +31,7 @@ fn set_up(script: &str) -> Folder {
     let dir = Folder::new();
     compile(&dir, "layout(binding = 0) buffer B { int x, y; }; void main() { x = y + 4321; }");
     dir.write("original", dir.read(SHADER));
-    dir.write("my fake", format!("#!/bin/sh\nhere=$(dirname \"$0\")\n{script}\n"));
-    fs::set_permissions(dir.path("my fake"), fs::Permissions::from_mode(0o755)).unwrap();
+    dir.script("my fake", &format!("here=$(dirname \"$0\")\n{script}"));
     fs::create_dir(dir.path("tmp 'dir'")).unwrap();
     dir
 }
@@ -66,15 +62,6 @@ fn finding(dir: &Folder, args: &[&str]) -> String {
     assert!(dir.path(summary["findings"][0]["report"].as_str().unwrap()).is_dir());
     assert_eq!(dir.list("tmp 'dir'"), [""; 0]);
     summary["findings"][0]["signature"].as_str().unwrap().to_owned()
-}
-
-#[track_caller]
-fn wait_until(what: &str, holds: impl Fn() -> bool) {
-    let held = (0..6000).any(|_| {
-        thread::sleep(Duration::from_millis(20));
-        holds()
-    });
-    assert!(held, "{what} never happened");
 }
 
 /// Waits until the processes whose ids the fake wrote to `pids` are dead.
@@ -249,18 +236,17 @@ fn stuck_in_triage(dir: &Folder, args: &[&str]) -> Child {
 fn a_signal_loses_nothing_and_leaves_no_child() {
     let stick = r#"if [ -e "$here/stick" ] && [ -e "$here/out/cases/run-000000.case" ]; then
         sleep 600 & echo $$ $! > "$here/pids"; touch "$here/stuck"; wait; fi"#;
-    for signal in ["-INT", "-TERM", "-KILL"] {
+    for name in ["-INT", "-TERM", "-KILL"] {
         let dir = set_up(&format!("{ON_VARIANTS}\n{stick}\nkill -SEGV $$"));
         let args = ["--compiler", FAKE, "--runs", "3", "--jobs", "1", "--timeout", "300"];
         let child = stuck_in_triage(&dir, &args);
         campaign(&dir, &args).fails_with("another campaign is using this folder");
 
-        let kill = format!("kill {signal} {}", child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        signal(&child, name);
         let ran = Ran(child.wait_with_output().unwrap());
         expect_no_children(&dir);
         wait_until("the removal of scratch folders", || dir.list("tmp 'dir'").is_empty());
-        if signal != "-KILL" {
+        if name != "-KILL" {
             let summary = summary(ran, 3);
             assert_eq!(summary["interrupted"], true);
             assert_eq!(summary["findings"][0]["case"], "out/cases/run-000000.case");

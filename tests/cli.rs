@@ -54,7 +54,7 @@ fn each_of_many_variants_is_the_one_that_its_seed_gives() {
     dir.morph(&[&common[..], &["--seed", "7", "--count", "3", "--out-dir", "new/many"]].concat())
         .expect(0);
     dir.morph(&[&common[..], &["--seed", "9", "-o", "one.spv"]].concat()).expect(0);
-    assert_eq!(dir.list("new/many").len(), 6);
+    assert_eq!(dir.list("new/many").len(), 9);
     assert!(dir.read("new/many/gcd-9.spv") == dir.read("one.spv"));
 }
 
@@ -70,7 +70,7 @@ fn variants_are_the_same_for_any_number_of_jobs() {
         let read = |name: String| (fs::read(dir.path("out").join(&name)).ok(), name);
         (said, dir.list("out").into_iter().map(read).collect::<Vec<_>>())
     };
-    for (obstacle, files) in [(None, 14), (Some("out/gcd-2.spv"), 5)] {
+    for (obstacle, files) in [(None, 21), (Some("out/gcd-2.spv"), 7)] {
         let alone = run("1", obstacle);
         assert_eq!(alone.1.len(), files);
         assert!(run("3", obstacle) == alone && run("16", obstacle) == alone);

@@ -5,25 +5,10 @@
 
 mod common;
 
-use common::{Folder, Ran, data};
-use std::{fs, process::Command};
+use common::{Folder, Ran, built, data};
 
 /// The exit status for a new finding.
 const FINDING: i32 = 3;
-
-/// A folder in which `a.spv` is built from a source in `tests/data/faults`, beside its inputs.
-fn built(source: &str) -> Folder {
-    let (dir, path) = (Folder::new(), data(&format!("faults/{source}")));
-    let (name, extension) = path.rsplit_once('.').unwrap();
-    let tool = if extension == "spvasm" { "spirv-as" } else { "glslangValidator" };
-    let args = ["--target-env", "vulkan1.1", &path, "-o", "a.spv"];
-    let output = Command::new(tool).args(args).current_dir(dir.path("")).output();
-    assert!(output.expect("run the tests with scripts/test").status.success());
-    if let Ok(inputs) = fs::read(format!("{name}.inputs.json")) {
-        dir.write("a.inputs.json", inputs);
-    }
-    dir
-}
 
 /// Checks `a.spv` with a compiler that applies a sed script to its listing.
 fn check_edited(dir: &Folder, script: &str) -> Ran {

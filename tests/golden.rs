@@ -106,7 +106,8 @@ fn a_stored_report_takes_in_another_sighting_of_its_bug() {
     fs::create_dir_all(dir.path(REPORT)).unwrap();
     let stored = fs::read(golden(&format!("{REPORT}/report.json"))).unwrap();
     dir.write(&format!("{REPORT}/report.json"), stored);
-    let said = dir.morph(&["triage", &golden(REPORT), "-o", "reports", "--known", "none"]).expect(3);
+    let said =
+        dir.morph(&["triage", &golden(REPORT), "-o", "reports", "--known", "none"]).expect(3);
     assert!(said.contains("1 in 1 report(s)") && !said.contains("new report"), "{said}");
     let text = String::from_utf8(dir.read(&format!("{REPORT}/report.md"))).unwrap();
     assert!(text.contains("Seen 2 time(s): `artifacts/sdiv_unsigned_type.spv`"), "{text}");

@@ -5,8 +5,8 @@
 
 mod common;
 
-use common::{Folder, Ran, data};
-use std::{fs, os::unix::fs::PermissionsExt};
+use common::{Folder, Ran, data, signal, wait_until};
+use std::{fs, process::Stdio};
 
 const GCD: &str = "conformance/shaders/gcd.spv";
 const LONG: &str = "conformance/long/01.gcd.transformations";
@@ -26,11 +26,6 @@ fn known(name: &str) -> String {
 
 fn text(dir: &Folder, name: &str) -> String {
     String::from_utf8(dir.read(name)).unwrap()
-}
-
-fn script(dir: &Folder, name: &str, body: &str) {
-    dir.write(name, format!("#!/bin/sh\n{body}\n"));
-    fs::set_permissions(dir.path(name), fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 /// A list `blank` that replaces every embedded entry by one that matches nothing.
@@ -59,9 +54,7 @@ fn variants_of_five_bugs_give_five_reports_and_then_five_known_entries() {
             ["--seed", "1", "--count", "2", "--max-transformations", "6", "--out-dir", "in"];
         dir.morph(&[&["generate", &known(bug)], &options[..]].concat()).expect(0);
         if let Ok(inputs) = fs::read(known(bug).replace(".spv", ".inputs.json")) {
-            ["", "-1", "-2"]
-                .iter()
-                .for_each(|n| dir.write(&format!("in/{bug}{n}.inputs.json"), &inputs));
+            dir.write(&format!("in/{bug}.inputs.json"), &inputs);
         }
     }
     let said = dir
@@ -134,7 +127,8 @@ fn what_is_known_gone_or_damaged_is_marked() {
     dir.morph(&["triage", "in", "-o", "out", "--known", "nowhere"]).fails_with("nowhere");
     fs::create_dir(dir.path("bad")).unwrap();
     dir.write("bad/typo.json", "{");
-    dir.morph(&["check", &data(GCD), "--known", "bad"]).fails_with("known entry typo");
+    dir.morph(&["check", &data(GCD), "--known", "bad"])
+        .fails_with("bad/typo.json: known entry typo");
 }
 
 #[test]
@@ -142,8 +136,7 @@ fn a_crash_or_a_hang_of_the_child_is_reported_and_the_rest_goes_on() {
     // The compiler's parent is the child that triage starts for the artifact.
     for (signal, what) in [("ABRT", "SIGABRT"), ("STOP", "time-out")] {
         let dir = Folder::new();
-        script(
-            &dir,
+        dir.script(
             "cc",
             &format!("[ $(wc -c < \"$1\") -gt 1000 ] && kill -{signal} $PPID\nexit 0"),
         );
@@ -176,7 +169,7 @@ fn shrinkable() -> Folder {
     dir.morph(&[&data(GCD), "-o", "short.spv", "--replay", &data(LONG), "--replay-range=60"])
         .expect(0);
     let count = "count() { spirv-dis \"$1\" | grep -c OpConstant; }";
-    script(&dir, "more constants", &format!("{count}\n[ $(count \"$2\") -gt $(count \"$1\") ]"));
+    dir.script("more constants", &format!("{count}\n[ $(count \"$2\") -gt $(count \"$1\") ]"));
     dir
 }
 
@@ -223,7 +216,7 @@ fn shrink_refuses_a_test_that_cannot_guide_it() {
 #[test]
 fn shrink_holds_on_to_a_finding_of_an_oracle_and_reduces_the_module() {
     let (dir, gcd) = (shrinkable(), data(GCD));
-    script(&dir, "cc", "! spirv-dis \"$1\" | grep -q 'OpBranchConditional %\\(true\\|false\\)'");
+    dir.script("cc", "! spirv-dis \"$1\" | grep -q 'OpBranchConditional %\\(true\\|false\\)'");
     let options = ["-o", "a.spv", "--compiler", "./cc {in}", "--reduce", "small.spv"];
     let said = dir.morph(&[&["shrink", &gcd, &data(LONG)], &options[..]].concat()).expect(0);
     assert!(said.contains("signature: cc/compile: rejected"), "{said}");
@@ -231,4 +224,41 @@ fn shrink_holds_on_to_a_finding_of_an_oracle_and_reduces_the_module() {
     for module in ["a.spv", "small.spv"] {
         dir.morph(&["check", module, "--compiler", "./cc {in}"]).expect(3);
     }
+}
+
+#[test]
+fn shrink_refuses_a_bad_output_before_its_first_test() {
+    let (dir, gcd) = (shrinkable(), data(GCD));
+    dir.script("note", "touch tested");
+    for (output, cause) in [
+        (&["-o", "nowhere/a.spv"][..], "nowhere/a.spv"),
+        (&["-o", "short.spv"], "short.transformations: this is an input"),
+        (&["-o", "a.spv", "--reduce", "nowhere/b.spv"], "nowhere/b.spv"),
+        (&["-o", "a.spv", "--reduce", "a.spv"], "two outputs"),
+    ] {
+        let shrink = ["shrink", &gcd, "short.transformations"];
+        dir.morph(&[&shrink[..], output, &["--", "./note"]].concat()).fails_with(cause);
+    }
+    let form = [&gcd, "-o", "nowhere/a.spv", "--shrink=short.transformations", "./note"];
+    dir.morph(&form).fails_with("nowhere/a.spv");
+    assert!(!dir.path("tested").exists() && !dir.path("a.spv").exists());
+}
+
+#[test]
+fn shrink_keeps_its_progress_at_a_signal() {
+    let (dir, gcd) = (shrinkable(), data(GCD));
+    // The first three tests pass through, and the fourth waits for the signal.
+    let wait = "touch waiting; until [ -e signalled ]; do sleep 0.05; done";
+    let count = format!("echo >> runs; [ $(wc -l < runs) -lt 4 ] || {{ {wait}; }}");
+    dir.script("slow", &format!("{count}\nexec './more constants' \"$@\""));
+    let args = ["shrink", &gcd, "short.transformations", "-o", "a.spv", "--", "./slow", &gcd];
+    let child = dir.command(&args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    wait_until("the fourth test", || dir.path("waiting").exists());
+    signal(&child, "-INT");
+    dir.write("signalled", "");
+    let said = Ran(child.wait_with_output().unwrap()).expect(0);
+    assert!(said.contains("a.spv: 30 of 60") && said.contains("interrupted"), "{said}");
+    let again =
+        ["shrink", &gcd, "a.transformations", "-o", "b.spv", "--", "./more constants", &gcd];
+    assert!(dir.morph(&again).expect(0).contains("b.spv: 1 of 30"));
 }

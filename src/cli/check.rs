@@ -1,13 +1,17 @@
 //! `spirv-morph check`.
 
 use super::{
-    Status,
-    failure::{Failure, say},
-    load::{KnownArgs, Sources},
+    options::{KnownArgs, SubjectArgs},
     shader::ShaderArgs,
-    subject::SubjectArgs,
 };
-use crate::oracle::{Compiler, Judge, Naga, Outcome, Traits};
+use crate::{
+    check::Outcome,
+    execute::Validation,
+    failure::{Failure, InFile, Status, say},
+    files::Sources,
+    known::Traits,
+    session::{Session, Tolerance},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,18 +29,20 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Status {
         let (shader, inputs) = self.shader.load(Sources::default())?;
-        let outside = self.subject.open(Default::default())?;
-        let compiler = outside.as_deref().map_or(&Naga as &dyn Compiler, |outside| outside);
-        let (_, verdict) = Judge::start(&shader, inputs, Some(compiler), &self.known.list()?);
-        outside.iter().try_for_each(|outside| outside.health())?;
+        Validation::admit(shader.module()).in_file(&self.shader.input)?;
+        let compiler = self.subject.open(Default::default())?;
+        let session = Session::new(compiler, self.known.list()?, Tolerance::None);
+        let verdict = session.start(&shader, inputs).verdict;
+        session.health()?;
 
         if self.traits {
-            Traits::of(shader.module(), shader.analyses())
+            Traits::among(shader.module(), shader.analyses(), |_| true)
                 .iter()
                 .for_each(|name| say(format_args!("trait: {name}")));
         }
         say(format_args!("{:<22} pass", "morph/verify"));
-        for (check, outcome) in &verdict.outcomes {
+        for (check, outcome) in verdict.outcomes() {
+            let check = check.to_string();
             match outcome {
                 Outcome::Pass => say(format_args!("{check:<22} pass")),
                 Outcome::NoVerdict(reason) => {

@@ -1,21 +1,21 @@
 //! spirv-fuzz's command line, so that scripts written for it keep working.
 
 use super::{
-    Status,
-    failure::InFile,
-    generate::{announce, any_seed, variant},
-    load::{Sources, ValidatorArgs},
-    output::Output,
+    generate::{announce, variant},
+    options::ValidatorArgs,
     replay::{Checking, replay, summarise},
-    shrink::Job,
-    user_test::UserTest,
 };
 use crate::{
+    check::{Compiler, Finding},
+    compilers::Naga,
+    failure::{InFile, Status},
+    files::{Output, Sources},
     format,
-    generate::{Generator, Strategy, embedded_donors, render_red},
+    generate::{Generator, Strategy, any_seed, embedded_donors, render_red},
     ir::Version,
-    oracle::Finding,
-    transform::{Rules, Shader, Target},
+    jobs::stop_on_signals,
+    transform::{Features, Rules, Shader},
+    triage::{ShrinkJob, UserTest},
 };
 use std::{ffi::OsString, path::PathBuf};
 
@@ -83,7 +83,7 @@ enum FuzzingTarget {
 impl Args {
     pub fn run(self) -> Status {
         let (input, path) = (self.input.unwrap_or_default(), self.output.unwrap_or_default());
-        let mut sources = Sources::validating(self.validator);
+        let mut sources = Sources::validating(self.validator.options());
         let original = sources.shader(&input)?.shader;
 
         if self.force_render_red {
@@ -92,13 +92,11 @@ impl Args {
                 .map_err(|invalid| Finding::invalid_variant(&invalid))?;
             Output::default().with(path, red.module().to_bytes()).write(&sources)
         } else if let Some(sequence) = &self.shrink {
-            let job = Job::new(
-                &original,
-                sources.sequence(sequence)?,
-                Rules::Lenient,
-                self.shrinker_step_limit,
-            )?;
-            let test = UserTest::new(self.test, self.shrinker_temp_file_prefix)?;
+            let (sequence, limit) = (sources.sequence(sequence)?, self.shrinker_step_limit);
+            ShrinkJob::rehearse(&path, &sources)?;
+            let stop = stop_on_signals()?;
+            let job = ShrinkJob::new(&original, sequence, Rules::Lenient, limit, &stop)?;
+            let test = UserTest::new(self.test, self.shrinker_temp_file_prefix, stop.clone())?;
             job.with_command(&test, &path)?.0.write(&sources)
         } else if let Some(sequence) = &self.replay {
             let sequence = sources.sequence(sequence)?;
@@ -122,9 +120,9 @@ impl Args {
             let donors =
                 self.donors.map_or_else(|| Ok(embedded_donors()), |path| sources.donors(&path))?;
             let generator = Generator {
-                target: match self.fuzzing_target {
-                    FuzzingTarget::SpirV => Target::Any,
-                    FuzzingTarget::Wgsl => Target::Naga,
+                features: match self.fuzzing_target {
+                    FuzzingTarget::SpirV => Features::all(),
+                    FuzzingTarget::Wgsl => Naga.features(),
                 },
                 all_passes: self.enable_all_passes,
                 strategy: Some(self.repeated_pass_strategy),

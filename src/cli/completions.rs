@@ -1,6 +1,7 @@
 //! `spirv-morph completions`.
 
-use super::{Cli, Status, failure::say};
+use super::Cli;
+use crate::failure::{Status, say};
 use clap::CommandFactory;
 use clap_complete::Shell;
 

@@ -1,23 +1,31 @@
 //! `spirv-morph generate`.
 
 use super::{
-    Status,
-    failure::{Failure, note, say},
-    jobs::{self, JobsArgs},
-    load::{Sources, ValidatorArgs, stem},
-    output::{Output, make_folder},
+    options::{JobsArgs, ValidatorArgs},
     replay::{Checking, replay},
 };
 use crate::{
+    check::{Compiler, Finding},
+    compilers::Naga,
+    failure::{Failure, Status, say},
+    files::{Output, Sources, make_folder, stem},
     format::{self, proto::Message},
-    generate::{DEFAULT_MAX_TRANSFORMATIONS, Generator, Strategy, embedded_donors},
-    oracle::Finding,
-    transform::{Entry, Rules, Shader, Target},
+    generate::{DEFAULT_MAX_TRANSFORMATIONS, Generator, Strategy, any_seed, embedded_donors},
+    jobs,
+    status::note,
+    transform::{Entry, Features, Rules, Shader},
 };
-use std::{
-    hash::{BuildHasher, RandomState},
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
+
+/// The compiler that variants are meant for.
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Target {
+    /// Any that takes Vulkan's SPIR-V
+    #[default]
+    Any,
+    /// naga, which says of some valid SPIR-V that it cannot read it
+    Naga,
+}
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("destination").required(true))]
@@ -25,7 +33,7 @@ pub struct Args {
     /// The shader, or an embedded one such as @seeds/crc32. NAME.facts is read if it lies beside it
     #[arg(value_name = "IN.spv")]
     input: PathBuf,
-    /// The variant. Its sequence goes to OUT.transformations
+    /// The variant. Its sequence goes to OUT.transformations, and its facts and inputs go beside it too
     #[arg(short, long, value_name = "OUT.spv", group = "destination", conflicts_with = "count")]
     output: Option<PathBuf>,
     /// A folder for variants, each named NAME-SEED.spv
@@ -83,15 +91,17 @@ fn length(text: &str) -> Result<usize, String> {
 
 impl Args {
     pub fn run(self) -> Status {
-        let mut sources = Sources::validating(self.validator);
-        let (original, inputs) = sources.shader_on(&self.input, self.learn.as_deref())?;
-        let inputs = inputs.map(|inputs| inputs.to_json());
+        let mut sources = Sources::validating(self.validator.options());
+        let (original, companions) = sources.original(&self.input, self.learn.as_deref())?;
         let donors = self
             .donors
             .as_ref()
             .map_or_else(|| Ok(embedded_donors()), |path| sources.donors(path))?;
         let generator = Generator {
-            target: self.target,
+            features: match self.target {
+                Target::Any => Features::all(),
+                Target::Naga => Naga.features(),
+            },
             only: self.only,
             exclude: self.exclude,
             all_passes: self.enable_all_passes,
@@ -108,10 +118,8 @@ impl Args {
                 .as_ref()
                 .map(|folder| folder.join(format!("{}-{seed}.spv", stem(&self.input))));
             let path = in_folder.or(self.output.clone()).unwrap_or_default();
-            let (mut output, sequence) = variant(&generator, original, seed, &path)?;
-            if let Some(inputs) = &inputs {
-                output = output.beside("inputs.json", inputs.as_str());
-            }
+            let (output, sequence) = variant(&generator, original, seed, &path)?;
+            let output = output.beside_companions(&companions, &sources);
             Ok((output.stage(&sources)?, path, seed, sequence.len()))
         };
         let count = self.count.unwrap_or(1);
@@ -119,11 +127,6 @@ impl Args {
             files.commit().map(|()| announce(&path, seed, length))
         })
     }
-}
-
-/// A seed that spirv-fuzz's `--seed=` would take too.
-pub fn any_seed() -> u64 {
-    RandomState::new().hash_one(()) >> 32
 }
 
 /// A verified variant and its sequence, as files. An invalid one is a finding that names the

@@ -1,12 +1,10 @@
 //! `spirv-morph known`.
 
-use super::{
-    Status,
-    failure::{Failure, say},
-    load::KnownArgs,
-    subject::SubjectArgs,
+use super::options::{KnownArgs, SubjectArgs};
+use crate::{
+    failure::{Status, say},
+    known::KnownList,
 };
-use crate::oracle::{Compiler, KnownList, Naga};
 use std::collections::BTreeMap;
 
 #[derive(clap::Args)]
@@ -19,17 +17,15 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Status {
-        let list = KnownList::read(&self.known.known)
-            .map_err(|error| Failure::Input(error.to_string()))?;
-        let outside = self.subject.open(Default::default())?;
-        let compiler = outside.as_deref().map_or(&Naga as &dyn Compiler, |outside| outside);
+        let list = KnownList::read(&self.known.known)?;
+        let compiler = self.subject.open(Default::default())?;
         let mut counts = BTreeMap::<_, usize>::new();
-        for entry in list.0.iter().filter(|entry| entry.is_about(compiler)) {
-            let standing = match outside {
-                Some(_) => entry.standing(compiler),
-                None => entry.standing_with_naga(),
+        for entry in list.0.iter().filter(|entry| entry.is_about(compiler.name())) {
+            let standing = match self.subject.is_given() {
+                true => entry.standing(&*compiler),
+                false => entry.standing_with_naga(),
             };
-            outside.iter().try_for_each(|outside| outside.health())?;
+            compiler.health()?;
             say(format_args!("{:<40} {standing}", entry.name));
             *counts.entry(standing.label()).or_default() += 1;
         }

@@ -1,30 +1,24 @@
-//! The command line, with a file for each subcommand.
+//! The command line, with a file for each subcommand. It holds arguments and printing only.
 
 mod campaign;
 mod check;
 mod compat;
 mod completions;
-mod embedded;
-mod failure;
 mod generate;
-mod jobs;
+mod internal;
 mod known;
 mod list;
-mod load;
-mod output;
+mod options;
 mod replay;
 mod repro;
 mod run;
 mod seed;
 mod shader;
 mod shrink;
-mod subject;
 mod triage;
-mod user_test;
 
-use crate::oracle::{Finding, catch_panic};
+use crate::{check::Finding, panics::catch_panic};
 use clap::{Parser, Subcommand};
-use failure::Failure;
 use std::process::ExitCode;
 
 /// A metamorphic fuzzer for SPIR-V shader compilers.
@@ -77,7 +71,7 @@ enum Command {
     /// Print a completion script for a shell
     Completions(completions::Args),
     #[command(flatten)]
-    Child(subject::Child),
+    Internal(internal::Internal),
 }
 
 /// Runs the command line of this process.
@@ -93,7 +87,7 @@ pub fn main() -> ExitCode {
         Some(Command::Triage(args)) => args.run(),
         Some(Command::Seed(args)) => args.run(),
         Some(Command::Campaign(args)) => args.run(),
-        Some(Command::Child(child)) => child.run(),
+        Some(Command::Internal(internal)) => internal.run(),
         Some(Command::Known(args)) => args.run(),
         Some(Command::Completions(args)) => args.run(),
         Some(Command::List) => list::run(),
@@ -104,6 +98,3 @@ pub fn main() -> ExitCode {
         Err(failure) => failure.exit(),
     }
 }
-
-/// The result of a command.
-type Status = Result<(), Failure>;

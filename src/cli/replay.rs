@@ -1,14 +1,12 @@
 //! `spirv-morph replay`.
 
-use super::{
-    Status,
-    failure::{Failure, note},
-    load::{Sources, ValidatorArgs},
-    output::Output,
-};
+use super::options::ValidatorArgs;
 use crate::{
+    check::Finding,
+    failure::{Failure, Status},
+    files::{Companions, Output, Sources},
     format::{self, proto::Message},
-    oracle::Finding,
+    status::note,
     transform::{Replay, Rules, Shader},
 };
 use std::path::PathBuf;
@@ -33,9 +31,12 @@ pub struct SequenceArgs {
 }
 
 impl SequenceArgs {
-    pub fn read(&self, sources: &mut Sources) -> Result<(Shader, Vec<Message>), Failure> {
-        let (shader, _) = sources.shader_on(&self.input, self.learn.as_deref())?;
-        Ok((shader, sources.sequence(&self.sequence)?))
+    pub fn read(
+        &self,
+        sources: &mut Sources,
+    ) -> Result<(Shader, Companions, Vec<Message>), Failure> {
+        let (shader, companions) = sources.original(&self.input, self.learn.as_deref())?;
+        Ok((shader, companions, sources.sequence(&self.sequence)?))
     }
 
     pub fn rules(&self) -> Rules {
@@ -59,8 +60,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Status {
-        let mut sources = Sources::validating(self.validator);
-        let ((shader, sequence), rules) = (self.stored.read(&mut sources)?, self.stored.rules());
+        let mut sources = Sources::validating(self.validator.options());
+        let ((shader, _, sequence), rules) = (self.stored.read(&mut sources)?, self.stored.rules());
         let replay = replay(shader, &sequence, sequence.len(), rules, Checking::AtTheEnd)?;
         if let Some(skipped) = replay.skipped.first().filter(|_| self.no_skip) {
             let count = replay.skipped.len();

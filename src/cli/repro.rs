@@ -1,18 +1,20 @@
 //! `spirv-morph repro`.
 
-use super::{
-    Status,
-    failure::{Failure, InFile, note, say},
-    load::{KnownArgs, Sources},
-    output::{Output, make_folder},
-};
+use super::options::KnownArgs;
 use crate::{
+    case::{Case, Form, Input},
+    compilers::Naga,
+    failure::{Failure, InFile, Status, say},
+    files::{Output, Sources, make_folder},
     format,
-    harness::{Case, Form, Input, Runner, Tolerance},
     ir::Module,
-    oracle::{KnownList, Naga},
+    session::{Session, Tolerance, Walk},
+    status::note,
 };
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    rc::Rc,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,49 +42,39 @@ impl Args {
             ));
         }
         let input = Input::from_bytes(&bytes);
-        match &input.0 {
-            Form::Unreadable(error) => return Err(Failure::in_file(&self.artifact, error)),
-            Form::Case(case) => _ = case.seed.load().in_file(&self.artifact)?,
-            Form::Plan(_) => {
-                note("note: this is a Plan, which means the same only to the release that made it")
-            }
+        if matches!(input.0, Form::Plan(_)) {
+            note("note: this is a Plan, which means the same only to the release that made it");
         }
-
-        // An artifact does not say which target made it, and each resolves a Plan in its own way.
-        let tolerance = if self.no_known { Tolerance::None } else { Tolerance::from_env() };
-        let outcome = Runner::new(Some(Box::new(Naga)), self.known.list()?, tolerance)
-            .run(&input)
-            .and_then(|run| {
-                Runner::new(None, KnownList::default(), Tolerance::None).run(&input).map(|_| run)
-            });
-        let write = |case, variant| {
-            self.output
-                .as_ref()
-                .map_or(Ok(()), |folder| write_files(folder, case, variant, &sources))
+        let walk = |mut session: Session| {
+            let (case, proposed) = session.pin(&input).in_file(&self.artifact)?;
+            session.walk(&case, proposed.as_ref()).in_file(&self.artifact)
         };
-        match &outcome {
-            Err(report) => {
-                write(&report.case, &report.variant)?;
-                Err(Failure::Finding(report.to_string()))
-            }
-            Ok(run) => {
-                for (step, finding) in &run.known {
-                    let name = finding.known_as.as_deref().unwrap_or_default();
-                    say(format_args!(
-                        "step {step} meets the known finding {name} ({}); --no-known stops there",
-                        finding.signature
-                    ));
-                }
-                run.result.iter().try_for_each(|(case, variant)| {
-                    say(format_args!(
-                        "no new finding in {} step(s) on seed {}",
-                        case.steps.len(),
-                        case.seed.name
-                    ));
-                    write(case, variant)
-                })
-            }
+        let tolerance = Tolerance::asked_for(self.no_known);
+        let mut shown = walk(Session::new(Rc::new(Naga), self.known.list()?, tolerance))?;
+        // An artifact does not say which target made it, and each resolves a Plan in its own way.
+        if shown.hit.is_none() {
+            shown = Some(walk(Session::engine())?).filter(|it| it.hit.is_some()).unwrap_or(shown);
         }
+        let Walk { case, variant, hit, known, .. } = shown;
+        if let Some(folder) = &self.output {
+            write_files(folder, &case, &variant, &sources)?;
+        }
+        if let Some(hit) = hit {
+            return Err(Failure::Finding(hit.to_string()));
+        }
+        for (step, finding) in &known {
+            let (name, signature) =
+                (finding.known_as.as_deref().unwrap_or_default(), &finding.signature);
+            say(format_args!(
+                "step {step} meets the known finding {name} ({signature}); --no-known stops there"
+            ));
+        }
+        say(format_args!(
+            "no new finding in {} step(s) on seed {}",
+            case.steps.len(),
+            case.seed.name
+        ));
+        Ok(())
     }
 }
 

@@ -1,12 +1,9 @@
 //! `spirv-morph run`.
 
-use super::{
-    Status,
-    failure::{Failure, say},
-    load::{Sources, ValidatorArgs},
-    shader::ShaderArgs,
-};
+use super::{options::ValidatorArgs, shader::ShaderArgs};
 use crate::{
+    failure::{Failure, Status, say},
+    files::Sources,
     interp::{self, Inputs, Outputs},
     ir::Module,
 };
@@ -24,7 +21,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Status {
-        let (shader, inputs) = self.shader.load(Sources::validating(self.validator))?;
+        let (shader, inputs) = self.shader.load(Sources::validating(self.validator.options()))?;
         let outputs = if self.vulkan {
             on_driver(shader.module(), &inputs)
         } else {
@@ -43,7 +40,7 @@ fn interpreted(module: &Module, inputs: &Inputs) -> Result<Outputs, Failure> {
 
 #[cfg(feature = "vulkan")]
 fn on_driver(module: &Module, inputs: &Inputs) -> Result<Outputs, Failure> {
-    use crate::oracle::vulkan::{Device, VulkanError};
+    use crate::execute::vulkan::{Device, VulkanError};
     let device = Device::open().map_err(|error| Failure::Input(error.to_string()))?;
     device.run(module, inputs).map_err(|error| match error {
         VulkanError::Unsupported(_) | VulkanError::TimedOut => {
@@ -55,5 +52,5 @@ fn on_driver(module: &Module, inputs: &Inputs) -> Result<Outputs, Failure> {
 
 #[cfg(not(feature = "vulkan"))]
 fn on_driver(_: &Module, _: &Inputs) -> Result<Outputs, Failure> {
-    Err(Failure::Input(super::subject::NO_VULKAN.into()))
+    Err(Failure::Input(crate::compilers::NO_VULKAN.into()))
 }

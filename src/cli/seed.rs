@@ -1,19 +1,11 @@
 //! `spirv-morph seed`.
 
-use super::{
-    Status,
-    failure::{Failure, note, say},
-    load::{Loaded, Sources, modules_in, stem},
-    output::{Output, make_folder},
-};
 use crate::{
-    harness::{Case, Seed},
-    interp::{self, Stop},
+    failure::{Status, say},
+    files::{Sources, load_seeds, write_corpus},
+    status::note,
 };
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::path::PathBuf;
 
 /// The `-max_len` that `scripts/fuzz` passes, less the room that a Case needs to grow.
 const USUAL_LIMIT: usize = 48 << 10;
@@ -33,21 +25,8 @@ impl Args {
     pub fn run(self) -> Status {
         let mut sources = Sources::default();
         let seeds = load_seeds(&mut sources, &self.shaders)?;
-        // The checksum keeps two shaders of one name apart, in this run and in later ones.
-        let mut files: Vec<_> =
-            seeds.into_iter().map(|seed| (seed.name.clone(), Case::of(seed).to_bytes())).collect();
-        files.sort();
-        files.dedup();
-        let (count, largest) =
-            (files.len(), files.iter().map(|(_, bytes)| bytes.len()).max().unwrap_or(0));
-        let output = files.into_iter().fold(Output::default(), |output, (name, bytes)| {
-            output.with(
-                self.output.join(format!("{name}-{:08x}.case", crc32fast::hash(&bytes))),
-                bytes,
-            )
-        });
-        make_folder(&self.output)?;
-        output.write(&sources)?;
+        let sizes = write_corpus(seeds, &self.output, &sources)?;
+        let (count, largest) = (sizes.len(), sizes.into_iter().max().unwrap_or(0));
         say(format_args!("wrote {count} corpus file(s) to {}", self.output.display()));
         if largest > USUAL_LIMIT {
             note(format_args!(
@@ -57,34 +36,4 @@ impl Args {
         }
         Ok(())
     }
-}
-
-/// The seeds in some files and folders, or the embedded ones if none is given.
-pub fn load_seeds(sources: &mut Sources, shaders: &[PathBuf]) -> Result<Vec<Arc<Seed>>, Failure> {
-    let mut seeds =
-        if shaders.is_empty() { Seed::embedded().cloned().collect() } else { Vec::new() };
-    for given in shaders {
-        for path in if given.is_dir() { modules_in(given)? } else { vec![given.clone()] } {
-            seeds.push(Arc::new(load(sources, &path)?));
-        }
-    }
-    Ok(seeds)
-}
-
-fn load(sources: &mut Sources, path: &Path) -> Result<Seed, Failure> {
-    let Loaded { shader, facts } = sources.shader(path)?;
-    let inputs = sources.inputs(&shader, path, None)?;
-    match interp::run_with_facts(shader.module(), shader.analyses(), &inputs, shader.facts()) {
-        Ok(_) => {}
-        Err(Stop::FalseFact(fact)) => {
-            return Err(Failure::in_file(
-                &path.with_extension("facts"),
-                format_args!("a fact is false when the shader runs: {fact}"),
-            ));
-        }
-        Err(Stop::NoVerdict(stop)) => {
-            note(format_args!("note: {}: results will not be checked: {stop}", path.display()))
-        }
-    }
-    Ok(Seed::learning(&stem(path), &shader, facts, &inputs))
 }

@@ -1,14 +1,13 @@
 //! The arguments that name a shader and what it runs on.
 
-use super::{failure::Failure, load::Sources};
-use crate::{interp::Inputs, transform::Shader};
+use crate::{failure::Failure, files::Sources, interp::Inputs, transform::Shader};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct ShaderArgs {
     /// The shader, or @seeds/NAME or @known/NAME. NAME.facts is read if it lies beside it
     #[arg(value_name = "IN.spv")]
-    input: PathBuf,
+    pub input: PathBuf,
     /// What it runs on [default: NAME.inputs.json beside it, or made up]
     #[arg(long, value_name = "FILE")]
     inputs: Option<PathBuf>,

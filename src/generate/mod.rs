@@ -13,7 +13,7 @@ use crate::{
     corpus,
     format::proto::Message,
     transform::{
-        Choices, Donor, Entry, Family, FreshIds, Policy, Proposer, Shader, Target, entries,
+        Choices, Donor, Entry, Family, Features, FreshIds, Policy, Proposer, Shader, entries,
     },
 };
 use strategy::Schedule;
@@ -30,8 +30,8 @@ const MAX_IDLE_PASSES: usize = 200;
 /// How to generate.
 #[derive(Clone)]
 pub struct Generator<'a> {
-    /// The compiler that variants are meant for.
-    pub target: Target,
+    /// What the compiler under test can read.
+    pub features: Features,
     /// Valid modules to take functions from.
     pub donors: &'a [Donor],
     /// If not empty, the only kinds to use, besides the declarations that they need.
@@ -54,7 +54,7 @@ impl<'a> Generator<'a> {
     /// The defaults.
     pub fn new(donors: &'a [Donor]) -> Self {
         Generator {
-            target: Target::Any,
+            features: Features::all(),
             donors,
             only: Vec::new(),
             exclude: Vec::new(),
@@ -77,7 +77,7 @@ impl<'a> Generator<'a> {
         };
         let excluded: Vec<_> = entries().iter().filter(is_barred).map(|entry| entry.name).collect();
         let policy = Policy {
-            target: self.target,
+            features: self.features,
             donors: self.donors,
             excluded: &excluded,
             for_spirv_fuzz: self.for_spirv_fuzz,
@@ -134,6 +134,11 @@ impl<'a> Generator<'a> {
         let strides = 1 + std::iter::from_fn(|| choices.chance(95).then_some(())).count();
         stride.saturating_mul(strides).min(self.max_transformations)
     }
+}
+
+/// A seed that spirv-fuzz's `--seed=` would take too.
+pub fn any_seed() -> u64 {
+    std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()) >> 32
 }
 
 /// The embedded seeds, as donors.

@@ -56,7 +56,7 @@ fn only_and_exclude_also_bind_what_a_pass_needs() {
 
     let beyond = Generator { only: kinds(&["replace_add_sub_mul_with_carrying_extended"]), ..base };
     assert!(!names(&beyond, 3).is_empty());
-    assert!(names(&Generator { target: Target::Naga, ..beyond }, 3).is_empty());
+    assert!(names(&Generator { features: Features::empty(), ..beyond }, 3).is_empty());
 }
 
 #[test]

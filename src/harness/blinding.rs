@@ -2,8 +2,10 @@
 //!
 //! Nothing here decides what a run of an input comes to, only which inputs are made.
 
-use super::Step;
-use crate::transform::{Choices, Entry};
+use crate::{
+    case::Step,
+    transform::{Choices, Entry},
+};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::hash::BuildHasher;
 

@@ -1,34 +1,34 @@
 //! What the fuzz targets call: the input type, the checks after each step, and the mutator.
 
+mod abort;
 mod blinding;
-mod case;
 mod collector;
-mod input;
 mod mutator;
 mod parsers;
-mod plan;
-mod report;
-mod runner;
-mod seed;
-mod stats;
 mod target;
 #[cfg(test)]
 mod tests;
 
-pub use input::Input;
 pub use parsers::parse_anything;
-pub(crate) use {
-    case::{Case, Step},
-    input::Form,
-    runner::{Runner, Tolerance},
-    seed::Seed,
-};
 
-use crate::oracle::{Compiler, KnownList, Naga};
+use crate::{
+    case::Input,
+    check::Compiler,
+    compilers::Naga,
+    known::KnownList,
+    session::{Hit, Session, Tolerance, Walk},
+    status::{Event, note},
+};
 use collector::Collector;
 use mutator::Mutator;
-use report::Report;
-use std::io::Write;
+use std::{
+    mem::take,
+    rc::Rc,
+    time::{Duration, Instant},
+};
+
+/// How often a supervised target sends its counts.
+const EVENT_INTERVAL: Duration = Duration::from_millis(500);
 
 /// The state of one fuzz target. It prints a summary to standard error when it is dropped.
 ///
@@ -44,12 +44,15 @@ use std::io::Write;
 /// # Ok::<(), arbitrary::Error>(())
 /// ```
 pub struct Harness {
-    runner: Runner,
+    session: Session,
     mutator: Mutator,
     collector: Option<Collector>,
     /// Whether the next input comes from the mutator, and not from a file.
     expects_mutant: bool,
-    has_met_unreadable: bool,
+    has_met_unusable: bool,
+    /// When the time was last counted. Loading the corpus comes first, and is not timed.
+    clock: Option<Instant>,
+    last_event: Instant,
 }
 
 impl Harness {
@@ -60,7 +63,7 @@ impl Harness {
     /// - `SPIRV_MORPH_KNOWN_FATAL=1` makes known findings count as new ones.
     /// - `SPIRV_MORPH_KEEP_GOING` names a folder. Findings are saved there, and the run goes on.
     pub fn new(compiler: impl Compiler + 'static) -> Harness {
-        Harness::checking(Box::new(compiler))
+        Harness::checking(Rc::new(compiler))
     }
 
     /// [`Harness::new`] for naga.
@@ -69,78 +72,122 @@ impl Harness {
         Harness::new(Naga)
     }
 
-    fn checking(compiler: Box<dyn Compiler>) -> Harness {
+    fn checking(compiler: Rc<dyn Compiler>) -> Harness {
         let known = KnownList::load(&[]).unwrap_or_else(|error| {
-            tell(format_args!("spirv-morph: error: {error}"));
+            note(format_args!("spirv-morph: error: {error}"));
             std::process::exit(1)
         });
-        Harness::with(Runner::new(Some(compiler), known, Tolerance::from_env()))
+        Harness::with(Session::new(compiler, known, Tolerance::asked_for(false)))
     }
 
     /// Runs spirv-morph's own checks only, with no compiler to limit what is proposed.
     pub fn engine() -> Harness {
-        Harness::with(Runner::new(None, KnownList::default(), Tolerance::None))
+        Harness::with(Session::engine())
     }
 
-    fn with(runner: Runner) -> Harness {
+    fn with(session: Session) -> Harness {
         Harness {
-            runner,
+            session,
             mutator: Mutator::default(),
             collector: Collector::from_env(),
             expects_mutant: false,
-            has_met_unreadable: false,
+            has_met_unusable: false,
+            clock: None,
+            last_event: Instant::now(),
         }
     }
 
     /// Checks an input, and says whether it belongs in the corpus. On a finding it prints the
     /// report and aborts the process, which is how libFuzzer learns of it.
     pub fn run(&mut self, input: &Input) -> bool {
-        if let Form::Unreadable(error) = &input.0
-            && !std::mem::replace(&mut self.has_met_unreadable, true)
-        {
-            tell(format_args!("spirv-morph: skipping an input: {error}"));
+        let is_mutant = take(&mut self.expects_mutant);
+        let walk = self.walk(input);
+        if let Some(hit) = walk.as_ref().and_then(|walk| walk.hit.as_ref()) {
+            self.collect_or_abort(hit);
         }
-        let is_mutant = std::mem::take(&mut self.expects_mutant);
-        let report = match self.runner.run(input) {
-            // A corpus file stays even if it has come to blind a check: its mutants lose that step.
-            Ok(run) => return run.is_worth_keeping || !is_mutant && run.result.is_some(),
-            Err(report) => report,
-        };
-        match self.collector.as_mut().map(|collector| collector.add(&report)) {
-            Some(Ok(())) => return false,
-            Some(Err(error)) => tell(format_args!("spirv-morph: error: {error}")),
+        if self.is_supervised() && self.last_event.elapsed() >= EVENT_INTERVAL {
+            self.hand_over_counts();
+        }
+        // A corpus file stays even if it has come to blind a check: its mutants lose that step.
+        walk.is_some_and(|walk| walk.is_clear() || !is_mutant && walk.hit.is_none())
+    }
+
+    /// Runs and counts an input. None if it cannot be used.
+    fn walk(&mut self, input: &Input) -> Option<Walk> {
+        let pinned = self.session.pin(input).map_err(|error| error.to_string());
+        let walk = pinned.and_then(|(case, proposed)| {
+            self.session.walk(&case, proposed.as_ref()).map_err(|error| error.to_string())
+        });
+        if let Err(error) = &walk
+            && !std::mem::replace(&mut self.has_met_unusable, true)
+        {
+            note(format_args!("spirv-morph: skipping an input: {error}"));
+        }
+        let (walk, counters) = (walk.ok(), &mut self.session.counters);
+        counters.runs += 1;
+        counters.rejected_runs += u64::from(!walk.as_ref().is_some_and(Walk::is_clear));
+        if let Some(walk) = &walk {
+            counters.known_runs += u64::from(walk.known.iter().any(|&(step, _)| step > 0));
+            if let Some(hit) = &walk.hit {
+                *counters.hits.entry(hit.finding.signature.clone()).or_default() += 1;
+            }
+            for &(index, blinds) in &walk.judged {
+                self.mutator.blinding.note(&walk.case.steps[index], blinds);
+            }
+        }
+        walk
+    }
+
+    fn collect_or_abort(&mut self, hit: &Hit) {
+        match self.collector.as_mut().map(|collector| collector.add(hit)) {
+            Some(Ok(())) => return,
+            Some(Err(error)) => note(format_args!("spirv-morph: error: {error}")),
             None => {}
         }
-        self.print_summary();
-        report.abort()
+        self.hand_over_counts();
+        let hint = "Run `spirv-morph repro ARTIFACT -o DIR` for the modules.";
+        abort::abort(&hit.token(), &hit.finding.signature, format_args!("{hit}{hint}"))
     }
 
     /// libFuzzer's custom mutator: rewrites `data[..size]` to at most `max_size` bytes, and returns
     /// the new size.
     pub fn mutate(&mut self, data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
-        self.runner.stats.start_clock();
+        if self.clock.is_none() {
+            (self.clock, self.session.counters.compiler_seconds) = (Some(Instant::now()), 0.0);
+        }
         let max_size = max_size.min(data.len());
         let parent = data.get(..size).unwrap_or_default();
-        let mutant = self.mutator.mutate(&mut self.runner, parent, max_size, seed);
+        let mutant = self.mutator.mutate(&mut self.session, parent, max_size, seed);
         data[..mutant.len()].copy_from_slice(&mutant);
         self.expects_mutant = true;
         mutant.len()
     }
 
-    fn print_summary(&self) {
-        if self.runner.stats.inputs > 1 {
-            tell(&self.runner.stats);
+    fn is_supervised(&self) -> bool {
+        self.collector.as_ref().is_some_and(Collector::is_supervised)
+    }
+
+    /// Sends the counts so far to the supervisor, or else prints them, and starts afresh.
+    fn hand_over_counts(&mut self) {
+        let mut counters = take(&mut self.session.counters);
+        self.last_event = Instant::now();
+        match &mut self.clock {
+            Some(clock) => {
+                let since = std::mem::replace(clock, self.last_event);
+                counters.fuzzing_seconds = self.last_event.duration_since(since).as_secs_f64();
+            }
+            None => counters.compiler_seconds = 0.0,
+        }
+        if self.is_supervised() {
+            _ = Event::Counted(Box::new(counters)).send();
+        } else if counters.runs > 1 {
+            note(counters);
         }
     }
 }
 
 impl Drop for Harness {
     fn drop(&mut self) {
-        self.print_summary();
+        self.hand_over_counts();
     }
-}
-
-/// Writes to standard error, where libFuzzer's own log goes.
-fn tell(text: impl std::fmt::Display) {
-    _ = writeln!(std::io::stderr(), "{text}");
 }

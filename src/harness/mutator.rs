@@ -2,14 +2,13 @@
 //!
 //! There is no crossover: the ids of two parents collide, so little of a spliced sequence applies.
 
-use super::{
-    Case, Form, Input, Runner, Seed,
-    case::MAGIC,
-    plan::{MAX_STEPS, Plan, Proposal},
-    runner::Draft,
-    tell,
+use super::blinding::Blinding;
+use crate::{
+    case::{Case, Draft, Form, Input, MAGIC, MAX_STEPS, Plan, Proposal, Seed},
+    session::Session,
+    status::note,
+    transform::Choices,
 };
-use crate::transform::Choices;
 use arbitrary::{Arbitrary, Unstructured};
 
 /// With a lower `max_len`, a Case has no room to grow beyond its seed.
@@ -20,6 +19,8 @@ pub struct Mutator {
     /// libFuzzer has asked for a smaller input, so this process is minimising a crash.
     is_minimising: bool,
     has_warned: bool,
+    /// What it should avoid.
+    pub blinding: Blinding,
 }
 
 /// The steps of a mutant, and whether they start on another seed.
@@ -29,11 +30,23 @@ struct Mutation<T> {
     new_steps: u64,
 }
 
+/// What is done to a parent's steps.
+#[derive(Clone, Copy)]
+enum Change {
+    Append,
+    Drop,
+    /// Keeps a prefix, and appends to it.
+    Cut,
+    Replace,
+    /// Starts on another embedded seed.
+    Restart,
+}
+
 impl Mutator {
     /// A mutant of at most `max_size` bytes.
     pub fn mutate(
         &mut self,
-        runner: &mut Runner,
+        session: &mut Session,
         parent: &[u8],
         max_size: usize,
         seed: u32,
@@ -47,13 +60,13 @@ impl Mutator {
         let plan = match Input::from_bytes(parent).0 {
             Form::Plan(plan) if self.is_minimising || max_size < ROOM_FOR_A_CASE => plan,
             Form::Plan(plan) => {
-                let pinned = runner.pin_plan(&plan).case;
-                match self.mutate_case(runner, &pinned, max_size, &choices) {
+                let pinned = session.pinner().pin_plan(&plan).case;
+                match self.mutate_case(session, &pinned, max_size, &choices) {
                     Some(mutant) => return mutant,
                     None => plan,
                 }
             }
-            Form::Case(case) => match self.mutate_case(runner, &case, max_size, &choices) {
+            Form::Case(case) => match self.mutate_case(session, &case, max_size, &choices) {
                 Some(mutant) => return mutant,
                 None if self.is_minimising => return dud(),
                 None => any_plan(),
@@ -65,25 +78,27 @@ impl Mutator {
             && max_size < ROOM_FOR_A_CASE
             && !std::mem::replace(&mut self.has_warned, true)
         {
-            tell(format_args!(
+            note(format_args!(
                 "spirv-morph: a Case does not fit in {max_size} bytes, so inputs stay Plans, which only this \
                  release can read. Add `-- -max_len=65536`, as scripts/fuzz does."
             ));
         }
-        let mut bytes = self.mutate_plan(runner, plan, &choices).to_bytes();
+        let mut bytes = self.mutate_plan(session, plan, &choices).to_bytes();
         bytes.truncate(max_size);
         bytes
     }
 
-    fn mutate_plan(&self, runner: &mut Runner, plan: Plan, choices: &Choices) -> Plan {
+    fn mutate_plan(&self, session: &mut Session, plan: Plan, choices: &Choices) -> Plan {
         let mutation =
-            self.mutate_steps(plan.steps().to_vec(), choices, || proposal(runner, choices));
+            self.mutate_steps(plan.steps().to_vec(), choices, || self.proposal(session, choices));
         let mutant = Plan { seed: mutation.new_seed.unwrap_or(plan.seed), steps: mutation.steps };
         // Only resolving tells whether a new step applies, so count a sample.
         if mutant.steps.starts_with(plan.steps()) && mutant.seed == plan.seed && choices.chance(10)
         {
-            runner.stats.proposed += mutation.new_steps;
-            runner.stats.applied += runner.pin_plan(&mutant).fired - runner.pin_plan(&plan).fired;
+            let fired = |plan| session.pinner().pin_plan(plan).fired;
+            let new = fired(&mutant) - fired(&plan);
+            session.counters.proposed += mutation.new_steps;
+            session.counters.applied += new;
         }
         mutant
     }
@@ -91,7 +106,7 @@ impl Mutator {
     /// None if no mutant fits.
     fn mutate_case(
         &self,
-        runner: &mut Runner,
+        session: &mut Session,
         parent: &Case,
         max_size: usize,
         choices: &Choices,
@@ -100,16 +115,18 @@ impl Mutator {
         for _ in 0..8 {
             // A crash that is being minimised may need such a step.
             let steps =
-                parent.steps.iter().filter(|step| self.is_minimising || !runner.blinding.has(step));
+                parent.steps.iter().filter(|step| self.is_minimising || !self.blinding.has(step));
             let mut drafts: Vec<_> = steps.cloned().map(Draft::Concrete).collect();
             drafts.extend(parent.unresolved.map(Draft::Proposed));
-            let mutation =
-                self.mutate_steps(drafts, choices, || Draft::Proposed(proposal(runner, choices)));
+            let mutation = self
+                .mutate_steps(drafts, choices, || Draft::Proposed(self.proposal(session, choices)));
 
             let seed = mutation.new_seed.map_or(&parent.seed, |n| Seed::numbered(n.into()));
-            let pinned = runner.pin(Case::of(seed.clone()), mutation.steps);
-            runner.stats.proposed += mutation.new_steps;
-            runner.stats.applied += pinned.fired.min(mutation.new_steps);
+            let shader = session.load(seed).ok()?;
+            let pinned =
+                session.pinner().pin(Case::of(seed.clone()), (*shader).clone(), mutation.steps);
+            session.counters.proposed += mutation.new_steps;
+            session.counters.applied += pinned.fired.min(mutation.new_steps);
             let bytes = Some(pinned.case.to_bytes()).filter(|bytes| bytes.len() <= max_size);
             if pinned.case == *parent {
                 unchanged = bytes;
@@ -118,6 +135,21 @@ impl Mutator {
             }
         }
         unchanged
+    }
+
+    /// None if there is nothing left to minimise.
+    fn change(&self, steps: usize, choices: &Choices) -> Option<Change> {
+        use Change::*;
+        let weights: &[(Change, usize)] = match steps {
+            0 if self.is_minimising => return None,
+            _ if self.is_minimising => &[(Drop, 3), (Cut, 1)],
+            0 => &[(Append, 4), (Restart, 1)],
+            MAX_STEPS.. => &[(Drop, 5), (Cut, 22), (Replace, 10), (Restart, 3)],
+            _ => &[(Append, 60), (Drop, 5), (Cut, 22), (Replace, 10), (Restart, 3)],
+        };
+        let mut lots =
+            weights.iter().flat_map(|&(change, weight)| std::iter::repeat_n(change, weight));
+        lots.nth(choices.below(weights.iter().map(|(_, weight)| weight).sum()))
     }
 
     fn mutate_steps<T>(
@@ -132,45 +164,41 @@ impl Mutator {
             true => at,
             false => steps.len().saturating_sub(1 + choices.below(choices.below(at + 1) + 1)),
         };
-        let roll = match steps.len() {
-            0 if self.is_minimising => return Mutation { steps, new_seed, new_steps },
-            _ if self.is_minimising => choices.one_of([60, 60, 60, 70]),
-            0 => choices.one_of([0, 0, 0, 0, 99]),
-            MAX_STEPS.. => choices.between(60, 99),
-            _ => choices.between(0, 99),
+        let Some(change) = self.change(steps.len(), choices) else {
+            return Mutation { steps, new_seed, new_steps };
         };
         let mut append = |steps: &mut Vec<T>| {
             let count = (choices.between(1, 3) as usize).min(MAX_STEPS.saturating_sub(steps.len()));
             steps.extend(std::iter::repeat_with(&mut new).take(count));
             count as u64
         };
-        match roll {
-            0..60 => new_steps = append(&mut steps),
-            60..65 => _ = steps.remove(late),
-            65..87 => {
+        match change {
+            Change::Append => new_steps = append(&mut steps),
+            Change::Drop => _ = steps.remove(late),
+            Change::Cut => {
                 steps.truncate(at);
                 // A bare prefix has been judged already.
                 new_steps = if self.is_minimising { 0 } else { append(&mut steps) };
             }
-            87..97 => (steps[late], new_steps) = (new(), 1),
-            _ => {
+            Change::Replace => (steps[late], new_steps) = (new(), 1),
+            Change::Restart => {
                 steps.clear();
                 (new_seed, new_steps) = (Some(choices.bits() as u8), append(&mut steps));
             }
         }
         Mutation { steps, new_seed, new_steps }
     }
-}
 
-/// A step that `Arbitrary` derives from random bytes, of a pass that the compiler can read.
-fn proposal(runner: &Runner, choices: &Choices) -> Proposal {
-    loop {
-        let bytes = [choices.bits(), choices.bits()].map(u64::to_le_bytes).concat();
-        if let Ok(proposal) = Proposal::arbitrary(&mut Unstructured::new(&bytes))
-            && runner.policy(0).allows(proposal.entry())
-            && runner.blinding.admits(proposal.entry(), choices)
-        {
-            return proposal;
+    /// A step that `Arbitrary` derives from random bytes, of a pass that the compiler can read.
+    fn proposal(&self, session: &Session, choices: &Choices) -> Proposal {
+        loop {
+            let bytes = [choices.bits(), choices.bits()].map(u64::to_le_bytes).concat();
+            if let Ok(proposal) = Proposal::arbitrary(&mut Unstructured::new(&bytes))
+                && session.pinner().policy(0).allows(proposal.entry())
+                && self.blinding.admits(proposal.entry(), choices)
+            {
+                return proposal;
+            }
         }
     }
 }

@@ -1,13 +1,16 @@
 //! The `parsers` target: raw bytes as each kind of file that spirv-morph reads.
 
-use super::{Input, Seed, report::abort_with};
+use super::abort::abort;
 use crate::{
+    case::{Input, Seed},
+    check::Finding,
     facts::Facts,
     format,
     generate::Generator,
     interp::{self, Inputs},
     ir::Module,
-    oracle::{Finding, catch_panic},
+    panics::catch_panic,
+    session::token,
     transform::{Replay, Rules, Shader},
 };
 
@@ -23,7 +26,7 @@ thread_local! {
 /// they turn out to be. If that panics or breaks a module, prints the report and aborts the process.
 pub fn parse_anything(bytes: &[u8]) {
     if let Err(finding) = check(bytes) {
-        abort_with(&super::report::token(&finding.signature.to_string()), &finding, &finding);
+        abort(&token(&finding.signature.to_string()), &finding.signature, &finding);
     }
 }
 

@@ -1,11 +1,9 @@
-use super::{
-    case::{CaseError, Step},
-    plan::{MAX_STEPS, Plan, Proposal},
-    *,
-};
+use super::*;
 use crate::{
+    case::{Case, CaseError, Form, MAX_STEPS, Plan, Proposal, Seed, Step},
+    check::{Rejection, Stages},
     format,
-    oracle::{Compiler, KnownEntry, Rejection, Stages},
+    known::KnownEntry,
     testing::{files, path},
     transform::{Choices, Entry, Replay, Rules},
 };
@@ -14,12 +12,16 @@ use std::fs;
 
 const ROOMY: usize = 65536;
 
-fn engine() -> Runner {
-    Runner::new(None, KnownList::default(), Tolerance::None)
+fn harness(compiler: impl Compiler + 'static, known: KnownList, tolerance: Tolerance) -> Harness {
+    Harness::with(Session::new(Rc::new(compiler), known, tolerance))
 }
 
-fn naga() -> Runner {
-    Runner::new(Some(Box::new(Naga)), KnownList::embedded(), Tolerance::Known)
+fn naga() -> Harness {
+    harness(Naga, KnownList::embedded(), Tolerance::Known)
+}
+
+fn pin(plan: &Plan) -> Case {
+    Session::engine().pinner().pin_plan(plan).case
 }
 
 fn proposal(name: &str, choices: u64) -> Proposal {
@@ -37,17 +39,18 @@ fn plan(passes: &[&str]) -> Plan {
     }
 }
 
-/// Fuzzes as libFuzzer would, but keeps every input that the runner accepts.
-fn fuzz(runner: &mut Runner, max_size: usize, rounds: u32) -> Vec<Vec<u8>> {
-    let (mut mutator, choices) = (Mutator::default(), Choices::new(0));
+/// Fuzzes as libFuzzer would, but keeps every input that the harness accepts.
+fn fuzz(harness: &mut Harness, max_size: usize, rounds: u32) -> Vec<Vec<u8>> {
+    let choices = Choices::new(0);
     let mut corpus = vec![Vec::new()];
     for round in 0..rounds {
         let parent = &corpus[corpus.len() - 1 - choices.below(corpus.len().min(4))];
-        let mutant = mutator.mutate(runner, parent, max_size, round);
+        let mutant = harness.mutator.mutate(&mut harness.session, parent, max_size, round);
         assert!(mutant.len() <= max_size);
         let input = Input::from_bytes(&mutant);
-        if runner.run(&input).unwrap_or_else(|report| panic!("{report}{input:?}")).is_worth_keeping
-        {
+        let walk = harness.walk(&input).unwrap();
+        assert!(walk.hit.is_none(), "{:?}{input:?}", walk.hit.map(|hit| hit.finding));
+        if walk.is_clear() {
             corpus.push(mutant);
         }
     }
@@ -56,9 +59,9 @@ fn fuzz(runner: &mut Runner, max_size: usize, rounds: u32) -> Vec<Vec<u8>> {
 
 #[test]
 fn the_engine_fuzzes_clean_and_most_steps_apply_and_get_a_verdict() {
-    let mut runner = engine();
-    let corpus = fuzz(&mut runner, ROOMY, 150);
-    let stats = &runner.stats;
+    let mut fuzzer = Harness::engine();
+    let corpus = fuzz(&mut fuzzer, ROOMY, 150);
+    let stats = &fuzzer.session.counters;
     assert!(
         stats.checked > 150
             && stats.applied * 10 >= stats.proposed * 8
@@ -80,10 +83,10 @@ fn the_engine_fuzzes_clean_and_most_steps_apply_and_get_a_verdict() {
 
 #[test]
 fn without_room_for_a_case_mutants_stay_plans() {
-    let mut runner = naga();
-    let corpus = fuzz(&mut runner, 4096, 25);
+    let mut fuzzer = naga();
+    let corpus = fuzz(&mut fuzzer, 4096, 25);
     assert!(corpus.iter().all(|bytes| matches!(Input::from_bytes(bytes).0, Form::Plan(_))));
-    assert!(runner.stats.checked > 15, "{}", runner.stats);
+    assert!(fuzzer.session.counters.checked > 15, "{}", fuzzer.session.counters);
 }
 
 #[test]
@@ -96,16 +99,13 @@ fn a_plan_survives_its_bytes_and_lists_its_steps() {
 
 #[test]
 fn a_case_survives_its_bytes_and_damage_is_rejected() {
-    let mut runner = engine();
-    let case = Case {
-        unresolved: Some(proposal("load", 9)),
-        ..runner.pin_plan(&plan(&["split_block"])).case
-    };
+    let mut fuzzer = Harness::engine();
+    let case = Case { unresolved: Some(proposal("load", 9)), ..pin(&plan(&["split_block"])) };
     let bytes = case.to_bytes();
     let input = Input::from_bytes(&bytes);
     assert_eq!(input.0, Form::Case(case));
     assert!(format!("{input:?}").contains("step 1: split_block\n    split_block {"));
-    assert_eq!(runner.run(&input).unwrap().result.unwrap().0.steps.len(), 2);
+    assert_eq!(fuzzer.walk(&input).unwrap().case.steps.len(), 2);
 
     for at in (12..bytes.len()).step_by(97) {
         let mut damaged = bytes.clone();
@@ -113,7 +113,7 @@ fn a_case_survives_its_bytes_and_damage_is_rejected() {
         for bytes in [&damaged[..], &bytes[..at]] {
             let input = Input::from_bytes(bytes);
             assert_eq!(input.0, Form::Unreadable(CaseError::Damaged));
-            assert!(!runner.run(&input).unwrap().is_worth_keeping);
+            assert!(!fuzzer.run(&input));
         }
     }
     let newer = [&bytes[..8], &[2, 0, 0, 0], &bytes[12..]].concat();
@@ -133,22 +133,23 @@ impl Compiler for Picky {
     }
 
     fn compile(&self, stages: &mut Stages<'_>) {
-        let mut branches = stages.module.insts().filter(|inst| inst.op() == Op::BranchConditional);
+        let mut branches =
+            stages.job.module.insts().filter(|inst| inst.op() == Op::BranchConditional);
         let is_constant = branches.any(|branch| branch.def_at(0).unwrap().constant().is_some());
         stages.run("read", || if is_constant { Err(self.0.clone()) } else { Ok(()) });
     }
 }
 
-fn picky(rejection: Rejection) -> Runner {
-    Runner::new(Some(Box::new(Picky(rejection))), KnownList::default(), Tolerance::Known)
+fn picky(rejection: Rejection) -> Harness {
+    harness(Picky(rejection), KnownList::default(), Tolerance::Known)
 }
 
 #[test]
 fn the_report_names_the_guilty_step_however_often_the_input_runs() {
-    let mut runner = picky(Rejection::Error { kind: "Constant".into(), message: "no".into() });
+    let mut fuzzer = picky(Rejection::Error { kind: "Constant".into(), message: "no".into() });
     let input = Input(Form::Plan(plan(&["add_synonym", "add_dead_block", "add_synonym"])));
     for _ in 0..2 {
-        let report = runner.run(&input).err().unwrap();
+        let report = fuzzer.walk(&input).unwrap().hit.unwrap();
         let text = report.to_string();
         assert!(
             text.contains("signature: picky/read: Constant\n")
@@ -157,23 +158,26 @@ fn the_report_names_the_guilty_step_however_often_the_input_runs() {
         );
         assert!(report.token().chars().all(|c| c.is_ascii_lowercase()));
     }
-    assert_eq!(runner.stats.checked, 3, "the first step is judged once, and the guilty one twice");
+    assert_eq!(
+        fuzzer.session.counters.checked, 3,
+        "the first step is judged once, and the guilty one twice"
+    );
 }
 
 #[test]
 fn a_step_that_blinds_a_check_keeps_its_input_out() {
-    let mut runner = picky(Rejection::Unsupported("constant conditions".into()));
-    let mut keeps = |passes| runner.run(&Input(Form::Plan(plan(passes)))).unwrap().is_worth_keeping;
+    let mut fuzzer = picky(Rejection::Unsupported("constant conditions".into()));
+    let mut keeps = |passes| fuzzer.walk(&Input(Form::Plan(plan(passes)))).unwrap().is_clear();
     assert!(keeps(&["add_synonym"]));
     assert!(!keeps(&["add_synonym", "add_dead_block", "add_synonym"]));
     assert!(!keeps(&["add_synonym", "add_dead_block", "add_synonym"]));
-    assert!(runner.stats.to_string().contains("2  picky/read: constant conditions"));
+    assert!(fuzzer.session.counters.to_string().contains("3  picky/read: constant conditions"));
 }
 
 #[test]
 fn a_corpus_of_inputs_that_all_blind_a_check_still_grows() {
-    let mut harness = Harness::with(picky(Rejection::Unsupported("constant conditions".into())));
-    let old = engine().pin_plan(&plan(&["add_synonym", "add_dead_block", "split_block"])).case;
+    let mut harness = picky(Rejection::Unsupported("constant conditions".into()));
+    let old = pin(&plan(&["add_synonym", "add_dead_block", "split_block"]));
     let parent = old.to_bytes();
     assert!(harness.run(&Input::from_bytes(&parent)), "a corpus file stays");
     let heirs = (0..20).filter(|&seed| {
@@ -188,28 +192,28 @@ fn a_corpus_of_inputs_that_all_blind_a_check_still_grows() {
 }
 
 #[test]
-fn a_step_that_would_hide_any_wrong_result_keeps_its_input_out() {
+fn a_step_that_only_adds_a_known_construct_is_kept() {
     let entry =
         r#"{"title": "", "signatures": ["picky/run: wrong result"], "traits": ["OpCopyMemory"]}"#;
     let known = KnownList(vec![KnownEntry::read("copies", entry.as_bytes()).unwrap()]);
-    let compiler = Box::new(Picky(Rejection::Unsupported(String::new())));
-    let mut runner = Runner::new(Some(compiler), known, Tolerance::Known);
-    let mut keeps = |passes| runner.run(&Input(Form::Plan(plan(passes)))).unwrap().is_worth_keeping;
-    assert!(keeps(&["split_block"]));
-    assert!(!keeps(&["split_block", "add_copy_memory"]));
+    let compiler = Picky(Rejection::Unsupported(String::new()));
+    let mut fuzzer = harness(compiler, known, Tolerance::Known);
+    let mut keeps = |passes| fuzzer.walk(&Input(Form::Plan(plan(passes)))).unwrap().is_clear();
+    assert!(keeps(&["split_block", "add_copy_memory"]));
+    assert!(!keeps(&["split_block", "add_copy_memory", "add_dead_block"]));
 }
 
 #[test]
 fn going_on_past_findings_saves_each_that_may_be_another_bug() {
     let rejection = Rejection::Error { kind: "Constant".into(), message: "no".into() };
-    let (folder, mut harness) =
-        (tempfile::tempdir().unwrap(), Harness::with(picky(rejection.clone())));
-    harness.collector = Some(Collector::new(folder.path().join("found")));
+    let (folder, mut harness) = (tempfile::tempdir().unwrap(), picky(rejection.clone()));
+    harness.collector = Some(Collector::new(Some(folder.path().join("found"))));
     let inputs = [&["add_dead_block"][..], &["add_dead_block"], &["wrap_region_in_selection"]];
     assert!(inputs.iter().all(|passes| !harness.run(&Input(Form::Plan(plan(passes))))));
     let saved = fs::read_dir(folder.path().join("found")).unwrap();
     let saved = saved.map(|file| Input::from_bytes(&fs::read(file.unwrap().path()).unwrap()));
-    let fails: Vec<_> = saved.map(|input| picky(rejection.clone()).run(&input).is_err()).collect();
+    let fails: Vec<_> =
+        saved.map(|input| picky(rejection.clone()).walk(&input).unwrap().hit.is_some()).collect();
     assert_eq!(fails, [true, true]);
 }
 
@@ -217,22 +221,22 @@ fn going_on_past_findings_saves_each_that_may_be_another_bug() {
 fn a_known_finding_is_fatal_only_when_asked() {
     let module = fs::read(path("corpus/known/snegate_unsigned_type.spv")).unwrap();
     let input = Input(Form::Case(Case::of(Seed { module, ..Seed::default() }.into())));
-    assert_eq!(naga().run(&input).unwrap().known.len(), 1);
-    let mut strict = Runner::new(Some(Box::new(Naga)), KnownList::embedded(), Tolerance::None);
+    assert_eq!(naga().walk(&input).unwrap().known.len(), 1);
+    let mut strict = harness(Naga, KnownList::embedded(), Tolerance::None);
     assert_eq!(
-        strict.run(&input).err().unwrap().finding.known_as.as_deref(),
+        strict.walk(&input).unwrap().hit.unwrap().finding.known_as.as_deref(),
         Some("snegate_unsigned_type")
     );
 }
 
 #[test]
 fn asked_for_less_the_mutator_drops_steps() {
-    let mut runner = engine();
-    let case = runner.pin_plan(&plan(&["add_synonym", "add_dead_block", "split_block"])).case;
+    let (mut session, case) =
+        (Session::engine(), pin(&plan(&["add_synonym", "add_dead_block", "split_block"])));
     let (bytes, passes) =
         (case.to_bytes(), case.steps.iter().map(|step| &step.pass).collect::<Vec<_>>());
     for seed in 0..10 {
-        let mutant = Mutator::default().mutate(&mut runner, &bytes, bytes.len() - 1, seed);
+        let mutant = Mutator::default().mutate(&mut session, &bytes, bytes.len() - 1, seed);
         let Form::Case(smaller) = Input::from_bytes(&mutant).0 else {
             panic!("a mutant is no Case")
         };

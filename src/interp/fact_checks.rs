@@ -25,6 +25,8 @@ use spirv::Op;
 /// How many earlier members of a class are tried in the search for an available one.
 const LOOK_BACK: usize = 32;
 
+const MAX_TRACED_CELLS: u32 = 256;
+
 enum Check {
     Dead,
     Synonym([(Datum, Slot); 2]),
@@ -43,6 +45,8 @@ pub struct FactChecks {
     pub broken: Option<FalseFact>,
     /// If tracing, whether each step that defines an id has run.
     pub ran: Vec<bool>,
+    /// If tracing, the scalars that each id was first given, unless they are many.
+    pub first_values: IdMap<Vec<u64>>,
 }
 
 impl FactChecks {
@@ -76,15 +80,20 @@ impl FactChecks {
         Ok(FactChecks { checks: planner.checks, fuel: Some(Fuel::FULL), ..FactChecks::default() })
     }
 
-    /// Checks nothing, but notes which steps run.
+    /// Checks nothing, but notes which steps run and what they first give.
     pub fn tracing(program: &Program<'_>) -> FactChecks {
         FactChecks { ran: vec![false; program.steps.len()], ..FactChecks::default() }
     }
 
     /// Does the checks for a step that has just run.
     pub fn after(&mut self, program: &Program<'_>, step: u32, cells: &[Cell]) {
-        if let Some(ran) = self.ran.get_mut(step as usize) {
+        if let Some(ran @ false) = self.ran.get_mut(step as usize) {
             *ran = true;
+            let step = &program.steps[step as usize];
+            if (1..=MAX_TRACED_CELLS).contains(&step.result.len) {
+                let value = Value::new(step.result, cells).cells.iter().map(|cell| cell.bits);
+                self.first_values.insert(step.inst.id(), value.collect());
+            }
         }
         let (Some(checks), Some(fuel)) = (self.checks.get(step as usize), &mut self.fuel) else {
             return;

@@ -11,7 +11,7 @@ use crate::{
         Fact, FactBlockIsDead, FactConstantUniform, UniformBufferElementDescriptor, fact,
     },
     interp::interface::Place,
-    ir::{Block, Function, IdSet, Module, Scalar, Type},
+    ir::{Block, Function, IdMap, IdSet, Module, Scalar, Type},
 };
 use spirv::{BuiltIn, Decoration, ExecutionModel, Op};
 
@@ -35,6 +35,15 @@ pub fn learn(module: &Module, analyses: &Analyses, inputs: &Inputs, known: &Fact
         .filter(is_news)
         .map(|block| fact::Fact::BlockIsDeadFact(FactBlockIsDead { block_id: block.id().get() }));
     uniforms.chain(dead).map(|fact| Fact { fact: Some(fact) }).collect()
+}
+
+/// The bits of the scalars that each id is first given, as far as the run gets. Large values are
+/// left out.
+pub fn first_values(module: &Module, inputs: &Inputs) -> IdMap<Vec<u64>> {
+    let Ok(program) = Program::new(module, inputs) else { return IdMap::default() };
+    let mut trace = FactChecks::tracing(&program);
+    _ = dispatch::run(&program, inputs, &mut trace, Fuel::FULL);
+    trace.first_values
 }
 
 fn uniforms(program: &Program<'_>, inputs: &Inputs, known: &Facts) -> Vec<FactConstantUniform> {

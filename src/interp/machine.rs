@@ -6,7 +6,7 @@ use super::{
     limits::MAX_CALL_DEPTH,
     memory::{Memory, Object, Pointer},
     ops::{Operation, Value},
-    program::{Program, Step},
+    program::{Decoded, Program},
     races::Manner,
     shape::Slot,
     verdict::{Fault, NoVerdict},
@@ -62,7 +62,7 @@ impl<'a, 'm> Machine<'a, 'm> {
         }
     }
 
-    fn execute(&mut self, step: &Step<'_>, it: &mut Invocation) -> Result<Option<Pause>, Fault> {
+    fn execute(&mut self, step: &Decoded<'_>, it: &mut Invocation) -> Result<Option<Pause>, Fault> {
         if let Some(fault) = step.fault {
             return Err(fault);
         }
@@ -111,10 +111,15 @@ impl<'a, 'm> Machine<'a, 'm> {
     }
 
     /// Does what a step does to memory, and leaves its result in `self.value`.
-    fn compute(&mut self, step: &Step<'_>, args: &[Slot], own: &mut [Cell]) -> Result<(), Fault> {
+    fn compute(
+        &mut self,
+        step: &Decoded<'_>,
+        args: &[Slot],
+        own: &mut [Cell],
+    ) -> Result<(), Fault> {
         let (memory, value, globals) = (&mut self.memory, &mut self.value, &self.program.globals);
         let (inst, shapes) = (step.inst.get(), &globals.shapes);
-        let Step { op, glsl, result, .. } = *step;
+        let Decoded { op, glsl, result, .. } = *step;
         let o = Operation { op, glsl, inst, args, result, cells: own, shapes };
         let (first, relaxed) = (o.arg(0).lane(0), Taint::INEXACT.when(step.is_relaxed));
         match op {
@@ -216,7 +221,7 @@ impl<'a, 'm> Machine<'a, 'm> {
     }
 
     /// Shares `self.value` out among the results of some steps.
-    fn distribute(&self, steps: &[Step<'_>], it: &mut Invocation) -> Result<(), Fault> {
+    fn distribute(&self, steps: &[Decoded<'_>], it: &mut Invocation) -> Result<(), Fault> {
         let mut rest = &self.value[..];
         for step in steps {
             let part = rest.split_off(..step.result.len as usize).ok_or(Fault::MALFORMED)?;
@@ -226,7 +231,7 @@ impl<'a, 'm> Machine<'a, 'm> {
     }
 
     /// The first step of the block that a conditional branch or a switch goes to.
-    fn choose(&mut self, step: &Step<'_>, args: &[Slot], it: &Invocation) -> Result<u32, Fault> {
+    fn choose(&mut self, step: &Decoded<'_>, args: &[Slot], it: &Invocation) -> Result<u32, Fault> {
         let (selector, targets) = args.split_first().ok_or(Fault::MALFORMED)?;
         let Cell { bits, taint, .. } = Value::new(*selector, &it.cells).lane(0);
         if !taint.is_empty() && targets.windows(2).any(|pair| pair[0].at != pair[1].at) {
@@ -246,7 +251,7 @@ impl<'a, 'm> Machine<'a, 'm> {
     }
 
     /// The steps with an opcode that come straight after a step.
-    fn following(&self, step: u32, op: Op) -> &'a [Step<'m>] {
+    fn following(&self, step: u32, op: Op) -> &'a [Decoded<'m>] {
         let rest = self.program.steps.get(step as usize + 1..).unwrap_or_default();
         &rest[..rest.iter().take_while(|step| step.op == op).count()]
     }

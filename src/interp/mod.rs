@@ -34,7 +34,7 @@ mod verdict;
 
 pub use compare::{Comparison, compare};
 pub use inputs::Inputs;
-pub use learn::learn;
+pub use learn::{first_values, learn};
 pub use outputs::Outputs;
 pub use verdict::{NoVerdict, Stop};
 #[cfg(feature = "vulkan")]

@@ -15,7 +15,7 @@ use spirv::{Decoration, GlslStd450Op, Op};
 use std::ops::Range;
 
 /// An instruction, ready to run.
-pub struct Step<'m> {
+pub struct Decoded<'m> {
     pub inst: Inst<'m>,
     pub op: Op,
     pub glsl: Option<GlslStd450Op>,
@@ -32,7 +32,7 @@ pub struct Step<'m> {
 pub struct Program<'m> {
     pub module: &'m Module,
     pub globals: Globals,
-    pub steps: Vec<Step<'m>>,
+    pub steps: Vec<Decoded<'m>>,
     /// How many cells an invocation has.
     pub cells: usize,
     args: Vec<Slot>,
@@ -57,7 +57,7 @@ impl<'m> Program<'m> {
     }
 
     /// A step's id operands. An `OpVariable` has its storage before them.
-    pub fn args(&self, step: &Step<'_>) -> &[Slot] {
+    pub fn args(&self, step: &Decoded<'_>) -> &[Slot] {
         &self.args[step.args.start as usize..step.args.end as usize]
     }
 
@@ -78,7 +78,7 @@ impl<'m> Program<'m> {
         if inst.id() != Id::NONE {
             self.globals.slots.insert(inst.id(), result);
         }
-        self.steps.push(Step {
+        self.steps.push(Decoded {
             inst,
             op,
             glsl: inst.glsl_op(),
@@ -99,7 +99,7 @@ impl<'m> Program<'m> {
     }
 
     fn resolve_operands(&mut self, index: usize) {
-        let Step { inst, op, mut fault, .. } = self.steps[index];
+        let Decoded { inst, op, mut fault, .. } = self.steps[index];
         let start = self.args.len() as u32;
         let storage = (op == Op::Variable).then(|| {
             let pointee = inst.ty().and_then(|pointer| pointer.pointee());

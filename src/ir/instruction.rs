@@ -151,6 +151,13 @@ impl Instruction {
         self
     }
 
+    /// Appends a string, with the zeros that end it.
+    #[must_use]
+    pub fn string(self, text: &[u8]) -> Self {
+        let padded = [text, &[0; 4]].concat();
+        self.long_literal(padded.as_chunks().0.iter().copied().map(u32::from_le_bytes))
+    }
+
     /// The opcode; `Op::Nop` for one that the grammar lacks.
     pub fn op(&self) -> Op {
         self.op

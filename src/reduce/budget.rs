@@ -34,6 +34,11 @@ impl<'a> Budget<'a> {
         Budget { stop: Some(stop), ..self }
     }
 
+    /// Whether the flag of [`Budget::until`] is set.
+    pub fn is_stopped(&self) -> bool {
+        self.stop.is_some_and(|stop| stop.load(Ordering::Relaxed))
+    }
+
     /// How many calls have been made.
     pub fn spent(&self) -> usize {
         self.spent.get()
@@ -43,7 +48,7 @@ impl<'a> Budget<'a> {
     pub fn is_over(&self) -> bool {
         self.limit.is_some_and(|limit| self.spent() >= limit)
             || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
-            || self.stop.is_some_and(|stop| stop.load(Ordering::Relaxed))
+            || self.is_stopped()
     }
 
     /// Counts a call, if one may start.

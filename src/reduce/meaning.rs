@@ -34,7 +34,7 @@ impl Meaning {
 /// What the smaller forms of a module must live up to.
 #[derive(Clone, Copy, Default)]
 pub struct Standard {
-    pub(super) meaning: Meaning,
+    pub meaning: Meaning,
     /// Many candidates loop for ever, and would take most of the time with a full tank.
     steps: usize,
 }

@@ -35,7 +35,7 @@ mod value;
 pub use context::{Describe, Rules};
 pub use fresh::FreshIds;
 pub use function::encode_instruction;
-pub use propose::{Choices, Donor, Policy, Proposer, Target};
+pub use propose::{Choices, Donor, Features, Policy, Proposer};
 pub use refusal::Refusal;
 pub use registry::{Entry, Family, entries};
 pub use replay::Replay;
@@ -74,7 +74,7 @@ trait Transformation: Kind {
 /// What a transformation's file needs: `use crate::transform::prelude::*`.
 mod prelude {
     pub(super) use super::{
-        Proposer, Refusal, Target, Transformation,
+        Features, Proposer, Refusal, Transformation,
         context::{Context, Describe, Relevance, Value},
         edit::Edit,
         expansion::Expansion,

@@ -1,9 +1,9 @@
 //! The table of all transformations.
 
 use super::{
-    Context, FreshIds, Proposer, Refusal, Rules, Shader, Transformation, arithmetic, construct,
-    context::Decorated, control, declare, function, hint, memory, reach, refusal::OrRefuse, shape,
-    ssa, value,
+    Context, Features, FreshIds, Proposer, Refusal, Rules, Shader, Transformation, arithmetic,
+    construct, context::Decorated, control, declare, function, hint, memory, reach,
+    refusal::OrRefuse, shape, ssa, value,
 };
 use crate::format::proto::Message;
 use rustc_hash::FxHashMap;
@@ -40,8 +40,8 @@ pub struct Entry {
     pub family: Family,
     /// How often it is picked, against the others. Changes of live code deserve the most.
     pub weight: u32,
-    /// Whether naga says that it cannot read what this makes.
-    pub beyond_naga: bool,
+    /// What a compiler must read in order to read what this makes.
+    pub needs: Features,
     number: u32,
     pub(super) propose: fn(&mut Proposer<'_>) -> Result<(), Refusal>,
     apply: Apply,
@@ -55,7 +55,7 @@ impl Entry {
             name: T::NAME,
             family: Family::Declare,
             weight,
-            beyond_naga: false,
+            needs: Features::empty(),
             number: T::NUMBER,
             propose: T::propose,
             apply: apply::<T>,
@@ -63,8 +63,8 @@ impl Entry {
         }
     }
 
-    pub(super) const fn beyond_naga(self) -> Entry {
-        Entry { beyond_naga: true, ..self }
+    pub(super) const fn needing(self, needs: Features) -> Entry {
+        Entry { needs, ..self }
     }
 
     /// Whether spirv-fuzz has this kind too.

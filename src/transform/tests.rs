@@ -4,10 +4,10 @@
 
 use super::{prelude::*, *};
 use crate::{
+    check::Reference,
     format,
     generate::{Generator, embedded_donors},
     interp::Inputs,
-    oracle::{Judge, KnownList},
     testing::{files, path, read_module, read_shader, spirv_val},
 };
 use std::{env, fs, path::Path};
@@ -38,7 +38,7 @@ fn subjects() -> Vec<(String, Shader)> {
 
 fn policy(donors: &[Donor]) -> Policy<'_> {
     Policy {
-        target: Target::Any,
+        features: Features::all(),
         donors,
         excluded: &[],
         for_spirv_fuzz: false,
@@ -54,10 +54,10 @@ fn checker(file: &str, original: &Shader) -> impl Fn(&Shader) -> Result<bool, St
         fs::read_to_string(Path::new(file).with_extension("inputs.json")).unwrap_or_default();
     let inputs =
         Inputs::from_json(&given).unwrap().complete(original.module(), original.facts()).unwrap();
-    let (judge, _) = Judge::start(original, inputs, None, &KnownList::default());
+    let (reference, _) = Reference::of(original, inputs, None);
     move |variant| {
         variant.verify().map_err(|invalid| invalid.to_string())?;
-        let verdict = judge.clone().judge(variant, None, &KnownList::default());
+        let verdict = reference.check(variant, None);
         let finding = verdict.findings().next().map(ToString::to_string);
         finding.map_or(Ok(verdict.was_interpreted()), Err)
     }

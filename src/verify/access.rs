@@ -2,7 +2,7 @@
 
 use super::{
     Rule, atomics,
-    invalid::Verdict,
+    invalid::Validity,
     operation::Operation,
     shape::{Contents, Shape},
 };
@@ -11,7 +11,7 @@ use spirv::{Capability, Decoration, MemoryAccess, Op, StorageClass};
 
 const NO_POINTER: &str = "the operand is no pointer";
 
-pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
+pub(super) fn check(o: &Operation<'_, '_>) -> Validity {
     match o.op {
         // An untyped pointer.
         _ if o.ty(0).foreign => Ok(()),
@@ -25,7 +25,7 @@ pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
     }
 }
 
-fn check_load(o: &Operation<'_, '_>) -> Verdict {
+fn check_load(o: &Operation<'_, '_>) -> Validity {
     let check = o.check(Rule::MemoryAccess);
     let pointee = check.some(o.pointee(0), NO_POINTER)?;
     check.require(pointee == o.result, "the result type is not what the pointer points to")?;
@@ -35,7 +35,7 @@ fn check_load(o: &Operation<'_, '_>) -> Verdict {
     check_operands(o, 1, MemoryAccess::MAKE_POINTER_AVAILABLE).map(drop)
 }
 
-fn check_store(o: &Operation<'_, '_>) -> Verdict {
+fn check_store(o: &Operation<'_, '_>) -> Validity {
     let (cx, check, value) = (o.cx, o.check(Rule::MemoryAccess), o.ty(1));
     let pointee = check.some(o.pointee(0).filter(|ty| ty.op != Op::TypeVoid), NO_POINTER)?;
     let is_alike = || {
@@ -63,7 +63,7 @@ fn is_read_only(o: &Operation<'_, '_>) -> bool {
     }
 }
 
-fn check_copy(o: &Operation<'_, '_>) -> Verdict {
+fn check_copy(o: &Operation<'_, '_>) -> Validity {
     let check = o.check(Rule::MemoryAccess);
     let (target, source) = check.some(o.pointee(0).zip(o.pointee(1)), NO_POINTER)?;
     check.require(target == source && source.op != Op::TypeVoid, "the pointees' types differ")?;
@@ -117,7 +117,7 @@ fn check_operands(
     Ok(next + (mask & aliases).iter().count())
 }
 
-fn check_chain(o: &Operation<'_, '_>, first_index: usize) -> Verdict {
+fn check_chain(o: &Operation<'_, '_>, first_index: usize) -> Validity {
     let (cx, check) = (o.cx, o.check(Rule::AccessChain));
     let mut ty: &Shape = check.some(o.pointee(0), NO_POINTER)?;
     check
@@ -142,7 +142,7 @@ fn check_chain(o: &Operation<'_, '_>, first_index: usize) -> Verdict {
     check.require(o.result.inner == ty.id, "the result does not point to the indexed type")
 }
 
-fn check_length(o: &Operation<'_, '_>) -> Verdict {
+fn check_length(o: &Operation<'_, '_>) -> Validity {
     let check = o.check(Rule::AccessChain);
     let is_count = o.result.is_uints() && matches!(o.result.size(), (32 | 64, 1));
     check.require(is_count, "a length is an unsigned integer")?;

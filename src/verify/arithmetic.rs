@@ -1,12 +1,12 @@
 //! The operand and result types of arithmetic, bit, logical, relational and conversion opcodes.
 
-use super::{Rule, invalid::Verdict, operation::Operation, shape::Shape};
+use super::{Rule, invalid::Validity, operation::Operation, shape::Shape};
 use crate::ir::{OpClass, Version};
 use spirv::Op::{self, *};
 
 pub(super) const MISMATCH: &str = "the operand and result types do not fit the operation";
 
-pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
+pub(super) fn check(o: &Operation<'_, '_>) -> Validity {
     let (rule, fits) = match o.op {
         op if op.between(SNegate, FMod) => (Rule::Arithmetic, by_component(o)),
         op if op.between(VectorTimesScalar, Dot) => (Rule::Arithmetic, linear_algebra(o)),

@@ -1,10 +1,10 @@
 //! Atomics, barriers and subgroup operations, with their scopes and memory semantics.
 
-use super::{Invalid, Rule, arithmetic::MISMATCH, invalid::Verdict, operation::Operation};
+use super::{Invalid, Rule, arithmetic::MISMATCH, invalid::Validity, operation::Operation};
 use crate::ir::{Inst, OpClass};
 use spirv::{Capability, MemorySemantics as Semantics, Op::*, Scope, StorageClass};
 
-pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
+pub(super) fn check(o: &Operation<'_, '_>) -> Validity {
     match o.op {
         ControlBarrier => {
             let fits = matches!(scope(o, 0)?, None | Some(Scope::Workgroup | Scope::Subgroup));
@@ -18,7 +18,7 @@ pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
     }
 }
 
-fn check_atomic(o: &Operation<'_, '_>) -> Verdict {
+fn check_atomic(o: &Operation<'_, '_>) -> Validity {
     use StorageClass::*;
     let check = o.check(Rule::Atomic);
     let data = check.some(o.pointee(0), "the operand is no pointer")?;
@@ -52,7 +52,7 @@ fn check_atomic(o: &Operation<'_, '_>) -> Verdict {
     (2..first_value).try_for_each(|semantics| check_ordering(o, 1, semantics))
 }
 
-fn check_subgroup(o: &Operation<'_, '_>) -> Verdict {
+fn check_subgroup(o: &Operation<'_, '_>) -> Validity {
     let fits = matches!(scope(o, 0)?, None | Some(Scope::Subgroup));
     o.check(Rule::Scope).require(fits, "a subgroup operation has the scope Subgroup")?;
     let result = o.result;
@@ -102,7 +102,7 @@ pub(super) fn check_memory_scope(
     Ok(scope)
 }
 
-fn check_ordering(o: &Operation<'_, '_>, scope_slot: usize, slot: usize) -> Verdict {
+fn check_ordering(o: &Operation<'_, '_>, scope_slot: usize, slot: usize) -> Validity {
     let scope = check_memory_scope(o, scope_slot)?;
     let Some(word) = constant(o, slot, Rule::Semantics)? else { return Ok(()) };
     let (check, semantics) = (o.check(Rule::Semantics), Semantics::from_bits_truncate(word));

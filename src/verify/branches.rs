@@ -1,6 +1,6 @@
 //! Branches and their hints, phis, and the order of blocks.
 
-use super::{Rule, invalid::Verdict, operation::Operation, shape::Contents};
+use super::{Rule, invalid::Validity, operation::Operation, shape::Contents};
 use crate::{
     analysis::Flow,
     ir::{Block, Id, Version},
@@ -8,7 +8,7 @@ use crate::{
 use smallvec::SmallVec;
 use spirv::{Capability, LoopControl, Op, SelectionControl};
 
-pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
+pub(super) fn check(o: &Operation<'_, '_>) -> Validity {
     let (branch, hint) = (o.check(Rule::Branch), o.check(Rule::Hint));
     match o.op {
         Op::BranchConditional => {
@@ -31,7 +31,7 @@ pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
     }
 }
 
-fn check_loop_control(o: &Operation<'_, '_>) -> Verdict {
+fn check_loop_control(o: &Operation<'_, '_>) -> Validity {
     use LoopControl as L;
     let (check, control) = (o.check(Rule::Hint), L::from_bits_retain(o.word(2)));
     let counts = L::PEEL_COUNT | L::PARTIAL_COUNT;
@@ -48,7 +48,7 @@ fn check_loop_control(o: &Operation<'_, '_>) -> Verdict {
     check.forbid(is_core && o.len() != 3 + parameters, "the hints do not match their parameters")
 }
 
-fn check_phi_types(o: &Operation<'_, '_>) -> Verdict {
+fn check_phi_types(o: &Operation<'_, '_>) -> Validity {
     let check = o.check(Rule::Phi);
     let fits = o.types_from(0).step_by(2).all(|ty| ty == o.result || ty.foreign);
     check.require(fits, "an incoming value does not have the phi's type")?;
@@ -59,7 +59,7 @@ fn check_phi_types(o: &Operation<'_, '_>) -> Verdict {
     check.forbid(is_handle && !may_be(), "a phi cannot carry an image or a sampler")
 }
 
-pub(super) fn check_flow(flow: &Flow<'_>) -> Verdict {
+pub(super) fn check_flow(flow: &Flow<'_>) -> Validity {
     for block in flow.function().blocks() {
         let enters = flow.branches().successors(block.position()).any(|to| to == 0);
         Rule::Branch.on(block.terminator()).forbid(enters, "the entry block cannot be a target")?;
@@ -74,7 +74,7 @@ pub(super) fn check_flow(flow: &Flow<'_>) -> Verdict {
 }
 
 /// The phis of a block that is laid out as it should be.
-pub(super) fn check_phis(block: Block<'_>) -> Verdict {
+pub(super) fn check_phis(block: Block<'_>) -> Validity {
     let leading = block.insts().take_while(|inst| matches!(inst.op(), Op::Phi | Op::ExtInst));
     let mut phis = leading.filter(|inst| inst.op() == Op::Phi).peekable();
     if phis.peek().is_none() {

@@ -1,9 +1,9 @@
 //! Building composites and taking them apart.
 
-use super::{Rule, arithmetic::MISMATCH, invalid::Verdict, operation::Operation, shape::Shape};
+use super::{Rule, arithmetic::MISMATCH, invalid::Validity, operation::Operation, shape::Shape};
 use spirv::{Capability, Op::*};
 
-pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
+pub(super) fn check(o: &Operation<'_, '_>) -> Validity {
     let (result, first) = (o.result, o.ty(0));
     let is_index = |slot| o.ty(slot).op == TypeInt;
     let fits = match o.op {

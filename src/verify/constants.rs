@@ -1,10 +1,10 @@
 //! Constant declarations.
 
-use super::{Rule, composites, invalid::Verdict, operation::Operation, shape::Contents};
+use super::{Rule, composites, invalid::Validity, operation::Operation, shape::Contents};
 use crate::ir::{OpClass, Scalar, Version};
 use spirv::Op;
 
-pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
+pub(super) fn check(o: &Operation<'_, '_>) -> Validity {
     let (check, result) = (o.check(Rule::Constant), o.result);
     match o.inst.op() {
         Op::SpecConstantOp => check_operation(o),
@@ -35,7 +35,7 @@ pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
 }
 
 /// The operand types are checked as they are in a function.
-fn check_operation(o: &Operation<'_, '_>) -> Verdict {
+fn check_operation(o: &Operation<'_, '_>) -> Validity {
     use Op::*;
     let allowed = match o.op {
         UConvert => {

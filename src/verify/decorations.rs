@@ -1,6 +1,6 @@
 //! Decorations: their targets, their parameters and their repeats.
 
-use super::{Rule, ids, invalid::Verdict};
+use super::{Rule, ids, invalid::Validity};
 use crate::ir::{Id, Inst, Module, Section, Use};
 use rustc_hash::FxHashSet;
 use spirv::{Decoration, Op, StorageClass};
@@ -8,7 +8,7 @@ use spirv::{Decoration, Op, StorageClass};
 /// The decorations met so far, each with its target and member.
 type Seen = FxHashSet<(Id, Option<u32>, Decoration)>;
 
-pub(super) fn check(module: &Module) -> Verdict {
+pub(super) fn check(module: &Module) -> Validity {
     let (mut annotations, mut seen) = (module.section(Section::Annotations), Seen::default());
     seen.reserve(annotations.len());
     annotations.try_for_each(|inst| check_annotation(inst, &mut seen))?;
@@ -16,17 +16,17 @@ pub(super) fn check(module: &Module) -> Verdict {
 }
 
 /// The annotations of one id.
-pub(super) fn check_all_on(module: &Module, id: Id) -> Verdict {
+pub(super) fn check_all_on(module: &Module, id: Id) -> Validity {
     let mut seen = Seen::default();
     module.annotations(id).try_for_each(|(inst, _)| check_annotation(inst, &mut seen))
 }
 
 /// An annotation, whatever others its target has.
-pub(super) fn check_alone(inst: Inst<'_>) -> Verdict {
+pub(super) fn check_alone(inst: Inst<'_>) -> Validity {
     check_annotation(inst, &mut Seen::default())
 }
 
-fn check_annotation(inst: Inst<'_>, seen: &mut Seen) -> Verdict {
+fn check_annotation(inst: Inst<'_>, seen: &mut Seen) -> Validity {
     ids::check_defined(inst)?;
     let check = Rule::Decoration.on(inst);
     let Some(target) = inst.def_at(0).filter(|target| !target.is_unknown()) else { return Ok(()) };
@@ -72,7 +72,7 @@ fn check_annotation(inst: Inst<'_>, seen: &mut Seen) -> Verdict {
     check.forbid(conflicts, format_args!("{decoration:?} contradicts an earlier decoration"))
 }
 
-pub(super) fn check_member_name(inst: Inst<'_>) -> Verdict {
+pub(super) fn check_member_name(inst: Inst<'_>) -> Validity {
     let fits = inst.op() != Op::MemberName
         || inst.def_at(0).is_none_or(|target| has_member(target, inst.word(1)));
     Rule::Decoration.on(inst).require(fits, "the target has no such member")

@@ -1,6 +1,6 @@
 //! Entry points: their modes, their interfaces, and all that they reach through calls.
 
-use super::{Rule, context::Context, ids, invalid::Verdict, stages::Footprints};
+use super::{Rule, context::Context, ids, invalid::Validity, stages::Footprints};
 use crate::{
     analysis::Analyses,
     ir::{EntryPoint, FuncRef, IdSet, Inst, Section, Version},
@@ -8,7 +8,7 @@ use crate::{
 use rustc_hash::FxHashSet;
 use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 
-pub(super) fn check(cx: &Context<'_>, analyses: &Analyses, footprints: &Footprints) -> Verdict {
+pub(super) fn check(cx: &Context<'_>, analyses: &Analyses, footprints: &Footprints) -> Validity {
     let mut names = FxHashSet::default();
     let mut functions = IdSet::default();
     for entry in cx.module.entry_points() {
@@ -62,7 +62,7 @@ pub(super) fn check(cx: &Context<'_>, analyses: &Analyses, footprints: &Footprin
     )
 }
 
-fn check_uncalled(entry: EntryPoint<'_>) -> Verdict {
+fn check_uncalled(entry: EntryPoint<'_>) -> Validity {
     let is_called = entry.function().is_some_and(|function| !function.callers().is_empty());
     Rule::EntryPoint.on(entry.inst()).forbid(is_called, "an entry point cannot be called")
 }

@@ -1,10 +1,10 @@
 //! Signatures, calls and returns.
 
-use super::{Rule, invalid::Verdict, operation::Operation, shape::Shape};
+use super::{Rule, invalid::Validity, operation::Operation, shape::Shape};
 use crate::ir::{Function, Inst};
 use spirv::{Capability, Op, StorageClass};
 
-pub(super) fn check_signature(function: Function<'_>) -> Verdict {
+pub(super) fn check_signature(function: Function<'_>) -> Validity {
     let check = Rule::Signature.on(function.def());
     let signature = function.signature().filter(|ty| ty.op() == Op::TypeFunction);
     let declared = check.some(signature, "this is no function type")?.get().operand_ids();
@@ -13,7 +13,7 @@ pub(super) fn check_signature(function: Function<'_>) -> Verdict {
     check.require(declared.eq(actual), "the result and parameters do not match the function type")
 }
 
-pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
+pub(super) fn check(o: &Operation<'_, '_>) -> Validity {
     let returned = || o.cx.shape(o.inst.function().map(|f| f.def().type_id()).unwrap_or_default());
     let fits = match o.op {
         Op::FunctionCall => return check_call(o),
@@ -24,7 +24,7 @@ pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
     o.check(Rule::Return).require(fits, "this does not match the function's return type")
 }
 
-fn check_call(o: &Operation<'_, '_>) -> Verdict {
+fn check_call(o: &Operation<'_, '_>) -> Validity {
     let (cx, check) = (o.cx, o.check(Rule::Call));
     let callee = check.some(o.def(0).and_then(Inst::function), "the callee is no function")?;
     check.require(callee.def().type_id() == o.result.id, "the callee returns another type")?;
@@ -48,7 +48,7 @@ fn check_call(o: &Operation<'_, '_>) -> Verdict {
     Ok(())
 }
 
-fn check_pointer_argument(o: &Operation<'_, '_>, slot: usize, class: StorageClass) -> Verdict {
+fn check_pointer_argument(o: &Operation<'_, '_>, slot: usize, class: StorageClass) -> Validity {
     use StorageClass::*;
     let check = o.check(Rule::LogicalPointer);
     let may_pass = match class {

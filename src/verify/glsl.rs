@@ -1,13 +1,13 @@
 //! The GLSL.std.450 extended instructions.
 
-use super::{Rule, arithmetic::MISMATCH, invalid::Verdict, operation::Operation, shape::Shape};
+use super::{Rule, arithmetic::MISMATCH, invalid::Validity, operation::Operation, shape::Shape};
 use crate::ir::Inst;
 use spirv::{Capability, GlslStd450Op as Glsl, Op, StorageClass};
 
 /// The slot of the first argument.
 const FIRST: usize = 2;
 
-pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
+pub(super) fn check(o: &Operation<'_, '_>) -> Validity {
     if o.op != Op::ExtInst {
         return Ok(());
     }

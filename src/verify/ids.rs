@@ -3,7 +3,7 @@
 use super::{
     Invalid, Rule,
     context::Context,
-    invalid::Verdict,
+    invalid::Validity,
     operation::{Argument, Operation},
     shape::Shape,
 };
@@ -55,7 +55,7 @@ fn definition<'m>(user: Inst<'m>, id: Id) -> Result<Inst<'m>, Invalid> {
 }
 
 /// For the instructions before the globals, which may name anything.
-pub(super) fn check_defined(inst: Inst<'_>) -> Verdict {
+pub(super) fn check_defined(inst: Inst<'_>) -> Validity {
     inst.operand_ids().try_for_each(|id| definition(inst, id).map(drop))
 }
 
@@ -136,7 +136,7 @@ fn argument<'c, 'm>(
 }
 
 /// As in spirv-val, code that no branch reaches may use any value that is listed before it.
-pub(super) fn check_dominance(o: &Operation<'_, '_>, flow: &Flow<'_>) -> Verdict {
+pub(super) fn check_dominance(o: &Operation<'_, '_>, flow: &Flow<'_>) -> Validity {
     let Some(here) = o.inst.block() else { return Ok(()) };
     for (slot, argument) in o.arguments.iter().enumerate() {
         let Some(def) = argument.def else { continue };

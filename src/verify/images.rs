@@ -1,7 +1,7 @@
 //! Sampling, reading, writing and querying images. Sparse results are left to spirv-val.
 
 use super::{
-    Invalid, Rule, arithmetic::MISMATCH, atomics, invalid::Verdict, operation::Operation,
+    Invalid, Rule, arithmetic::MISMATCH, atomics, invalid::Validity, operation::Operation,
     shape::Shape,
 };
 use crate::ir::{Id, OpClass};
@@ -48,7 +48,7 @@ impl Form {
     }
 }
 
-pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
+pub(super) fn check(o: &Operation<'_, '_>) -> Validity {
     check_sampled_operands(o)?;
     let (check, result) = (o.check(Rule::Image), o.result);
     let fits = match o.op {
@@ -78,7 +78,7 @@ pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
 }
 
 /// The result of `OpSampledImage` is no real value: it goes straight to its user.
-fn check_sampled_operands(o: &Operation<'_, '_>) -> Verdict {
+fn check_sampled_operands(o: &Operation<'_, '_>) -> Validity {
     let defs = o.arguments.iter().filter_map(|argument| argument.def);
     for def in defs.filter(|def| def.op() == SampledImage) {
         let check = o.check(Rule::SampledImage);
@@ -91,7 +91,7 @@ fn check_sampled_operands(o: &Operation<'_, '_>) -> Verdict {
     Ok(())
 }
 
-fn check_access(o: &Operation<'_, '_>) -> Verdict {
+fn check_access(o: &Operation<'_, '_>) -> Validity {
     let check = o.check(Rule::Image);
     let is_direct = matches!(o.op, ImageFetch | ImageRead | ImageWrite);
     let form = Form::of(o, o.ty(0), if is_direct { TypeImage } else { TypeSampledImage })?;
@@ -132,7 +132,7 @@ fn check_access(o: &Operation<'_, '_>) -> Verdict {
     o.inst.image_operands_slot().map_or(Ok(()), |slot| check_operands(o, form, slot))
 }
 
-fn check_operands(o: &Operation<'_, '_>, form: Form, mask_slot: usize) -> Verdict {
+fn check_operands(o: &Operation<'_, '_>, form: Form, mask_slot: usize) -> Validity {
     let check = o.check(Rule::Image);
     let Some(mask) = Mask::from_bits(o.word(mask_slot)) else { return Ok(()) };
     let has_sample = mask.contains(Mask::SAMPLE);

@@ -9,7 +9,7 @@
 use super::{
     Invalid, Options, Summary, branches, check_all, check_bound, check_code, check_edited,
     check_flow, check_global, check_rereadable, context::Context, decorations, entry_points,
-    functions, ids, invalid::Verdict, layout, limits,
+    functions, ids, invalid::Validity, layout, limits,
 };
 use crate::{
     analysis::{Analyses, Flow},
@@ -42,7 +42,7 @@ impl Verifier {
     }
 
     /// The verdict of [`verify_edited`](super::verify_edited).
-    pub fn verify(&mut self, module: &Module, analyses: &Analyses) -> Verdict {
+    pub fn verify(&mut self, module: &Module, analyses: &Analyses) -> Validity {
         if !self.passes_in_part(module, analyses) {
             check_edited(module, analyses)?;
             self.passed = Some((module.mark(), check_all(module, analyses, self.options)?));

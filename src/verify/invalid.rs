@@ -52,7 +52,7 @@ impl fmt::Display for Invalid {
 
 impl std::error::Error for Invalid {}
 
-pub(super) type Verdict = Result<(), Invalid>;
+pub(super) type Validity = Result<(), Invalid>;
 
 impl Rule {
     /// This rule, broken by the module as a whole.
@@ -92,17 +92,17 @@ pub(super) struct Check<'m> {
 }
 
 impl Check<'_> {
-    pub fn fail(self, cause: impl fmt::Display) -> Verdict {
+    pub fn fail(self, cause: impl fmt::Display) -> Validity {
         Err(self.rule.broken_by(self.inst, cause))
     }
 
     #[inline]
-    pub fn require(self, holds: bool, cause: impl fmt::Display) -> Verdict {
+    pub fn require(self, holds: bool, cause: impl fmt::Display) -> Validity {
         if holds { Ok(()) } else { self.fail(cause) }
     }
 
     #[inline]
-    pub fn forbid(self, holds: bool, cause: impl fmt::Display) -> Verdict {
+    pub fn forbid(self, holds: bool, cause: impl fmt::Display) -> Validity {
         self.require(!holds, cause)
     }
 

@@ -1,10 +1,10 @@
 //! Where an instruction may stand, and whether the module may have it at all.
 
-use super::{Rule, context::Context, invalid::Verdict, operation::Operation};
+use super::{Rule, context::Context, invalid::Validity, operation::Operation};
 use crate::ir::{Block, Function, Inst, OpClass, Section, Version};
 use spirv::{AddressingModel, Capability, MemoryModel, Op};
 
-pub(super) fn check_preamble(cx: &Context<'_>) -> Verdict {
+pub(super) fn check_preamble(cx: &Context<'_>) -> Validity {
     if !cx.declares(Capability::Shader) {
         return Err(Rule::Capability.broken("this is no shader: it lacks the Shader capability"));
     }
@@ -38,7 +38,7 @@ pub(super) fn check_preamble(cx: &Context<'_>) -> Verdict {
 }
 
 /// The opcode is one that the module's capabilities and version have.
-pub(super) fn check_enabled(o: &Operation<'_, '_>) -> Verdict {
+pub(super) fn check_enabled(o: &Operation<'_, '_>) -> Validity {
     let (op, check) = (o.inst.op(), o.check(Rule::Capability));
     if !o.is_core() {
         return Ok(());
@@ -54,7 +54,7 @@ pub(super) fn check_enabled(o: &Operation<'_, '_>) -> Verdict {
     check.require(enabled, format_args!("the opcode needs one of the capabilities {needed:?}"))
 }
 
-pub(super) fn check_global(inst: Inst<'_>) -> Verdict {
+pub(super) fn check_global(inst: Inst<'_>) -> Validity {
     let op = inst.op();
     let fits = match op {
         Op::Variable | Op::Undef | Op::TypeForwardPointer => true,
@@ -79,13 +79,13 @@ fn is_old_debug_info(inst: Inst<'_>) -> bool {
     inst.op() == Op::ExtInst && inst.def_at(0).is_some_and(|set| is_old(&set.string_at(0)))
 }
 
-pub(super) fn check_function(function: Function<'_>) -> Verdict {
+pub(super) fn check_function(function: Function<'_>) -> Validity {
     function.blocks().try_for_each(check_block)?;
     check_outline(function)
 }
 
 /// What a function has apart from its blocks.
-pub(super) fn check_outline(function: Function<'_>) -> Verdict {
+pub(super) fn check_outline(function: Function<'_>) -> Validity {
     Rule::Placement.on(function.def()).some(function.entry(), "the function has no body")?;
     let mut outside =
         function.parameters().chain(function.tail()).filter(|i| i.op() == Op::ExtInst);
@@ -94,7 +94,7 @@ pub(super) fn check_outline(function: Function<'_>) -> Verdict {
     })
 }
 
-pub(super) fn check_block(block: Block<'_>) -> Verdict {
+pub(super) fn check_block(block: Block<'_>) -> Validity {
     let last = block.terminator();
     let ends = last.op().is_terminator() || last.is_unknown();
     Rule::Terminator.on(last).require(ends, "the block does not end in a terminator")?;

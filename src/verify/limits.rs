@@ -1,6 +1,6 @@
 //! Size limits. They come first, so that no other rule meets anything deeper or wider.
 
-use super::{Rule, invalid::Verdict};
+use super::{Rule, invalid::Validity};
 use crate::{
     analysis::Analyses,
     ir::{Function, Inst, Module},
@@ -21,13 +21,13 @@ const LOCAL_VARIABLES: usize = 524_287;
 /// The fewest words that a variable takes.
 const VARIABLE_WORDS: usize = 4;
 
-pub(super) fn check(module: &Module, analyses: &Analyses) -> Verdict {
+pub(super) fn check(module: &Module, analyses: &Analyses) -> Validity {
     module.insts().try_for_each(check_inst)?;
     check_variables(module)?;
     module.functions().try_for_each(|function| check_nesting(function, analyses))
 }
 
-pub(super) fn check_inst(inst: Inst<'_>) -> Verdict {
+pub(super) fn check_inst(inst: Inst<'_>) -> Validity {
     if inst.as_type().is_some_and(|ty| ty.depth() > TYPE_DEPTH) {
         let cause = format_args!("a type nests deeper than the limit of {TYPE_DEPTH}");
         return Rule::TypeDepth.on(inst).fail(cause);
@@ -46,12 +46,12 @@ pub(super) fn check_inst(inst: Inst<'_>) -> Verdict {
     if count > limit { exceeds(inst, limit, what) } else { Ok(()) }
 }
 
-fn exceeds(inst: Inst<'_>, limit: usize, what: &str) -> Verdict {
+fn exceeds(inst: Inst<'_>, limit: usize, what: &str) -> Validity {
     Rule::UniversalLimit.on(inst).fail(format_args!("SPIR-V allows at most {limit} {what}"))
 }
 
 /// They are counted only in a module that has room for too many.
-pub(super) fn check_variables(module: &Module) -> Verdict {
+pub(super) fn check_variables(module: &Module) -> Validity {
     let is_variable = |inst: &Inst<'_>| inst.op() == Op::Variable;
     if module.globals().len() > GLOBAL_VARIABLES
         && let Some(surplus) = module.globals().filter(is_variable).nth(GLOBAL_VARIABLES)
@@ -67,7 +67,7 @@ pub(super) fn check_variables(module: &Module) -> Verdict {
     Ok(())
 }
 
-pub(super) fn check_nesting(function: Function<'_>, analyses: &Analyses) -> Verdict {
+pub(super) fn check_nesting(function: Function<'_>, analyses: &Analyses) -> Validity {
     if function.blocks().len() > NESTING_DEPTH as usize {
         let flow = analyses.flow(function);
         if let Some(block) = function.blocks().find(|&block| flow.depth(block) > NESTING_DEPTH) {

@@ -45,7 +45,7 @@ use crate::{
     ir::{Function, Id, Inst, InstRef, Module, Revision, Section},
 };
 use context::{Context, Declared};
-use invalid::Verdict;
+use invalid::Validity;
 use operation::Operation;
 use spirv::Op;
 use stages::Footprints;
@@ -59,6 +59,8 @@ pub struct Options {
     pub relax_struct_store: bool,
     /// Accepts what DXC emits before its legalisation. Implies `relax_logical_pointer`.
     pub before_hlsl_legalization: bool,
+    /// A variable may have offsets and strides where its storage class has no use for them.
+    pub allow_needless_layout: bool,
 }
 
 impl Options {
@@ -106,20 +108,20 @@ pub fn verify_new_function(
     check_function(&cx, function, analyses, &mut Footprints::default())
 }
 
-fn check_edited(module: &Module, analyses: &Analyses) -> Verdict {
+fn check_edited(module: &Module, analyses: &Analyses) -> Validity {
     module.check_index().map_err(|cause| Rule::StaleIndex.broken(cause))?;
     analyses.check_current(module).map_err(|cause| Rule::StaleAnalysis.broken(cause))?;
     module.insts().try_for_each(check_rereadable)?;
     check_bound(module)
 }
 
-fn check_rereadable(inst: Inst<'_>) -> Verdict {
+fn check_rereadable(inst: Inst<'_>) -> Validity {
     inst.module().check_grammar(&inst).map_err(|cause| Rule::Grammar.broken_by(inst, cause))?;
     let fits = inst.word_count() <= usize::from(u16::MAX);
     Rule::WordCount.on(inst).require(fits, "an instruction has over 65,535 words")
 }
 
-fn check_bound(module: &Module) -> Verdict {
+fn check_bound(module: &Module) -> Validity {
     match module.bound() > Id::MAX_BOUND {
         true => Err(Rule::IdBound.broken(format_args!("the id bound is over {}", Id::MAX_BOUND))),
         false => Ok(()),
@@ -149,7 +151,7 @@ fn check_function<'m>(
     function: Function<'m>,
     analyses: &Analyses,
     footprints: &mut Footprints,
-) -> Verdict {
+) -> Validity {
     layout::check_function(function)?;
     functions::check_signature(function)?;
     let flow = analyses.flow(function);
@@ -157,7 +159,7 @@ fn check_function<'m>(
     check_flow(&flow)
 }
 
-fn check_global(cx: &mut Context<'_>, handle: InstRef) -> Verdict {
+fn check_global(cx: &mut Context<'_>, handle: InstRef) -> Validity {
     let inst = cx.module.inst(handle);
     layout::check_global(inst)?;
     check_operation(&ids::resolve(cx, inst)?)?;
@@ -183,13 +185,13 @@ fn check_code<'m>(
     Ok(footprints.add(&operation))
 }
 
-fn check_flow(flow: &Flow<'_>) -> Verdict {
+fn check_flow(flow: &Flow<'_>) -> Validity {
     branches::check_flow(flow)?;
     structure::check(flow)
 }
 
 /// The rules that one instruction can break alone. Each family passes over others' opcodes.
-fn check_operation(o: &Operation<'_, '_>) -> Verdict {
+fn check_operation(o: &Operation<'_, '_>) -> Validity {
     layout::check_enabled(o)?;
     if o.inst.section().is_some() {
         types::check(o)?;

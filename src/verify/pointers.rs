@@ -2,14 +2,14 @@
 
 use super::{
     Rule,
-    invalid::Verdict,
+    invalid::Validity,
     operation::Operation,
     shape::{Contents, Shape},
 };
 use crate::ir::OpClass;
 use spirv::{Capability, Op::*};
 
-pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
+pub(super) fn check(o: &Operation<'_, '_>) -> Validity {
     let (cx, check) = (o.cx, o.check(Rule::LogicalPointer));
     let is_variable = |pointer: &Shape| !pointer.holds(Contents::FIXED_POINTER);
 

@@ -1,6 +1,6 @@
 //! What a function demands of the entry points that reach it.
 
-use super::{Rule, invalid::Verdict, operation::Operation};
+use super::{Rule, invalid::Validity, operation::Operation};
 use crate::ir::{EntryPoint, Function, IdSet, Inst, InstRef, OpClass, Version};
 use smallvec::SmallVec;
 use spirv::{ExecutionMode, ExecutionModel, GlslStd450Op as Glsl, Op, Scope, StorageClass};
@@ -99,7 +99,7 @@ impl Footprint {
         }
     }
 
-    pub fn check_stage(&self, entry: EntryPoint<'_>) -> Verdict {
+    pub fn check_stage(&self, entry: EntryPoint<'_>) -> Validity {
         use ExecutionModel::*;
         let Some(model) = entry.model() else { return Ok(()) };
         let is_compute = matches!(model, GLCompute | TaskEXT | MeshEXT);

@@ -9,7 +9,7 @@
 
 use super::{
     Rule,
-    invalid::{Check, Verdict},
+    invalid::{Check, Validity},
 };
 use crate::{
     analysis::{Flow, Graph},
@@ -53,7 +53,7 @@ struct Structure<'f, 'm> {
     order: Vec<usize>,
 }
 
-pub(super) fn check(flow: &Flow<'_>) -> Verdict {
+pub(super) fn check(flow: &Flow<'_>) -> Validity {
     let mut structure = Structure::of(flow)?;
     let graph = structure.graph();
     structure.place_blocks(&graph)?;
@@ -109,7 +109,7 @@ impl<'f, 'm> Structure<'f, 'm> {
         graph
     }
 
-    fn place_blocks(&mut self, graph: &Graph) -> Verdict {
+    fn place_blocks(&mut self, graph: &Graph) -> Validity {
         let dominators = graph.dominators(0);
         self.order = dominators.top_down().collect();
         for (rank, block) in dominators.top_down().enumerate() {
@@ -130,7 +130,7 @@ impl<'f, 'm> Structure<'f, 'm> {
     }
 
     /// Even among blocks that are in no construct, only a loop makes a cycle.
-    fn check_unreachable(&self, graph: &Graph) -> Verdict {
+    fn check_unreachable(&self, graph: &Graph) -> Validity {
         let all = 0..self.nodes.len();
         if self.order.len() == all.len() {
             return Ok(());
@@ -194,7 +194,7 @@ impl<'f, 'm> Structure<'f, 'm> {
         self.nodes[to].rank <= self.nodes[from].rank
     }
 
-    fn check_edges(&self) -> Verdict {
+    fn check_edges(&self) -> Validity {
         let mut latches = vec![None; self.nodes.len()];
         for &from in &self.order {
             let (place, check) = (self.place_inside(from), self.at(Rule::BackEdge, from));
@@ -225,7 +225,7 @@ impl<'f, 'm> Structure<'f, 'm> {
         Ok(())
     }
 
-    fn check_forward_edge(&self, from: usize, place: Place, is_latch: bool, to: usize) -> Verdict {
+    fn check_forward_edge(&self, from: usize, place: Place, is_latch: bool, to: usize) -> Validity {
         let (target, exit) = (&self.nodes[to], self.at(Rule::ConstructExit, from));
         let label = target.block.id();
         let named_by = target.named_by;
@@ -257,7 +257,7 @@ impl<'f, 'm> Structure<'f, 'm> {
 
     /// A conditional with no `OpSelectionMerge` may have only one target that is not already the
     /// merge block, continue target or branch target of something before it.
-    fn check_selections(&self) -> Verdict {
+    fn check_selections(&self) -> Validity {
         let mut is_known = vec![false; self.nodes.len()];
         for &block in &self.order {
             let node = &self.nodes[block];
@@ -275,7 +275,7 @@ impl<'f, 'm> Structure<'f, 'm> {
         Ok(())
     }
 
-    fn check_switches(&self) -> Verdict {
+    fn check_switches(&self) -> Validity {
         let mut switches =
             self.order.iter().copied().filter(|&block| self.is_switch(block)).peekable();
         if switches.peek().is_none() {
@@ -327,7 +327,7 @@ impl<'f, 'm> Structure<'f, 'm> {
     }
 
     /// A case is listed just before the one it falls through to, directly or by way of the default.
-    fn check_case_order(&self, switch: usize, falls_to: &[Option<usize>]) -> Verdict {
+    fn check_case_order(&self, switch: usize, falls_to: &[Option<usize>]) -> Validity {
         let mut targets = self.branches.successors(switch);
         let default = targets.next();
         let is_listed = self.branches.successors(switch).skip(1).any(|case| Some(case) == default);

@@ -2,14 +2,14 @@
 
 use super::{
     Rule,
-    invalid::Verdict,
+    invalid::Validity,
     operation::Operation,
     shape::{Contents, Shape},
 };
 use crate::ir::{Inst, OpClass, Version};
 use spirv::{Capability, Decoration, Dim, Op, StorageClass};
 
-pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
+pub(super) fn check(o: &Operation<'_, '_>) -> Validity {
     let (cx, check) = (o.cx, o.check(Rule::TypeDeclaration));
     let part = |slot| cx.shape(o.word(slot));
     match o.inst.op() {
@@ -72,7 +72,7 @@ fn is_vulkan_class(word: u32) -> bool {
     }
 }
 
-fn check_number(o: &Operation<'_, '_>) -> Verdict {
+fn check_number(o: &Operation<'_, '_>) -> Validity {
     use Capability::*;
     let check = o.check(Rule::TypeDeclaration);
     let any = |capabilities: &[Capability]| capabilities.iter().any(|&c| o.cx.allows(c));
@@ -104,7 +104,7 @@ fn check_number(o: &Operation<'_, '_>) -> Verdict {
     check.forbid(o.word(0) == 32 && o.word(1) > 1, "signedness is 0 or 1")
 }
 
-fn check_image(o: &Operation<'_, '_>) -> Verdict {
+fn check_image(o: &Operation<'_, '_>) -> Validity {
     let (check, texel) = (o.check(Rule::TypeDeclaration), o.cx.shape(o.word(0)));
     let fits = matches!((texel.op, texel.width), (Op::TypeInt, 32 | 64) | (Op::TypeFloat, 32));
     check.require(fits, "texels are 32-bit numbers or 64-bit integers")?;
@@ -116,12 +116,12 @@ fn check_image(o: &Operation<'_, '_>) -> Verdict {
     check.require(in_range, "an image parameter is out of range")
 }
 
-fn check_has_values(o: &Operation<'_, '_>, part: &Shape) -> Verdict {
+fn check_has_values(o: &Operation<'_, '_>, part: &Shape) -> Validity {
     let is_empty = matches!(part.op, Op::TypeVoid | Op::TypeFunction);
     o.check(Rule::TypeDeclaration).forbid(is_empty, format_args!("{} has no values", part.id))
 }
 
-fn check_array(o: &Operation<'_, '_>, element: &Shape) -> Verdict {
+fn check_array(o: &Operation<'_, '_>, element: &Shape) -> Validity {
     check_has_values(o, element)?;
     let is_unsized = element.op == Op::TypeRuntimeArray;
     o.check(Rule::RuntimeArray).forbid(is_unsized, "a runtime array is no array's element")?;
@@ -138,7 +138,7 @@ fn check_array(o: &Operation<'_, '_>, element: &Shape) -> Verdict {
     o.check(Rule::TypeDeclaration).require(fits, "an array's length is a positive integer constant")
 }
 
-fn check_struct(o: &Operation<'_, '_>) -> Verdict {
+fn check_struct(o: &Operation<'_, '_>) -> Validity {
     let (cx, nested) = (o.cx, o.check(Rule::NestedBlock));
     let is_block = cx.module.decorations(o.inst).iter().any(|decorated| {
         matches!(decorated.decoration(), Some(Decoration::Block | Decoration::BufferBlock))
@@ -160,7 +160,7 @@ fn check_struct(o: &Operation<'_, '_>) -> Verdict {
 }
 
 /// Without its arithmetic capability, an 8- or 16-bit number is only loaded, stored and widened.
-pub(super) fn check_storage_only(o: &Operation<'_, '_>) -> Verdict {
+pub(super) fn check_storage_only(o: &Operation<'_, '_>) -> Validity {
     use Op::*;
     let is_narrow = |ty: &Shape| ty.holds(Contents::STORAGE_ONLY);
     let (makes, takes) = (is_narrow(o.result), o.types_from(0).any(is_narrow));

@@ -2,7 +2,7 @@
 
 use super::{
     Rule,
-    invalid::Verdict,
+    invalid::Validity,
     operation::Operation,
     shape::{Contents, Shape},
 };
@@ -12,7 +12,7 @@ use spirv::{
     StorageClass::{self, *},
 };
 
-pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
+pub(super) fn check(o: &Operation<'_, '_>) -> Validity {
     if o.op != Op::Variable || o.result.foreign {
         return Ok(());
     }
@@ -49,7 +49,7 @@ pub(super) fn check(o: &Operation<'_, '_>) -> Verdict {
     check_initializer(o, class, value)
 }
 
-fn check_runtime_array(o: &Operation<'_, '_>, class: StorageClass, value: &Shape) -> Verdict {
+fn check_runtime_array(o: &Operation<'_, '_>, class: StorageClass, value: &Shape) -> Validity {
     let last_member = || o.cx.part(value, value.count?.checked_sub(1)?);
     let fits = match value.op {
         Op::TypeRuntimeArray => {
@@ -64,7 +64,7 @@ fn check_runtime_array(o: &Operation<'_, '_>, class: StorageClass, value: &Shape
     o.check(Rule::RuntimeArray).require(fits, "this variable cannot hold a runtime array")
 }
 
-fn check_resource(o: &Operation<'_, '_>, class: StorageClass, value: &Shape) -> Verdict {
+fn check_resource(o: &Operation<'_, '_>, class: StorageClass, value: &Shape) -> Validity {
     let (check, one) = (o.check(Rule::Resource), o.cx.resource(value));
     let fits = match class {
         PushConstant => value.block == Some(Decoration::Block),
@@ -84,7 +84,7 @@ fn check_resource(o: &Operation<'_, '_>, class: StorageClass, value: &Shape) -> 
 
 /// Whether there are offsets and strides. Their values are left to spirv-val, as they depend on
 /// the device's features.
-fn check_layout(o: &Operation<'_, '_>, class: StorageClass, value: &Shape) -> Verdict {
+fn check_layout(o: &Operation<'_, '_>, class: StorageClass, value: &Shape) -> Validity {
     let (cx, check) = (o.cx, o.check(Rule::ExplicitLayout));
     let is_forbidden = match class {
         Uniform | StorageBuffer | PushConstant => {
@@ -100,10 +100,11 @@ fn check_layout(o: &Operation<'_, '_>, class: StorageClass, value: &Shape) -> Ve
         _ => false,
     };
     let cause = format_args!("a {class:?} variable has a type with an explicit layout");
-    check.forbid(is_forbidden && value.holds(Contents::LAYOUT), cause)
+    let is_needless = is_forbidden && value.holds(Contents::LAYOUT);
+    check.forbid(is_needless && !cx.options.allow_needless_layout, cause)
 }
 
-fn check_initializer(o: &Operation<'_, '_>, class: StorageClass, value: &Shape) -> Verdict {
+fn check_initializer(o: &Operation<'_, '_>, class: StorageClass, value: &Shape) -> Validity {
     let Some(initializer) = o.def(1) else { return Ok(()) };
     let check = o.check(Rule::Initializer);
     let is_global = initializer.section().is_some()

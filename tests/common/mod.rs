@@ -1,17 +1,50 @@
 //! Runs the binary in a temporary folder.
 
 #![allow(dead_code, reason = "each test file uses a part")]
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, clippy::expect_used)]
 
 use std::{
     fs,
     path::PathBuf,
-    process::{Command, Output},
+    process::{Child, Command, Output},
+    thread,
+    time::Duration,
 };
 
 /// The path of a file in `tests/data`.
 pub fn data(name: &str) -> String {
     format!("{}/tests/data/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A folder in which `a.spv` is built from a source in `tests/data/faults`, beside its facts and inputs.
+pub fn built(source: &str) -> Folder {
+    let (dir, path) = (Folder::new(), data(&format!("faults/{source}")));
+    let (name, extension) = path.rsplit_once('.').unwrap();
+    let tool = if extension == "spvasm" { "spirv-as" } else { "glslangValidator" };
+    let args = ["--target-env", "vulkan1.1", &path, "-o", "a.spv"];
+    let output = Command::new(tool).args(args).current_dir(dir.path("")).output();
+    assert!(output.expect("run the tests with scripts/test").status.success());
+    for extension in ["facts", "inputs.json"] {
+        if let Ok(contents) = fs::read(format!("{name}.{extension}")) {
+            dir.write(&format!("a.{extension}"), contents);
+        }
+    }
+    dir
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, holds: impl Fn() -> bool) {
+    let held = (0..6000).any(|_| {
+        thread::sleep(Duration::from_millis(20));
+        holds()
+    });
+    assert!(held, "{what} never happened");
+}
+
+/// Sends a signal such as `-INT` to a child.
+pub fn signal(child: &Child, name: &str) {
+    let kill = format!("kill {name} {}", child.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
 }
 
 /// A temporary working directory.
@@ -32,6 +65,14 @@ impl Folder {
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// Writes a shell script that can be run.
+    #[cfg(unix)]
+    pub fn script(&self, name: &str, body: &str) {
+        use std::os::unix::fs::PermissionsExt;
+        self.write(name, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
     }
 
     /// The names in a folder, sorted.

@@ -1,6 +1,8 @@
 //! A candidate in the making, and the edits that several passes need.
 
-use crate::ir::{Editor, Id, Inst, Instruction, Module, OpClass, Scalar, Section, Type, Use};
+use crate::ir::{
+    Editor, Id, Inst, InstRef, Instruction, Module, OpClass, Scalar, Section, Type, Use,
+};
 use spirv::Op;
 use std::ops::{Deref, DerefMut};
 
@@ -71,6 +73,29 @@ impl<'m> Draft<'m> {
             .then(|| self.replace_uses(old, new, is_real))
     }
 
+    /// Removes an instruction whose result nothing needs.
+    pub fn discard(&mut self, handle: InstRef) -> Option<()> {
+        let inst = self.inst(handle);
+        if is_used(inst) || inst.section().is_none() && inst.function().is_none() {
+            return None;
+        }
+        if let Some(function) = inst.function().filter(|_| inst.op() == Op::Function) {
+            let function = function.handle();
+            self.erase_function(function);
+            return Some(());
+        }
+        let entries = inst.uses().filter(|operand| operand.user.op() == Op::EntryPoint);
+        let (id, entries): (Id, Vec<_>) =
+            (inst.id(), entries.map(|entry| entry.user.handle()).collect());
+        for entry_point in entries {
+            self.update(entry_point, |inst| {
+                inst.operands.retain(|operand| operand.id() != Some(id))
+            });
+        }
+        self.erase(handle);
+        Some(())
+    }
+
     /// [`Draft::substitute`] with a [`Draft::constant`].
     pub fn substitute_number(&mut self, old: Id, number: i32) -> Option<()> {
         let ty = self.def(old).filter(|&def| is_used(def))?.type_id();
@@ -88,6 +113,11 @@ fn is_real(operand: Use<'_>) -> bool {
         Some(Section::EntryPoints) => operand.slot == 1,
         _ => true,
     }
+}
+
+/// The instructions that need an instruction's result as an operand.
+pub fn users(def: Inst<'_>) -> impl Iterator<Item = Inst<'_>> {
+    def.uses().filter(|&operand| is_real(operand)).map(|operand| operand.user)
 }
 
 /// Whether anything needs an instruction's result.

@@ -14,12 +14,13 @@ mod members;
 mod tests;
 mod values;
 
+pub use draft::{Draft, is_used, users};
+
 use super::Budget;
 use crate::{
     ir::{Function, Id, Module},
     transform::Shader,
 };
-use draft::Draft;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
 

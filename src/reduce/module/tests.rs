@@ -1,6 +1,6 @@
 use super::*;
 use crate::{
-    harness::Seed,
+    case::Seed,
     ir::OpClass,
     testing::{Names, files, read_module, shader, spirv_val},
 };

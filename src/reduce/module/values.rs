@@ -29,29 +29,8 @@ fn values<'m>(scope: Scope<'m>) -> impl Iterator<Item = Inst<'m>> {
         .filter(|&inst| is_used(inst))
 }
 
-/// Removes an instruction whose result nothing needs.
-fn erase(draft: &mut Draft<'_>, handle: InstRef) -> Option<()> {
-    let inst = draft.inst(handle);
-    if is_used(inst) || inst.section().is_none() && inst.function().is_none() {
-        return None;
-    }
-    if let Some(function) = inst.function().filter(|_| inst.op() == Op::Function) {
-        let function = function.handle();
-        draft.erase_function(function);
-        return Some(());
-    }
-    let entries = inst.uses().filter(|operand| operand.user.op() == Op::EntryPoint);
-    let (id, entries): (Id, Vec<_>) =
-        (inst.id(), entries.map(|entry| entry.user.handle()).collect());
-    for entry_point in entries {
-        draft.update(entry_point, |inst| inst.operands.retain(|operand| operand.id() != Some(id)));
-    }
-    draft.erase(handle);
-    Some(())
-}
-
 fn erasing(handle: InstRef) -> Change {
-    Box::new(move |draft| erase(draft, handle))
+    Box::new(move |draft| draft.discard(handle))
 }
 
 /// Stores, calls, barriers and atomics.
@@ -73,9 +52,7 @@ pub fn unused(scope: Scope<'_>) -> Vec<Change> {
     let mut changes = Vec::new();
     loop {
         let count = changes.len();
-        handles.retain(|&inst| {
-            erase(&mut draft, inst).map(|()| changes.push(erasing(inst))).is_none()
-        });
+        handles.retain(|&inst| draft.discard(inst).map(|()| changes.push(erasing(inst))).is_none());
         if changes.len() == count {
             return changes;
         }

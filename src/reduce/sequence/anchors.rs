@@ -7,7 +7,7 @@ use crate::{
         proto::{InstructionDescriptor, Message},
     },
     ir::{Block, Inst, OpClass},
-    oracle::catch_panic,
+    panics::catch_panic,
     transform::{Describe, Replay, Shader},
 };
 use serde_json::{Value, json};

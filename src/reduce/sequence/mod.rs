@@ -11,8 +11,9 @@ mod tests;
 
 use super::Budget;
 use crate::{
+    check::Finding,
     format::{self, proto::Message},
-    oracle::{Finding, catch_panic},
+    panics::catch_panic,
     transform::{Replay, Rules, Shader},
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};

@@ -5,7 +5,7 @@
 
 use crate::{ir::Section, transform::prelude::*};
 
-const GLSL: &[u8; 16] = b"GLSL.std.450\0\0\0\0";
+const GLSL: &[u8] = b"GLSL.std.450";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -178,12 +178,10 @@ impl<'m> Code<'m> {
         let start = match op {
             Opcode::Core(op) => Instruction::new(op),
             Opcode::Glsl(op) => {
-                let name = GLSL.as_chunks().0.iter().copied().map(u32::from_le_bytes);
-                let found = self.cx.import(&GLSL[..12]).map(|import| import.id());
+                let found = self.cx.import(GLSL).map(|import| import.id());
                 let may_import = found.is_some() || !self.cx.is_big_endian();
                 require(may_import, "spirv-val would misread the import in a big-endian file")?;
-                let set =
-                    self.declare(found, Instruction::new(Op::ExtInstImport).long_literal(name));
+                let set = self.declare(found, Instruction::new(Op::ExtInstImport).string(GLSL));
                 Instruction::new(Op::ExtInst).ids([set]).literals([op as u32])
             }
         };

@@ -121,7 +121,7 @@ fn holds(
 ) -> bool {
     let own = Shape { width, signed: choices.chance(50), ..Shape::WORD };
     let policy = Policy {
-        target: Target::Any,
+        features: Features::all(),
         donors: &[],
         excluded: &[],
         for_spirv_fuzz: false,

@@ -59,9 +59,11 @@ pub fn any_selector_type(p: &mut Proposer<'_>) -> Result<Id, Refusal> {
     }
 }
 
-/// Whether a proposal may switch on a type. naga reads every literal as one word.
+/// Whether a proposal may switch on a type.
 pub fn is_selector_type(p: &Proposer<'_>, ty: Type<'_>) -> bool {
-    ty.is_int() && ty.is_plain() && (ty.width() == Some(32) || p.target() != Target::Naga)
+    ty.is_int()
+        && ty.is_plain()
+        && (ty.width() == Some(32) || p.may_use(Features::SWITCH_OF_ANY_WIDTH))
 }
 
 #[cfg(test)]

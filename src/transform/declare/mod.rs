@@ -28,7 +28,7 @@ pub(super) const ENTRIES: &[Entry] = &[
     Entry::of::<AddGlobalUndef>(1),
     Entry::of::<AddGlobalVariable>(2),
     Entry::of::<AddLocalVariable>(2),
-    Entry::of::<AddSpecConstantOp>(1).beyond_naga(),
+    Entry::of::<AddSpecConstantOp>(1).needing(super::Features::SPEC_CONSTANT_OP),
     Entry::of::<AddTypeArray>(1),
     Entry::of::<AddTypeBoolean>(1),
     Entry::of::<AddTypeFloat>(1),

@@ -57,12 +57,12 @@ pub fn wrapper(cx: Context<'_>, op: Op) -> Option<Function<'_>> {
 }
 
 impl Proposer<'_> {
-    /// The early terminators that some stage of the module has, and that the target reads.
+    /// The early terminators that some stage of the module has, and that the compiler reads.
     pub(super) fn early_terminators(&self) -> Vec<Op> {
         let cx = self.cx();
         let has_fragments = cx.entry_points().any(|e| e.model() == Some(ExecutionModel::Fragment));
-        let terminates =
-            self.target() == Target::Any && has_terminator(cx, Op::TerminateInvocation);
+        let terminates = self.may_use(Features::TERMINATE_INVOCATION)
+            && has_terminator(cx, Op::TerminateInvocation);
         let all = [
             (Op::Unreachable, true),
             (Op::Kill, has_fragments),

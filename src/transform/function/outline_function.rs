@@ -98,11 +98,11 @@ impl Transformation for OutlineFunction {
             true => ready(p).or_else(|_| p.new_outlinable_region())?,
             false => p.new_outlinable_region().or_else(|_| ready(p))?,
         };
-        if p.target() == Target::Naga {
+        if !p.may_use(Features::HANDLES_BY_VALUE) {
             let inputs = p.cx().region(entry, exit)?.inputs();
             let has_handle =
                 inputs.iter().any(|def| def.ty().is_some_and(|ty| ty.holds(Holds::OPAQUE)));
-            require(!has_handle, "naga passes images and samplers by pointer only")?;
+            require(!has_handle, "the compiler takes images and samplers by pointer only")?;
         }
         p.apply(OutlineFunction {
             entry_block: entry.get(),

@@ -43,8 +43,7 @@ impl Transformation for SetMemoryOperandsMask {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        // naga reads one mask at most.
-        let wants_second = p.target() != Target::Naga && p.chance(50);
+        let wants_second = p.may_use(Features::SECOND_MEMORY_MASK) && p.chance(50);
         let change = p.find_by_opcode(
             |op| op.between(Op::Load, Op::CopyMemorySized),
             |inst| {

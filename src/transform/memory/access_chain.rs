@@ -125,7 +125,7 @@ fn element_type<'m>(
 }
 
 /// One level of a proposed chain.
-enum Step {
+enum Descent {
     Member(u32),
     Element { last: u32 },
 }
@@ -134,12 +134,12 @@ fn step_into<'m>(
     p: &'m Proposer<'_>,
     ty: Type<'m>,
     class: StorageClass,
-) -> Result<(Type<'m>, Step), Refusal> {
+) -> Result<(Type<'m>, Descent), Refusal> {
     if ty.is_struct() {
         let members = 0..ty.part_count().unwrap_or(0);
-        p.find(members, |n| Ok((member_type(p.cx(), ty, n)?, Step::Member(n))))
+        p.find(members, |n| Ok((member_type(p.cx(), ty, n)?, Descent::Member(n))))
     } else {
-        element_type(p.cx(), ty, class).map(|(element, last)| (element, Step::Element { last }))
+        element_type(p.cx(), ty, class).map(|(element, last)| (element, Descent::Element { last }))
     }
 }
 
@@ -158,8 +158,8 @@ impl Proposer<'_> {
         let (mut index_id, mut fresh_ids_for_clamping) = (Vec::new(), Vec::new());
         for step in steps {
             index_id.push(match step {
-                Step::Member(member) => self.int32(member, self.chance(50))?.get(),
-                Step::Element { last } => {
+                Descent::Member(member) => self.int32(member, self.chance(50))?.get(),
+                Descent::Element { last } => {
                     fresh_ids_for_clamping.push(UInt32Pair::of(self.fresh(), self.fresh()));
                     self.clamped_index(last, point)?.get()
                 }

@@ -39,11 +39,10 @@ pub fn check(cx: Context<'_>, place: Place<'_>, scope: u32, semantics: u32) -> R
 impl Proposer<'_> {
     /// Whether an atomic through a pointer may be proposed.
     pub(super) fn may_be_atomic(&self, place: Place<'_>) -> bool {
-        // naga changes the type of what atomics reach, and then fails on other code that uses it.
         let is_atomic_already =
             || place.pointer.uses().any(|u| u.slot == 0 && u.user.op().is_atomic());
         atomic_place(self.cx(), place).is_ok()
-            && (self.target() != Target::Naga || is_atomic_already())
+            && (self.may_use(Features::MIXED_ATOMIC_ACCESS) || is_atomic_already())
     }
 
     /// The scope and semantics of a new atomic.

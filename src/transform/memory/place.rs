@@ -168,10 +168,9 @@ impl Proposer<'_> {
         found.or_refuse("no pointer fits")
     }
 
-    /// Refuses a pointee that is too large to move at once, or that the target cannot move.
+    /// Refuses a pointee that is too large to move at once, or that the compiler cannot move.
     pub(super) fn worth_moving<'s>(&self, place: Place<'s>) -> Result<Place<'s>, Refusal> {
-        // naga changes the type of what atomics reach, and has no values that hold such a type.
-        let holds_atomic = self.target() == Target::Naga
+        let holds_atomic = !self.may_use(Features::MIXED_ATOMIC_ACCESS)
             && !place.pointee.is_scalar()
             && accesses(place.pointer.root_pointer()).any(|u| u.user.op().is_atomic());
         place.such_that(place.pointee.leaves() <= MAX_LEAVES && !holds_atomic, "is unwieldy")

@@ -3,12 +3,14 @@
 mod choices;
 mod declarations;
 mod donor;
+mod features;
 mod portable;
 mod sites;
 mod usage;
 
 pub use choices::Choices;
 pub use donor::Donor;
+pub use features::Features;
 pub(super) use sites::insertion_point;
 
 use super::{
@@ -28,22 +30,11 @@ const ATTEMPTS: usize = 6;
 /// likely seen that there is no site.
 const RETRY_LOOKS: u64 = 300;
 
-/// The compiler that variants are meant for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-pub enum Target {
-    /// Any that takes Vulkan's SPIR-V.
-    #[default]
-    Any,
-    /// naga, which says of some valid SPIR-V that it cannot read it.
-    Naga,
-}
-
 /// What may be proposed.
 #[derive(Clone, Copy)]
 pub struct Policy<'a> {
-    /// The compiler that variants are meant for.
-    pub target: Target,
+    /// What the compiler under test can read.
+    pub features: Features,
     /// Valid modules to take functions from.
     pub donors: &'a [Donor],
     /// The kinds that may not be applied, not even as something that another needs.
@@ -59,7 +50,7 @@ pub struct Policy<'a> {
 impl Policy<'_> {
     /// Whether a kind may be applied.
     pub fn allows(&self, entry: &Entry) -> bool {
-        let is_unreadable = entry.beyond_naga && self.target == Target::Naga
+        let is_unreadable = !self.features.contains(entry.needs)
             || self.for_spirv_fuzz && !entry.is_in_spirv_fuzz();
         !is_unreadable && !self.excluded.contains(&entry.name)
     }
@@ -131,8 +122,9 @@ impl<'a> Proposer<'a> {
         self.shader.context(Rules::Strict)
     }
 
-    pub(super) fn target(&self) -> Target {
-        self.policy.target
+    /// Whether the compiler under test reads a feature.
+    pub(super) fn may_use(&self, feature: Features) -> bool {
+        self.policy.features.contains(feature)
     }
 
     pub(super) fn donors(&self) -> &'a [Donor] {

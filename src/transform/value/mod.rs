@@ -53,7 +53,8 @@ pub(super) const ENTRIES: &[Entry] = &[
     Entry::of::<ReplaceOpphiIdFromDeadPredecessor>(4),
     Entry::of::<ReplaceConstantWithUniform>(8),
     Entry::of::<ReplaceBooleanConstantWithConstantBinary>(8),
-    Entry::of::<ReplaceAddSubMulWithCarryingExtended>(4).beyond_naga(),
+    Entry::of::<ReplaceAddSubMulWithCarryingExtended>(4)
+        .needing(super::Features::EXTENDED_ARITHMETIC),
     Entry::of::<ReplaceLinearAlgebraInstruction>(4),
     Entry::of::<InvertComparisonOperator>(7),
     Entry::of::<MakeVectorOperationDynamic>(5),

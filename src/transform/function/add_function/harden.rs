@@ -39,7 +39,7 @@ pub fn plan<'m>(
     (cx, trial): (Context<'m>, Context<'m>),
     function: Function<'m>,
 ) -> Result<Vec<Change>, Refusal> {
-    let mut plan = Plan { message, cx, trial, changes: Vec::new() };
+    let mut plan = Hardening { message, cx, trial, changes: Vec::new() };
     plan.limit_loops(function)?;
     for inst in function.insts() {
         match inst.op() {
@@ -54,7 +54,7 @@ pub fn plan<'m>(
     Ok(plan.changes)
 }
 
-struct Plan<'a, 'm> {
+struct Hardening<'a, 'm> {
     message: &'a AddFunction,
     /// The module, with all the declarations that there are to use.
     cx: Context<'m>,
@@ -63,7 +63,7 @@ struct Plan<'a, 'm> {
     changes: Vec<Change>,
 }
 
-impl<'m> Plan<'_, 'm> {
+impl<'m> Hardening<'_, 'm> {
     /// The oldest such constant, relevant or not. Strict rules refuse an irrelevant one later.
     fn constant(&self, ty: Type<'_>, value: u32) -> Result<Id, Refusal> {
         let like = Scalar::from_bits(ty, value.into()).declaration(Id::NONE);

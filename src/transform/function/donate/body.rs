@@ -236,20 +236,20 @@ fn step(composite: Type<'_>, index: u32) -> Result<(u32, u32, Id), Refusal> {
 }
 
 /// Whether an instruction is a pure operation on data that the recipient's version, capabilities
-/// and target all allow.
+/// and compiler all allow.
 fn is_portable(p: &Proposer<'_>, inst: Inst<'_>) -> bool {
     let (cx, needs) = (p.cx(), inst.enabling_capabilities());
     let is_allowed = match inst.op() {
         Op::Undef | Op::CopyLogical => false,
         Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => {
-            p.target() == Target::Any
+            p.may_use(Features::EXTENDED_ARITHMETIC)
         }
         Op::Select => {
             let shapes = inst.ty().zip(inst.type_at(0));
             let is_by_lane = shapes.is_some_and(|(result, condition)| {
                 result.scalar().is_scalar() && result.lanes() == condition.lanes()
             });
-            is_by_lane || (cx.version() >= Version::V1_4 && p.target() == Target::Any)
+            is_by_lane || (cx.version() >= Version::V1_4 && p.may_use(Features::WHOLE_SELECT))
         }
         _ => inst.is_pure(),
     };

@@ -134,7 +134,9 @@ impl<'a> Donation<'_, 'a> {
                 self.p.composite_constant(ty, &parts, Relevance::Relevant)
             }
             // Its value is unknown, so it cannot be shown to be defined.
-            Op::SpecConstantOp if !self.is_livesafe && self.p.target() == Target::Any => {
+            Op::SpecConstantOp
+                if !self.is_livesafe && self.p.may_use(Features::SPEC_CONSTANT_OP) =>
+            {
                 let op = Op::from_u32(def.word(0)).or_refuse("the operation is unknown")?;
                 let ids = operands.map(|operand| self.constant(operand, depth));
                 let ids = ids.collect::<Result<Vec<_>, _>>()?;

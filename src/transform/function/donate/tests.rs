@@ -6,14 +6,14 @@ use crate::{
 
 fn propose<T>(
     shader: &mut Shader,
-    target: Target,
+    features: Features,
     seed: u64,
     donors: &[Module],
     run: impl for<'a> FnOnce(&mut Proposer<'a>) -> T,
 ) -> T {
     let (choices, mut ids) = (Choices::new(seed), FreshIds::above(shader.module(), []));
     let policy = Policy {
-        target,
+        features,
         donors: &donors.iter().cloned().map(Donor::from).collect::<Vec<_>>(),
         excluded: &[],
         for_spirv_fuzz: false,
@@ -24,9 +24,9 @@ fn propose<T>(
 }
 
 /// Donates a module's first function to a compute shader, calls it, and gives the opcodes that came.
-fn donated(donor: &Fixture, target: Target, is_livesafe: bool) -> Vec<Op> {
+fn donated(donor: &Fixture, features: Features, is_livesafe: bool) -> Vec<Op> {
     let mut shader = Fixture::new("", &format!("{}OpReturn", "OpNop\n".repeat(10))).shader;
-    let id = propose(&mut shader, target, 1, &[donor.shader.module().clone()], |p| {
+    let id = propose(&mut shader, features, 1, &[donor.shader.module().clone()], |p| {
         let id = donate_function(
             p,
             p.donors()[0].module().unwrap().functions().next().unwrap(),
@@ -55,7 +55,7 @@ fn every_modest_function_comes_along_and_nearly_all_can_be_livesafe() {
         let mut others = donors.iter().cycle().skip(n * 7 + 1);
         let module = others.find(|module| spirv_val(module).is_ok()).unwrap();
         let mut shader = Shader::new(module.clone(), Default::default()).unwrap();
-        propose(&mut shader, Target::Any, n as u64, &donors, |p| {
+        propose(&mut shader, Features::all(), n as u64, &donors, |p| {
             for function in
                 p.donors()[n].module().unwrap().functions().filter(|&f| fits(f, MAX_WORDS))
             {
@@ -94,7 +94,7 @@ fn what_the_recipient_lacks_gives_way() {
          %chosen = OpSelect %vec2 %true %pair %pair
          OpKill",
     );
-    let ops = donated(&donor, Target::Any, false);
+    let ops = donated(&donor, Features::all(), false);
     for gone in [Op::AtomicIAdd, Op::SConvert, Op::DPdx, Op::ExtInst, Op::Select, Op::Kill] {
         assert!(!ops.contains(&gone), "{gone:?}");
     }
@@ -111,16 +111,16 @@ fn divisors_are_guarded_and_specialised_operations_come_only_where_they_can() {
         "%spec = OpSpecConstant %int 5\n%sum = OpSpecConstantOp %int IAdd %spec %int_1",
         "%rest = OpSMod %int %sum %sum\nOpReturn",
     );
-    let ops = donated(&donor, Target::Any, true);
+    let ops = donated(&donor, Features::all(), true);
     assert!(ops.windows(3).any(|ops| ops == [Op::BitwiseAnd, Op::BitwiseOr, Op::SMod]));
     assert!(!ops.contains(&Op::SpecConstantOp));
-    assert!(donated(&donor, Target::Any, false).contains(&Op::SpecConstantOp));
-    assert!(!donated(&donor, Target::Naga, false).contains(&Op::SpecConstantOp));
+    assert!(donated(&donor, Features::all(), false).contains(&Op::SpecConstantOp));
+    assert!(!donated(&donor, Features::empty(), false).contains(&Op::SpecConstantOp));
 }
 
 #[test]
 fn nothing_comes_without_a_donor() {
     let mut shader = Fixture::new("", "OpReturn").shader;
-    assert!(propose(&mut shader, Target::Any, 1, &[], donate).is_err());
+    assert!(propose(&mut shader, Features::all(), 1, &[], donate).is_err());
     assert_eq!(shader.module().functions().len(), 1);
 }

@@ -21,7 +21,7 @@ fn extreme_values_keep_their_bits_on_every_route() {
     let t = Fixture::new(&globals, &format!("{body}OpReturn"));
     let expected = results(t.shader.module());
     let policy = Policy {
-        target: Target::Any,
+        features: Features::all(),
         donors: &[],
         excluded: &[],
         for_spirv_fuzz: false,

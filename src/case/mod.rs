@@ -1,0 +1,136 @@
+//! The input that corpus files and artifacts hold: a whole seed and concrete transformations.
+//!
+//! The file is [`MAGIC`], the format version and a CRC-32 of the rest (both 32-bit little-endian),
+//! and then the message `Case` of `proto/case.proto`.
+
+mod input;
+mod pin;
+mod plan;
+mod seed;
+
+pub use input::{Form, Input};
+pub use pin::{Draft, Pinned, Pinner};
+pub use plan::{MAX_STEPS, Plan, Proposal};
+pub use seed::{Seed, SeedError};
+
+use crate::format::{
+    self,
+    proto::{Message, case as wire},
+};
+use prost::Message as _;
+use std::sync::Arc;
+
+/// Its second byte is even, so the mutator never writes a Plan that starts with it.
+pub const MAGIC: &[u8; 8] = b"SPVMORPH";
+
+const VERSION: u32 = 1;
+
+/// A seed and the steps that were applied to it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Case {
+    /// What the steps start from.
+    pub seed: Arc<Seed>,
+    /// The oracles run after each.
+    pub steps: Vec<Step>,
+    /// A last step whose proposer panicked.
+    pub unresolved: Option<Proposal>,
+}
+
+/// The transformations that one run of a pass gave.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    /// For people only.
+    pub pass: String,
+    /// In order.
+    pub transformations: Vec<Message>,
+}
+
+impl Step {
+    /// What tells it from other steps.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        format::sequence_to_bytes(&self.transformations)
+    }
+}
+
+/// Why bytes that start like a Case are none.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CaseError {
+    /// Byte-level damage must never pass for a compiler bug.
+    #[error(
+        "the Case is damaged or cut short: its checksum does not match (is libFuzzer's -max_len below its size?)"
+    )]
+    Damaged,
+    /// It may mean something that this version would misread.
+    #[error(
+        "the Case has format version {0}, but this spirv-morph reads up to version {VERSION}; use a newer one"
+    )]
+    Newer(u32),
+    /// The checksum is right, but what it covers is not.
+    #[error("the Case cannot be read: {0}")]
+    Malformed(String),
+}
+
+impl Case {
+    /// A Case with no steps.
+    pub fn of(seed: Arc<Seed>) -> Case {
+        Case { seed, steps: Vec::new(), unresolved: None }
+    }
+
+    /// Every transformation, in order.
+    pub fn transformations(&self) -> impl Iterator<Item = &Message> {
+        self.steps.iter().flat_map(|step| &step.transformations)
+    }
+
+    /// The file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let Seed { name, module, facts, inputs } = Seed::clone(&self.seed);
+        let step = |step: &Step| wire::Step {
+            pass: step.pass.clone(),
+            transformation: format::wrap_messages(&step.transformations),
+        };
+        let payload = wire::Case {
+            seed_name: name,
+            module,
+            fact: facts,
+            inputs,
+            step: self.steps.iter().map(step).collect(),
+            unresolved: self
+                .unresolved
+                .map(|step| wire::UnresolvedStep { pass: step.pass.into(), choices: step.choices }),
+        }
+        .encode_to_vec();
+        [MAGIC, &VERSION.to_le_bytes()[..], &crc32fast::hash(&payload).to_le_bytes(), &payload]
+            .concat()
+    }
+
+    /// Reads what follows [`MAGIC`] in a file.
+    pub fn from_body(body: &[u8]) -> Result<Case, CaseError> {
+        let (version, rest) = body.split_first_chunk().ok_or(CaseError::Damaged)?;
+        let (checksum, payload) = rest.split_first_chunk().ok_or(CaseError::Damaged)?;
+        let version = u32::from_le_bytes(*version);
+        if version > VERSION {
+            return Err(CaseError::Newer(version));
+        } else if version == 0 || crc32fast::hash(payload) != u32::from_le_bytes(*checksum) {
+            return Err(CaseError::Damaged);
+        }
+        let malformed = |cause: &dyn ToString| CaseError::Malformed(cause.to_string());
+        let case = wire::Case::decode(payload).map_err(|cause| malformed(&cause))?;
+        let steps = case.step.into_iter().map(|step| {
+            let transformations =
+                format::unwrap_messages(step.transformation).map_err(|cause| malformed(&cause))?;
+            Ok(Step { pass: step.pass, transformations })
+        });
+        Ok(Case {
+            seed: Arc::new(Seed {
+                name: case.seed_name,
+                module: case.module,
+                facts: case.fact,
+                inputs: case.inputs,
+            }),
+            steps: steps.collect::<Result<_, _>>()?,
+            unresolved: case
+                .unresolved
+                .map(|step| Proposal { pass: step.pass as u16, choices: step.choices }),
+        })
+    }
+}

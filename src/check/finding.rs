@@ -1,0 +1,103 @@
+//! What a check can come to.
+
+use super::{Signature, generalise, id::OURS};
+use crate::{panics::Panic, verify::Invalid};
+use std::fmt;
+
+/// Who is to blame.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Blame {
+    /// spirv-morph.
+    Ours,
+    /// The compiler of this name and version.
+    Compiler(String),
+}
+
+/// A failed check.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Finding {
+    /// Who is to blame.
+    pub fault: Blame,
+    /// What kind of failure it is.
+    pub signature: Signature,
+    /// What happened this time.
+    pub detail: String,
+    /// The name of the known entry that was shown to be behind it.
+    pub known_as: Option<String>,
+}
+
+impl Finding {
+    /// A finding that no known list has seen yet.
+    pub fn new(fault: Blame, signature: Signature, detail: impl fmt::Display) -> Finding {
+        Finding { fault, signature, detail: detail.to_string(), known_as: None }
+    }
+
+    /// A failure of spirv-morph itself.
+    pub fn ours(stage: &str, what: &str, detail: impl fmt::Display) -> Finding {
+        Finding::new(Blame::Ours, Signature::new(OURS, stage, what), detail)
+    }
+
+    /// Whether spirv-morph is to blame.
+    pub fn is_ours(&self) -> bool {
+        self.fault == Blame::Ours
+    }
+
+    /// A transformation left an invalid module.
+    pub fn invalid_variant(invalid: &Invalid) -> Finding {
+        Finding::ours("verify", &format!("{:?}", invalid.rule), invalid)
+    }
+
+    /// spirv-morph itself panicked.
+    pub fn our_panic(stage: &str, panic: &Panic) -> Finding {
+        Finding::from_panic(Blame::Ours, OURS, stage, panic)
+    }
+
+    pub(super) fn from_panic(fault: Blame, oracle: &str, stage: &str, panic: &Panic) -> Finding {
+        let signature =
+            Signature::new(oracle, stage, &format!("panic: {}", generalise(&panic.message)));
+        Finding::new(
+            fault,
+            signature,
+            format_args!("panicked at {}: {}", panic.location, panic.message),
+        )
+    }
+}
+
+/// Lines of `key: value`, which scripts may read.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "signature: {}", self.signature)?;
+        match &self.fault {
+            Blame::Ours => writeln!(
+                f,
+                "fault: ours (a bug in spirv-morph or a false fact, not a compiler bug)"
+            )?,
+            Blame::Compiler(name) => writeln!(f, "fault: {name}")?,
+        }
+        if let Some(name) = &self.known_as {
+            writeln!(f, "known: {name}")?;
+        }
+        writeln!(f, "detail: {}", self.detail.trim_end().replace('\n', "\n  "))
+    }
+}
+
+/// What one check came to.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Outcome {
+    /// All is well.
+    Pass,
+    /// It cannot say, for a reason that has nothing particular to one input.
+    NoVerdict(String),
+    /// It failed; perhaps in a known way.
+    Failed(Finding),
+}
+
+impl Outcome {
+    /// What failed, if something did.
+    pub fn finding(&self) -> Option<&Finding> {
+        match self {
+            Outcome::Failed(finding) => Some(finding),
+            _ => None,
+        }
+    }
+}

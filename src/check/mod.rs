@@ -1,0 +1,22 @@
+//! The checks of one module, and what their failures are called.
+//!
+//! Three kinds of check can fail. Ours: the variant computes something else than its seed, or a
+//! fact is false. The compiler's: it panics, rejects valid input, or writes output that is invalid
+//! or computes something else. Neither: the compiler says that it does not support the input, or
+//! the interpreter is not sure, and there is no verdict.
+
+mod compiler;
+mod finding;
+mod id;
+mod reference;
+mod signature;
+mod stages;
+mod verdict;
+
+pub use compiler::{CannotRun, Compiler, Rejection};
+pub use finding::{Blame, Finding, Outcome};
+pub use id::{CheckId, CheckKind};
+pub use reference::Reference;
+pub use signature::{Signature, generalise};
+pub use stages::{Job, Stages};
+pub use verdict::{StageRecord, Verdict};

@@ -1,0 +1,67 @@
+//! What the checks of one module came to.
+
+use super::{CheckId, CheckKind, Finding, Outcome, id::RUN};
+use serde::{Deserialize, Serialize};
+use std::{iter::successors, time::Duration};
+
+/// One check of a compiler that ran.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StageRecord {
+    pub id: CheckId,
+    /// The index of the stage whose result it took. That one passed.
+    pub parent: Option<usize>,
+    pub outcome: Outcome,
+}
+
+/// The outcomes of every check of one module.
+#[derive(Clone, Debug, Default)]
+pub struct Verdict {
+    /// How the module fared in the interpreter. None if its seed had no verdict there.
+    pub reference: Option<Outcome>,
+    /// The compiler's checks, in the order in which they ran.
+    pub stages: Vec<StageRecord>,
+    /// How long the compiler's own stages took.
+    pub compiler_time: Duration,
+    /// About how many instructions the module ran, if it ended.
+    pub steps: usize,
+}
+
+impl Verdict {
+    /// Each check that ran, ours first.
+    pub fn outcomes(&self) -> impl Iterator<Item = (&CheckId, &Outcome)> {
+        let ours = self.reference.iter().map(|outcome| (&RUN, outcome));
+        ours.chain(self.stages.iter().map(|record| (&record.id, &record.outcome)))
+    }
+
+    /// The failed checks.
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.outcomes().filter_map(|(_, outcome)| outcome.finding())
+    }
+
+    /// Whether every check that ran passed.
+    pub fn is_pass(&self) -> bool {
+        self.outcomes().all(|(_, outcome)| *outcome == Outcome::Pass)
+    }
+
+    /// Whether the interpreter could say what the module computes.
+    pub fn was_interpreted(&self) -> bool {
+        matches!(self.reference, Some(Outcome::Pass | Outcome::Failed(_)))
+    }
+
+    /// The checks that compared an output of the compiler, and found it equal.
+    pub fn equal_results(&self) -> impl Iterator<Item = &CheckId> {
+        let passed = self.stages.iter().filter(|record| record.outcome == Outcome::Pass);
+        passed.map(|record| &record.id).filter(|id| id.kind == CheckKind::Result)
+    }
+
+    /// The compiler's checks from the first down to the one that gave a finding. It is empty for a
+    /// fault of ours.
+    pub fn path_to(&self, finding: &Finding) -> Vec<CheckId> {
+        let is_it = |found: &Finding| found.signature == finding.signature;
+        let last = self.stages.iter().find(|record| record.outcome.finding().is_some_and(is_it));
+        let upwards = successors(last, |record| self.stages.get(record.parent?));
+        let mut path: Vec<_> = upwards.map(|record| record.id.clone()).collect();
+        path.reverse();
+        path
+    }
+}

@@ -1,0 +1,51 @@
+//! The hidden subcommands, which this binary and `scripts/fuzz` call. They are no part of the interface.
+
+use super::options::{JobsArgs, seconds};
+use crate::{
+    campaign::Night,
+    compilers::{self, SERVE},
+    failure::{Failure, Status},
+    process::{self, GUARD},
+};
+use std::{ffi::OsString, path::PathBuf, time::Duration};
+
+#[derive(clap::Subcommand)]
+pub enum Internal {
+    #[command(name = GUARD, hide = true)]
+    Guard { scratch: PathBuf },
+    #[command(name = SERVE, hide = true)]
+    Serve { compiler: String },
+    #[command(name = "internal-night", hide = true)]
+    Night {
+        /// The built fuzz target
+        target: PathBuf,
+        #[arg(short, long)]
+        output: PathBuf,
+        #[arg(long, value_parser = seconds)]
+        time: Option<Duration>,
+        #[arg(long)]
+        shaders: Vec<PathBuf>,
+        #[command(flatten)]
+        jobs: JobsArgs,
+        /// For libFuzzer
+        #[arg(last = true)]
+        flags: Vec<OsString>,
+    },
+}
+
+impl Internal {
+    pub fn run(self) -> Status {
+        match self {
+            Internal::Guard { scratch } => {
+                process::guard(&scratch);
+                Ok(())
+            }
+            Internal::Serve { compiler } => {
+                compilers::serve(&compiler).map_err(|error| Failure::Input(error.to_string()))
+            }
+            Internal::Night { target, output, time, shaders, jobs, flags } => {
+                Night { target, folder: output, time, shaders, jobs: jobs.count(), flags }.run()
+            }
+        }
+    }
+}

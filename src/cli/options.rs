@@ -1,0 +1,133 @@
+//! The options that several subcommands share.
+
+use crate::{
+    check::Compiler,
+    compilers::{Choice, Naga, Subject},
+    failure::Failure,
+    known::KnownList,
+    verify,
+};
+use std::{
+    num::NonZero,
+    path::PathBuf,
+    rc::Rc,
+    sync::{Arc, atomic::AtomicBool},
+    thread,
+    time::Duration,
+};
+
+/// The id of the group of options of which at most one is given.
+pub const SUBJECT: &str = "subject";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The compiler under test", group = clap::ArgGroup::new(SUBJECT))]
+pub struct SubjectArgs {
+    /// A command such as 'spirv-opt -O {in} -o {out}'. No shell runs it, and {out} may be absent
+    #[arg(long, value_name = "COMMAND", group = SUBJECT)]
+    compiler: Option<String>,
+    /// The first Vulkan 1.3 device
+    #[arg(long, group = SUBJECT)]
+    vulkan: bool,
+    /// The naga that is linked in, in a child process so that a stack overflow is a finding
+    #[arg(long, group = SUBJECT)]
+    naga: bool,
+    /// The time for one compilation. A second try gets twice as long
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    timeout: Duration,
+}
+
+/// A time above zero.
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let time = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
+    time.filter(|time| !time.is_zero()).ok_or("it must be a number of seconds above 0")
+}
+
+impl SubjectArgs {
+    /// The compiler that is named, or else naga, in another process.
+    pub fn or_naga(&self) -> Result<Subject, Failure> {
+        let choice = match self.compiler.as_deref().map(str::parse) {
+            Some(Ok(template)) => Choice::Command(template),
+            Some(Err(cause)) => return Err(Failure::Input(format!("--compiler: {cause}"))),
+            None if self.vulkan => Choice::Vulkan,
+            None => Choice::Naga,
+        };
+        Ok(Subject::new(choice, self.timeout))
+    }
+
+    /// Whether a compiler is named.
+    pub fn is_given(&self) -> bool {
+        self.compiler.is_some() || self.vulkan || self.naga
+    }
+
+    /// The compiler that is named, or else naga in this process.
+    pub fn open(&self, stop: Arc<AtomicBool>) -> Result<Rc<dyn Compiler>, Failure> {
+        Ok(if self.is_given() { self.or_naga()?.open(stop)? } else { Rc::new(Naga) })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct JobsArgs {
+    /// How many cores to use. The results are the same for any number [default: all]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+}
+
+impl JobsArgs {
+    pub fn count(&self) -> usize {
+        let cores = || thread::available_parallelism().map_or(1, NonZero::get);
+        self.jobs.map_or_else(cores, usize::from)
+    }
+}
+
+#[derive(clap::Args, Clone, Copy, Default)]
+#[command(next_help_heading = "Validator options")]
+pub struct ValidatorArgs {
+    /// Accept what DXC emits before its legalisation
+    #[arg(long)]
+    before_hlsl_legalization: bool,
+    /// Let variables hold pointers, and functions take and return any
+    #[arg(long)]
+    relax_logical_pointer: bool,
+    /// Let a struct be stored to another of the same layout
+    #[arg(long)]
+    relax_struct_store: bool,
+    /// Accepted for spirv-fuzz's sake: block layouts are neither checked nor changed
+    #[arg(long)]
+    relax_block_layout: bool,
+    /// Accepted for the same reason
+    #[arg(long)]
+    scalar_block_layout: bool,
+    /// Accepted for the same reason
+    #[arg(long)]
+    skip_block_layout: bool,
+}
+
+impl ValidatorArgs {
+    pub fn options(self) -> verify::Options {
+        let ValidatorArgs {
+            before_hlsl_legalization,
+            relax_logical_pointer,
+            relax_struct_store,
+            ..
+        } = self;
+        verify::Options {
+            before_hlsl_legalization,
+            relax_logical_pointer,
+            relax_struct_store,
+            ..Default::default()
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct KnownArgs {
+    /// A folder of known entries, added to the embedded ones and to those in SPIRV_MORPH_KNOWN
+    #[arg(long, value_name = "DIR")]
+    pub known: Vec<PathBuf>,
+}
+
+impl KnownArgs {
+    pub fn list(&self) -> Result<KnownList, Failure> {
+        Ok(KnownList::load(&self.known)?)
+    }
+}

@@ -1,0 +1,104 @@
+//! Changes types, their names and layouts, and specialisation constants.
+
+use super::Surgery;
+use crate::{
+    ir::{Id, IdSet, Inst, InstRef, Instruction, Operand, Scalar, Section},
+    known::tight_decorations,
+};
+use spirv::{Decoration, Op, StorageClass};
+
+impl Surgery<'_> {
+    /// Takes out the wanted variables that hold a type, and then the types that have lost their use.
+    pub(super) fn take_out_type(
+        &mut self,
+        ty: InstRef,
+        is_wanted: impl Fn(Inst<'_>) -> bool,
+    ) -> Option<()> {
+        let (mut holders, mut types) = (IdSet::default(), Vec::new());
+        for def in self.globals().filter(|global| global.op().is_type()) {
+            if def.handle() == ty || def.operand_ids().any(|part| holders.contains(&part)) {
+                holders.insert(def.id());
+                types.push(def.handle());
+            }
+        }
+        let holds =
+            |inst: &Inst<'_>| inst.op() == Op::Variable && holders.contains(&inst.type_id());
+        let variables = self.insts().filter(holds).filter(|&variable| is_wanted(variable));
+        let variables: Vec<_> = variables.map(Inst::handle).collect();
+        variables.iter().try_for_each(|&variable| self.take_out(variable))?;
+        let dropped = types.into_iter().rev().filter_map(|ty| self.discard(ty)).count();
+        (variables.len() + dropped > 0).then_some(())
+    }
+
+    /// Uniforms must have their padding, so their values are taken instead. A storage buffer keeps
+    /// its code, and finds other words at its new offsets.
+    pub(super) fn repack(&mut self, ty: InstRef) -> Option<()> {
+        self.take_out_type(ty, |variable| {
+            let block = variable.ty().and_then(|pointer| pointer.pointee());
+            let class = variable.ty().and_then(|pointer| pointer.storage_class());
+            let is_storage = block.is_some_and(|block| {
+                variable.module().has_decoration(block, Decoration::BufferBlock)
+            });
+            matches!(class, Some(StorageClass::Uniform | StorageClass::PushConstant)) && !is_storage
+        });
+        let Some(ty) = self.present(ty).and_then(Inst::as_type) else { return Some(()) };
+        let mut edits = Vec::new();
+        for (member, decoration, tight) in tight_decorations(ty) {
+            let slot = 1 + usize::from(member.is_some());
+            let op = if member.is_some() { Op::MemberDecorate } else { Op::Decorate };
+            let found = ty.def().uses().map(|operand| operand.user).find(|inst| {
+                (inst.op(), inst.word(slot)) == (op, decoration as u32)
+                    && member.is_none_or(|member| inst.word(1) == member)
+            });
+            edits.extend(found.map(|inst| (inst.handle(), slot + 1, tight as u32)));
+        }
+        for (inst, slot, tight) in edits {
+            self.update(inst, |inst| inst.operands[slot] = Operand::Literal(tight));
+        }
+        Some(())
+    }
+
+    pub(super) fn rename(&mut self, ty: InstRef) -> Option<()> {
+        let id = self.inst(ty).id();
+        let name =
+            Instruction::new(Op::Name).ids([id]).string(format!("Only{}", id.get()).as_bytes());
+        let old = self.uses(id).map(|operand| operand.user).find(|user| user.op() == Op::Name);
+        let after_names = self.section(Section::Debug).find(|it| it.op() == Op::ModuleProcessed);
+        match (old.map(Inst::handle), after_names.map(Inst::handle)) {
+            (Some(old), _) => self.replace(old, name),
+            (None, Some(next)) => _ = self.insert_before(next, name),
+            (None, None) => _ = self.append_to(Section::Debug, name),
+        }
+        Some(())
+    }
+
+    /// Gives every specialisation constant its value for good.
+    pub(super) fn freeze_constants(&mut self) {
+        let frozen = self.globals().filter_map(|def| {
+            let (id, ty) = (def.id(), def.ty()?);
+            let given = self.before.inputs.specialisation(def).map(<[u32]>::to_vec);
+            let words = match def.op() {
+                Op::SpecConstantTrue => vec![1],
+                Op::SpecConstantFalse => vec![0],
+                Op::SpecConstant => def.words_from(0).collect(),
+                Op::SpecConstantComposite => {
+                    let fixed = Instruction::value(Op::ConstantComposite, ty, id);
+                    return Some((def.handle(), Id::NONE, fixed.ids(def.operand_ids())));
+                }
+                _ => return None,
+            };
+            let words = given.unwrap_or(words);
+            let value = match ty.is_bool() {
+                true => Scalar::from_bits(ty, words.iter().any(|&word| word != 0).into()),
+                false => Scalar::from_words(ty, words),
+            };
+            Some((def.handle(), id, value.declaration(id)))
+        });
+        for (handle, with_spec_id, constant) in frozen.collect::<Vec<_>>() {
+            self.replace(handle, constant);
+            if with_spec_id != Id::NONE {
+                self.erase_annotations(with_spec_id);
+            }
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Takes the construct of a known entry out of a module, and disturbs the rest as little as it can.
+//!
+//! A second bug must survive this, or it would pass for the known one. So most remedies are
+//! equivalent rewrites. Where there is none, an instruction's result is replaced by the value that
+//! the interpreter first saw there, which is equivalent for code that runs once. Only stores to a
+//! variable that is taken out, and the layout of a repacked buffer, change what the module means.
+
+mod control;
+mod declarations;
+mod operations;
+mod switches;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use crate::{
+    analysis::Analyses,
+    interp::{self, Inputs},
+    ir::{IdMap, Module},
+    known::{KnownEntry, Remedy, Site, Spot},
+    reduce::Draft,
+    transform::Shader,
+};
+use std::{
+    cell::OnceCell,
+    ops::{Deref, DerefMut},
+};
+
+/// A remedy may leave more to do, as for a loop exit inside several switches.
+const MAX_ROUNDS: usize = 16;
+
+/// The valid module without an entry's construct. None if no remedy gives one.
+pub fn excise(shader: &Shader, inputs: &Inputs, entry: &KnownEntry) -> Option<Shader> {
+    let mut module = shader.module().clone();
+    let before = Before { module: shader.module(), inputs, values: OnceCell::new() };
+    for _ in 0..MAX_ROUNDS {
+        let candidates = entry.sites(&module, &Analyses::default());
+        if candidates.is_empty() {
+            return Shader::new(module, shader.options()).ok();
+        }
+        module = candidates.iter().find_map(|sites| {
+            let mut changed = module.clone();
+            let mut surgery = Surgery { draft: Draft::new(&mut changed, true), before: &before };
+            let treated = sites.iter().filter_map(|&site| surgery.treat(site)).count();
+            // The next round looks for sites, which takes a valid module.
+            let is_valid = || Shader::new(changed.clone(), shader.options()).is_ok();
+            (treated > 0 && is_valid()).then_some(changed)
+        })?;
+    }
+    None
+}
+
+/// The module as it was. Its ids keep their meaning through every edit.
+struct Before<'a> {
+    module: &'a Module,
+    inputs: &'a Inputs,
+    values: OnceCell<IdMap<Vec<u64>>>,
+}
+
+impl Before<'_> {
+    fn values(&self) -> &IdMap<Vec<u64>> {
+        self.values.get_or_init(|| interp::first_values(self.module, self.inputs))
+    }
+}
+
+/// A module under the knife. An earlier edit may have dealt with a site, so each remedy looks
+/// everything up again, and gives none if it is moot or impossible.
+struct Surgery<'a> {
+    draft: Draft<'a>,
+    before: &'a Before<'a>,
+}
+
+impl<'a> Deref for Surgery<'a> {
+    type Target = Draft<'a>;
+
+    fn deref(&self) -> &Draft<'a> {
+        &self.draft
+    }
+}
+
+impl DerefMut for Surgery<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.draft
+    }
+}
+
+impl Surgery<'_> {
+    fn treat(&mut self, Site { spot, remedy }: Site) -> Option<()> {
+        match spot {
+            Spot::Inst(inst) => {
+                self.present(inst)?;
+                match remedy {
+                    Remedy::Replace => self.rewrite(inst).or_else(|| self.take_out(inst)),
+                    Remedy::Repack => self.repack(inst),
+                    Remedy::Rename => self.rename(inst),
+                    Remedy::RoundLayer => self.round_layer(inst),
+                    _ => None,
+                }
+            }
+            Spot::Operand(operand) => {
+                let user = self.operand(operand).user.handle();
+                self.present(user)?;
+                let treated = match remedy {
+                    Remedy::Spill => self.spill(operand),
+                    Remedy::Constant => self.make_constant(operand),
+                    _ => self.rewrite(user),
+                };
+                treated.or_else(|| self.take_out(user))
+            }
+            Spot::Block(block) if self.block(block).is_removed() => None,
+            Spot::Block(block) => {
+                let function = self.block(block).function().handle();
+                match remedy {
+                    // What is out of order even so is outside every construct.
+                    Remedy::Reorder => {
+                        self.reorder(function).or_else(|| self.drop_unreachable(function))
+                    }
+                    Remedy::DropUnreachable => self.drop_unreachable(function),
+                    Remedy::SplitHeader => self.split_header(block),
+                    Remedy::Return => self.end_with_return(block),
+                    Remedy::NoFallThrough => self.end_fall_through(block),
+                    Remedy::LeaveSwitchFirst => self.leave_switch_first(block),
+                    Remedy::OneLiteralEach => self.one_literal_each(block),
+                    _ => None,
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! One known bug.
+
+use super::{Site, Traits};
+use crate::{
+    analysis::Analyses,
+    check::{CheckId, CheckKind, Signature},
+    format::decode_text,
+    ir::Module,
+};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// `NAME.json`, beside its reproducer `NAME.spv`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownEntry {
+    /// The file's name.
+    #[serde(skip)]
+    pub name: String,
+    /// Where its files are, unless they are embedded.
+    #[serde(skip)]
+    pub folder: Option<PathBuf>,
+    /// What goes wrong, in a sentence.
+    pub title: String,
+    /// How its reproducer fails. An entry with none is off.
+    pub signatures: Vec<Signature>,
+    /// The construct that sets it off: all of these, where `A | B` is either.
+    #[serde(default)]
+    pub traits: Vec<String>,
+    /// If any are given, it explains only failures at these stages and below them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stages: Vec<String>,
+    /// If any are given, it explains only failures of these kinds of check.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kinds: Vec<CheckKind>,
+    /// Another entry that one fix would mend too. Counts of bugs leave this one out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub same_cause_as: Option<String>,
+}
+
+/// A known entry that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("known entry {name}: {cause}")]
+pub struct KnownError {
+    name: String,
+    cause: String,
+}
+
+impl KnownEntry {
+    /// Reads the contents of `NAME.json`.
+    pub fn read(name: &str, bytes: &[u8]) -> Result<KnownEntry, KnownError> {
+        let error =
+            |cause: &dyn ToString| KnownError { name: name.to_owned(), cause: cause.to_string() };
+        let text = decode_text(bytes).map_err(|cause| error(&cause))?;
+        let entry: KnownEntry = serde_json::from_str(&text).map_err(|cause| error(&cause))?;
+        match entry.flaw() {
+            Some(flaw) => Err(error(&flaw)),
+            None => Ok(KnownEntry { name: name.to_owned(), ..entry }),
+        }
+    }
+
+    /// What would make it match nothing, or everything, in silence.
+    fn flaw(&self) -> Option<String> {
+        if let Some(signature) = self.signatures.iter().find(|it| !it.is_well_formed()) {
+            Some(format!("the signature `{signature}` is not of the form `COMPILER/STAGE: WHAT`"))
+        } else if let Some(name) = self.trait_names().find(|name| !Traits::exists(name)) {
+            Some(format!("no trait is called `{name}`; `check --traits` lists those of a module"))
+        } else if self.traits.is_empty() && self.signatures.iter().any(Signature::is_wrong_result) {
+            Some("a wrong result needs traits, or it would match every other".into())
+        } else {
+            None
+        }
+    }
+
+    /// Whether it is about the compiler of this name.
+    pub fn is_about(&self, compiler: &str) -> bool {
+        self.signatures.iter().any(|signature| signature.oracle() == compiler)
+    }
+
+    /// Whether its cause could make the last check of a path fail.
+    pub(super) fn could_explain(&self, path: &[CheckId]) -> bool {
+        let is_on_path = |stage: &String| path.iter().any(|check| check.stage == *stage);
+        path.last().is_some_and(|failed| {
+            self.is_about(&failed.compiler)
+                && (self.kinds.is_empty() || self.kinds.contains(&failed.kind))
+                && (self.stages.is_empty() || self.stages.iter().any(is_on_path))
+        })
+    }
+
+    pub(super) fn trait_names(&self) -> impl Iterator<Item = &str> {
+        self.traits.iter().flat_map(|any| either(any))
+    }
+
+    /// Whether a module with these traits has its construct.
+    pub fn fits(&self, traits: &Traits) -> bool {
+        self.traits.iter().all(|any| either(any).any(|name| traits.contains(name)))
+    }
+
+    /// The places in a module that have each of its traits; nothing if the module lacks one. To
+    /// take out the places of any one trait is to take out the construct.
+    pub fn sites(&self, module: &Module, analyses: &Analyses) -> Vec<Vec<Site>> {
+        let sites = |any: &String| -> Vec<Site> {
+            either(any).flat_map(|name| Traits::sites(module, analyses, name)).collect()
+        };
+        let mut all: Vec<_> = self.traits.iter().map(sites).collect();
+        if all.iter().any(Vec::is_empty) {
+            return Vec::new();
+        }
+        // Several traits of one opcode describe one instruction, and its other uses are innocent.
+        for index in 1..all.len() {
+            let is_shared = |site: &&Site| all[index].iter().any(|other| other.spot == site.spot);
+            let shared: Vec<_> = all[0].iter().filter(is_shared).copied().collect();
+            if !shared.is_empty() {
+                all[0] = shared;
+            }
+        }
+        all
+    }
+}
+
+/// The traits of `A | B`.
+fn either(traits: &str) -> impl Iterator<Item = &str> {
+    traits.split('|').map(str::trim)
+}

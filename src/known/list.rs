@@ -1,0 +1,115 @@
+//! The known entries that a run goes by: the embedded ones, and the user's.
+
+use super::{KnownEntry, Traits};
+use crate::{
+    check::{CheckId, Signature},
+    corpus,
+    transform::Shader,
+};
+use rustc_hash::FxHashSet;
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+/// The environment variable that names folders of known entries, separated as in `PATH`.
+const FOLDERS: &str = "SPIRV_MORPH_KNOWN";
+
+/// A folder of entries, or a file in it, that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ListError(String);
+
+/// Known bugs, by name.
+#[derive(Clone, Debug, Default)]
+pub struct KnownList(pub Vec<KnownEntry>);
+
+impl KnownList {
+    /// The entries in `corpus/known/`.
+    #[expect(clippy::expect_used, reason = "a test reads the same embedded files")]
+    pub fn embedded() -> KnownList {
+        let entries = corpus::KNOWN
+            .names()
+            .into_iter()
+            .map(|name| KnownEntry::read(name, corpus::KNOWN.read(name, "json")));
+        KnownList(entries.collect::<Result<_, _>>().expect("corpus/known is well formed"))
+    }
+
+    /// [`KnownList::read`], without what the naga that is linked in no longer does.
+    pub fn load(folders: &[PathBuf]) -> Result<KnownList, ListError> {
+        KnownList::read(folders).map(KnownList::for_linked_naga)
+    }
+
+    /// The embedded entries, those in the folders of `SPIRV_MORPH_KNOWN`, and those in `folders`.
+    /// A later entry replaces an earlier one of its name, and `none` for a folder drops all earlier ones.
+    pub fn read(folders: &[PathBuf]) -> Result<KnownList, ListError> {
+        let mut list = KnownList::embedded();
+        let listed = env::var_os(FOLDERS).unwrap_or_default();
+        let listed = env::split_paths(&listed).filter(|folder| !folder.as_os_str().is_empty());
+        for (folder, source) in listed
+            .map(|folder| (folder, FOLDERS))
+            .chain(folders.iter().map(|folder| (folder.clone(), "known list")))
+        {
+            if folder == Path::new("none") {
+                list.0.clear();
+                continue;
+            }
+            list.add_folder(&folder).map_err(|cause| ListError(format!("{source}: {cause}")))?;
+        }
+        Ok(list)
+    }
+
+    /// An error names the folder or the file.
+    fn add_folder(&mut self, folder: &Path) -> Result<(), String> {
+        let in_file = |path: &Path, cause: &dyn ToString| {
+            format!("{}: {}", path.display(), cause.to_string())
+        };
+        let files = fs::read_dir(folder)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut files: Vec<PathBuf> = files.map_err(|cause| in_file(folder, &cause))?;
+        files.sort();
+        for path in files {
+            let name = path.file_name().and_then(|file| file.to_str()?.strip_suffix(".json"));
+            if let Some(name) =
+                name.filter(|name| !name.ends_with(".inputs") && !name.starts_with('.'))
+            {
+                let bytes = fs::read(&path).map_err(|cause| in_file(&path, &cause))?;
+                let entry =
+                    KnownEntry::read(name, &bytes).map_err(|cause| in_file(&path, &cause))?;
+                self.0.retain(|earlier| earlier.name != name);
+                self.0.push(KnownEntry { folder: Some(folder.to_owned()), ..entry });
+            }
+        }
+        Ok(())
+    }
+
+    /// The entry with no traits that has a signature. It allows no experiment, and needs none.
+    pub fn by_signature_alone(&self, signature: &Signature) -> Option<&KnownEntry> {
+        self.0.iter().find(|entry| entry.traits.is_empty() && entry.signatures.contains(signature))
+    }
+
+    /// Whether the entry of a name has a signature.
+    pub fn lists(&self, name: &str, signature: &Signature) -> bool {
+        self.0.iter().any(|entry| entry.name == name && entry.signatures.contains(signature))
+    }
+
+    /// The entries whose constructs are in a module, and whose causes could make the last check of
+    /// a path fail. Those that have the failure's signature come first, and those of a late stage
+    /// last, since an earlier cause may be what sets them off.
+    pub fn suspects(
+        &self,
+        shader: &Shader,
+        path: &[CheckId],
+        signature: &Signature,
+    ) -> Vec<&KnownEntry> {
+        let entries = self.0.iter().filter(|it| !it.traits.is_empty() && it.could_explain(path));
+        let mut entries: Vec<_> = entries.collect();
+        let subjects: FxHashSet<_> =
+            entries.iter().flat_map(|entry| entry.trait_names()).map(Traits::subject).collect();
+        let traits =
+            Traits::among(shader.module(), shader.analyses(), |name| subjects.contains(name));
+        entries.retain(|entry| entry.fits(&traits));
+        entries.sort_by_key(|it| (!it.signatures.contains(signature), !it.stages.is_empty()));
+        entries
+    }
+}

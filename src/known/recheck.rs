@@ -1,0 +1,212 @@
+//! Whether a known entry still shows its bug.
+//!
+//! The embedded list is true of the pinned naga. With any other, an entry hides findings only while
+//! its reproducer fails as the entry says. A fix for the reproducer alone counts as a fix, so the
+//! fuzzer then reports what is left of the bug.
+
+use super::{KnownEntry, KnownList};
+use crate::{
+    check::{CheckId, CheckKind, Compiler, Outcome, Reference},
+    compilers::{Naga, PINNED, PROCESS},
+    corpus,
+    format::decode_text,
+    interp::Inputs,
+    ir::Module,
+    transform::Shader,
+};
+use std::{
+    error::Error,
+    fmt, fs,
+    io::{self, Write},
+};
+
+/// What an entry's reproducer does now.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// It fails with one of the entry's signatures.
+    Reproduces,
+    /// It passes.
+    Fixed,
+    /// It fails in another way, or gets no verdict, as the text says.
+    Changed(String),
+    /// It was not run, for this reason.
+    Unchecked(String),
+}
+
+impl Standing {
+    /// One word.
+    pub fn label(&self) -> &'static str {
+        match self {
+            Standing::Reproduces => "reproduces",
+            Standing::Fixed => "fixed",
+            Standing::Changed(_) => "changed",
+            Standing::Unchecked(_) => "unchecked",
+        }
+    }
+}
+
+impl fmt::Display for Standing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Standing::Reproduces | Standing::Fixed => f.write_str(self.label()),
+            Standing::Changed(why) | Standing::Unchecked(why) => {
+                write!(f, "{} ({why})", self.label())
+            }
+        }
+    }
+}
+
+impl KnownEntry {
+    fn fails_at(&self, check: &CheckId) -> bool {
+        self.signatures.iter().any(|signature| signature.is_of(check))
+    }
+
+    fn ends_process_of(&self, compiler: &dyn Compiler) -> bool {
+        self.fails_at(&CheckId::new(compiler.name(), PROCESS, CheckKind::Compile))
+    }
+
+    /// [`KnownEntry::standing`] with the naga in this process.
+    pub fn standing_with_naga(&self) -> Standing {
+        match self.ends_process_of(&Naga) {
+            true => Standing::Unchecked("it would end this process; use `known --naga`".into()),
+            false => self.standing(&Naga),
+        }
+    }
+
+    /// Runs the reproducer through the compiler that the entry is about.
+    pub fn standing(&self, compiler: &dyn Compiler) -> Standing {
+        let (shader, inputs) = match self.reproducer() {
+            Ok(reproducer) => reproducer,
+            Err(cause) => return Standing::Unchecked(format!("its reproducer: {cause}")),
+        };
+        let (_, verdict) = Reference::of(&shader, inputs, Some(compiler));
+        if verdict.findings().any(|finding| self.signatures.contains(&finding.signature)) {
+            return Standing::Reproduces;
+        } else if let Some(other) = verdict.findings().next() {
+            return Standing::Changed(format!("now {}", other.signature));
+        }
+
+        // No failure is no fix if the check that failed gave no verdict, or was not reached.
+        let own = || verdict.outcomes().filter(|(check, _)| self.fails_at(check));
+        let has_run = self.ends_process_of(compiler) || own().next().is_some();
+        let suspects: Vec<_> = if has_run { own().collect() } else { verdict.outcomes().collect() };
+        let reason = suspects.into_iter().find_map(|(check, outcome)| match outcome {
+            Outcome::NoVerdict(reason) => Some(format!("no verdict at {check}: {reason}")),
+            _ => None,
+        });
+        reason
+            .or((!has_run).then(|| "its check did not run".into()))
+            .map_or(Standing::Fixed, Standing::Changed)
+    }
+
+    /// Its module, and complete inputs.
+    pub fn reproducer(&self) -> Result<(Shader, Inputs), Box<dyn Error>> {
+        let read = |extension: &str| match &self.folder {
+            Some(folder) => fs::read(folder.join(format!("{}.{extension}", self.name))),
+            None => Ok(corpus::KNOWN.read(&self.name, extension).to_vec()),
+        };
+        let shader = Shader::new(Module::from_bytes(&read("spv")?)?, Default::default())?;
+        let inputs = match read("inputs.json") {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Inputs::default(),
+            bytes => Inputs::from_json(&decode_text(&bytes?)?)?,
+        };
+        let inputs = inputs.complete(shader.module(), shader.facts())?;
+        Ok((shader, inputs))
+    }
+}
+
+impl KnownList {
+    /// The list as it holds for the naga that is linked in. Standard error is told what it loses.
+    pub(super) fn for_linked_naga(mut self) -> KnownList {
+        if Naga.version() != PINNED {
+            self.drop_stale(&mut io::stderr());
+        }
+        self
+    }
+
+    fn drop_stale(&mut self, log: &mut dyn Write) {
+        self.0.retain(|entry| match entry.is_about(Naga.name()).then(|| entry.standing_with_naga()) {
+            Some(stale @ (Standing::Fixed | Standing::Changed(_))) => {
+                let (name, version) = (&entry.name, Naga.version());
+                _ = writeln!(
+                    log,
+                    "spirv-morph: known entry {name} is {stale} in naga {version}, and hides no more findings"
+                );
+                false
+            }
+            _ => true,
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::{Rejection, Stages};
+
+    /// A naga whose stages give these results, up to the first that is an error.
+    struct Scripted(Vec<(&'static str, Result<(), Rejection>)>);
+
+    impl Compiler for Scripted {
+        fn name(&self) -> &str {
+            "naga"
+        }
+
+        fn version(&self) -> String {
+            "0".into()
+        }
+
+        fn compile(&self, stages: &mut Stages<'_>) {
+            self.0.iter().try_for_each(|(stage, result)| stages.run(stage, || result.clone()));
+        }
+    }
+
+    fn entry(name: &str) -> KnownEntry {
+        KnownList::embedded().0.into_iter().find(|entry| entry.name == name).unwrap()
+    }
+
+    #[test]
+    fn only_a_pass_of_its_own_check_is_a_fix() {
+        let error = || Err(Rejection::Error { kind: "Other".into(), message: String::new() });
+        let unsupported = || Err(Rejection::Unsupported("this".into()));
+        for (stages, expected) in [
+            (vec![("validate", Ok(()))], "fixed"),
+            (vec![("validate", Ok(())), ("glsl-out", unsupported())], "fixed"),
+            (vec![("validate", error())], "changed (now naga/validate: Other)"),
+            (vec![("validate", Ok(())), ("spv-out", error())], "changed (now naga/spv-out: Other)"),
+            (vec![("validate", unsupported())], "changed (no verdict at naga/validate: this)"),
+            (vec![("spv-in", unsupported())], "changed (no verdict at naga/spv-in: this)"),
+            (vec![("spv-in", Ok(()))], "changed (its check did not run)"),
+        ] {
+            let standing = entry("snegate_unsigned_type").standing(&Scripted(stages));
+            assert_eq!(standing.to_string(), expected);
+        }
+    }
+
+    #[test]
+    fn only_fixed_and_changed_entries_are_dropped() {
+        let folder = tempfile::tempdir().unwrap();
+        let copy = |name: &str, signature: &str, module: &[u8]| {
+            let json = format!(r#"{{"title": "t", "signatures": ["{signature}"]}}"#);
+            fs::write(folder.path().join(format!("{name}.json")), json).unwrap();
+            fs::write(folder.path().join(format!("{name}.spv")), module).unwrap();
+        };
+        let (good, bad) =
+            (corpus::SEEDS.read("crc32", "spv"), corpus::KNOWN.read("select_composite", "spv"));
+        copy("mended", "naga/validate: Old", good);
+        copy("moved", "naga/validate: Old", bad);
+        copy("unreadable", "naga/validate: Old", b"");
+        copy("fatal", "naga/process: SIGSEGV", good);
+        copy("foreign", "other/compile: Old", good);
+
+        let (mut list, mut log) = (KnownList::read(&[folder.path().into()]).unwrap(), Vec::new());
+        let before = list.0.len();
+        list.drop_stale(&mut log);
+        let log = String::from_utf8(log).unwrap();
+        assert!(
+            log.contains("mended is fixed in naga") && log.contains("moved is changed"),
+            "{log}"
+        );
+        assert_eq!(list.0.len(), before - 2, "{log}");
+    }
+}

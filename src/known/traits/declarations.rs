@@ -1,0 +1,110 @@
+//! Traits of types and global variables.
+
+use super::{
+    Remedy,
+    layout::has_padding,
+    pattern::{Pattern, Test::Global, pattern},
+};
+use crate::ir::{Holds, Inst, Type, TypeKind};
+use spirv::{Decoration, Op, StorageClass};
+use std::iter::successors;
+
+pub const BROAD: &[Pattern] = &[
+    pattern(
+        "struct shaped like a buffer",
+        Remedy::None,
+        Global(|def| is_buffer(def) && twins(def).any(|twin| !twin.holds(Holds::BLOCK))),
+    ),
+    pattern(
+        "array or struct in Workgroup memory",
+        Remedy::Replace,
+        Global(|def| {
+            held_in(def, StorageClass::Workgroup)
+                .is_some_and(|ty| matches!(ty.kind(), TypeKind::Array { .. } | TypeKind::Struct))
+        }),
+    ),
+    pattern(
+        "layout with padding",
+        Remedy::Repack,
+        Global(|def| def.as_type().is_some_and(has_padding)),
+    ),
+    pattern(
+        "row-major matrix",
+        Remedy::Replace,
+        Global(|def| row_major_members(def).next().is_some()),
+    ),
+    pattern(
+        "row-major non-square matrix",
+        Remedy::Replace,
+        Global(|def| {
+            let mut nested = row_major_members(def)
+                .flat_map(|member| successors(Some(member), |ty| ty.element()));
+            nested.any(
+            |ty| matches!(ty.kind(), TypeKind::Matrix { column, count } if column.lanes() != count),
+        )
+        }),
+    ),
+];
+
+pub const NARROW: &[Pattern] = &[
+    pattern(
+        "buffer with a twin of its name",
+        Remedy::Rename,
+        Global(|def| is_buffer(def) && has_namesake(def)),
+    ),
+    pattern(
+        "row-major struct with a twin of its name",
+        Remedy::Rename,
+        Global(|def| row_major_members(def).next().is_some() && has_namesake(def)),
+    ),
+];
+
+fn is_buffer(def: Inst<'_>) -> bool {
+    def.as_type().is_some_and(|ty| ty.is_struct() && ty.holds(Holds::BLOCK))
+}
+
+/// The other types that differ from one in their ids and decorations at most.
+fn twins(def: Inst<'_>) -> impl Iterator<Item = Type<'_>> {
+    let others = def.module().globals().filter(move |&other| other != def);
+    let types = others.filter_map(Inst::as_type);
+    types.filter(move |&other| def.as_type().is_some_and(|ty| look_alike(other, ty)))
+}
+
+/// Whether a twin has the same debug name, or neither has one.
+fn has_namesake(def: Inst<'_>) -> bool {
+    let name = |def: Inst<'_>| {
+        def.uses().find(|it| it.user.op() == Op::Name).map(|it| it.user.string_at(1))
+    };
+    twins(def).any(|twin| name(twin.def()) == name(def))
+}
+
+fn row_major_members(def: Inst<'_>) -> impl Iterator<Item = Type<'_>> {
+    let row_major = def
+        .module()
+        .decorations(def)
+        .into_iter()
+        .filter(|d| d.decoration() == Some(Decoration::RowMajor));
+    row_major.filter_map(move |decorated| def.as_type()?.part(decorated.member?))
+}
+
+/// What a variable in a storage class holds.
+pub(super) fn held_in(def: Inst<'_>, class: StorageClass) -> Option<Type<'_>> {
+    def.ty().filter(|ty| def.op() == Op::Variable && ty.storage_class() == Some(class))?.pointee()
+}
+
+/// Whether two types differ in their ids and decorations at most.
+fn look_alike(a: Type<'_>, b: Type<'_>) -> bool {
+    let shape = |ty: Type<'_>| (ty.def().op(), ty.part_count(), ty.leaves());
+    match a.kind() {
+        _ if a == b => true,
+        _ if shape(a) != shape(b) => false,
+        // The number of scalars bounds the work.
+        TypeKind::Struct if (1..=1 << 16).contains(&a.leaves()) => {
+            a.parts().zip(b.parts()).all(|(a, b)| look_alike(a, b))
+        }
+        TypeKind::Array { element, .. } => {
+            b.element().is_some_and(|other| look_alike(element, other))
+        }
+        _ => false,
+    }
+}

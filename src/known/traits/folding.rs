@@ -1,0 +1,102 @@
+//! Traits of the expressions that a compiler can work out while it compiles.
+
+use super::{
+    Remedy,
+    pattern::{Pattern, Test::Operand, original, pattern},
+};
+use crate::ir::{IdSet, Inst, OpClass, Type, Use};
+use spirv::Op;
+
+/// An expression of more instructions than this, with no run-time value so far, counts as constant.
+const MAX_SEARCH: usize = 256;
+
+pub const NARROW: &[Pattern] = &[
+    pattern(
+        "operation on constants",
+        Remedy::Spill,
+        Operand(|_, operand, _| operand.user.op() != Op::CopyObject && is_folded(operand)),
+    ),
+    pattern(
+        "conversion of 64-bit constants",
+        Remedy::Spill,
+        Operand(|_, operand, def| {
+            let op = operand.user.op();
+            let converts =
+                op.between(Op::ConvertFToU, Op::FConvert) || is_shift(op) || op == Op::SMod;
+            converts && def.ty().and_then(Type::width) == Some(64) && is_constant(def)
+        }),
+    ),
+    pattern(
+        "left shift of constants",
+        Remedy::Spill,
+        Operand(|_, operand, _| operand.user.op() == Op::ShiftLeftLogical && is_folded(operand)),
+    ),
+    pattern(
+        "constant divisor that may be zero",
+        Remedy::Spill,
+        Operand(|_, operand, def| {
+            let divides = operand.user.op().is_integer_division() && operand.slot == 1;
+            divides && is_constant(def) && !is_nonzero_literal(def)
+        }),
+    ),
+    pattern(
+        "index computed from constants",
+        Remedy::Spill,
+        Operand(|_, operand, def| {
+            original(def).constant().is_none()
+                && operand.indexed_type().is_some()
+                && is_constant(def)
+        }),
+    ),
+    pattern(
+        "vector built from a constant vector",
+        Remedy::Spill,
+        Operand(|_, operand, def| builds_vector_from(operand, def) && is_folded(operand)),
+    ),
+    pattern(
+        "vector built from a null vector",
+        Remedy::Spill,
+        Operand(|_, operand, def| {
+            let is_null = matches!(original(def).op(), Op::ConstantNull | Op::Undef);
+            is_null && builds_vector_from(operand, def) && is_folded(operand)
+        }),
+    ),
+];
+
+fn is_shift(op: Op) -> bool {
+    op.between(Op::ShiftRightLogical, Op::ShiftLeftLogical)
+}
+
+fn builds_vector_from(operand: Use<'_>, def: Inst<'_>) -> bool {
+    operand.user.op() == Op::CompositeConstruct
+        && [operand.user, def].iter().all(|value| value.ty().is_some_and(Type::is_vector))
+}
+
+/// Whether the operand could be any value, and its user is computed from constants alone.
+fn is_folded(operand: Use<'_>) -> bool {
+    is_constant(operand.user) && !operand.needs_constant()
+}
+
+/// Whether a value is a constant, or is computed from constants alone.
+fn is_constant(value: Inst<'_>) -> bool {
+    let (mut pending, mut seen) = (vec![value], IdSet::default());
+    while let Some(def) = pending.pop().filter(|_| seen.len() < MAX_SEARCH) {
+        if def.op().is_constant() || matches!(def.op(), Op::Undef | Op::ExtInstImport) {
+            continue;
+        } else if !def.is_pure() {
+            return false;
+        } else if seen.insert(def.id()) {
+            pending.extend(def.id_operands().filter_map(Use::def));
+        }
+    }
+    true
+}
+
+fn is_nonzero_literal(value: Inst<'_>) -> bool {
+    let (value, is_nonzero) =
+        (original(value), |def: Inst<'_>| def.constant().is_some_and(|it| it.bits() != 0));
+    match value.op() {
+        Op::ConstantComposite => value.id_operands().filter_map(Use::def).all(is_nonzero),
+        _ => is_nonzero(value),
+    }
+}

@@ -1,0 +1,77 @@
+//! The tightest layout that alignment allows (std430), against which padding is told.
+
+use crate::ir::Type;
+use spirv::{Decoration, Op};
+use std::iter::successors;
+
+/// The offsets and strides that a type has in the tightest layout, each with its member.
+pub fn tight_decorations(ty: Type<'_>) -> Vec<(Option<u32>, Decoration, u64)> {
+    let mut found = Vec::new();
+    if !ty.is_struct() {
+        let stride = ty.element().map(|element| tight_layout(element).stride());
+        found.extend(stride.map(|stride| (None, Decoration::ArrayStride, stride)));
+        return found;
+    }
+    let mut end = 0u64;
+    for (member, index) in ty.parts().zip(0..) {
+        let layout = tight_layout(member);
+        let offset = end.next_multiple_of(layout.align);
+        end = offset + layout.size;
+        found.push((Some(index), Decoration::Offset, offset));
+        if let Some(column) = successors(Some(member), |ty| ty.element()).find(|ty| ty.is_vector())
+        {
+            found.push((Some(index), Decoration::MatrixStride, tight_layout(column).stride()));
+        }
+    }
+    found
+}
+
+/// Whether a type's offsets or strides differ from the tightest.
+pub fn has_padding(ty: Type<'_>) -> bool {
+    let module = ty.def().module();
+    tight_decorations(ty).into_iter().any(|(member, decoration, tight)| {
+        let given = match member {
+            Some(member) => module.member_decoration(ty, member, decoration),
+            None => module.decoration(ty, decoration),
+        };
+        given.is_some_and(|given| u64::from(given) != tight)
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Layout {
+    size: u64,
+    align: u64,
+}
+
+impl Layout {
+    fn stride(self) -> u64 {
+        self.size.next_multiple_of(self.align)
+    }
+}
+
+fn tight_layout(ty: Type<'_>) -> Layout {
+    let empty = Layout { size: 0, align: 1 };
+    match (ty.width(), ty.element()) {
+        (_, Some(element)) if ty.def().op() == Op::TypeRuntimeArray => {
+            Layout { size: 0, ..tight_layout(element) }
+        }
+        // The number of scalars bounds the work.
+        _ if !(1..=1 << 16).contains(&ty.leaves()) => empty,
+        (Some(width), _) => {
+            let size = u64::from(width / 8 * ty.lanes());
+            Layout { size, align: size.next_power_of_two() }
+        }
+        (None, Some(element)) => {
+            let element = tight_layout(element);
+            Layout { size: element.stride() * u64::from(ty.part_count().unwrap_or(1)), ..element }
+        }
+        (None, None) => {
+            let members = ty.parts().map(tight_layout).fold(empty, |so_far, member| Layout {
+                size: so_far.size.next_multiple_of(member.align) + member.size,
+                align: so_far.align.max(member.align),
+            });
+            Layout { size: members.stride(), ..members }
+        }
+    }
+}

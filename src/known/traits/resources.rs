@@ -1,0 +1,242 @@
+//! Traits of images and of a stage's inputs and outputs.
+
+use super::{
+    Remedy::{self, Replace},
+    declarations::held_in,
+    pattern::{
+        Pattern,
+        Test::{Code, Global},
+        origin, original, pattern,
+    },
+};
+use crate::ir::{Holds, Inst, OpClass, Type, TypeKind};
+use spirv::{BuiltIn, Decoration, Dim, GlslStd450Op, ImageOperands, Op, StorageClass};
+
+pub const BROAD: &[Pattern] = &[
+    pattern("array of images", Replace, Global(is_array_of_images)),
+    pattern("arrayed image", Replace, Global(|def| def.op() == Op::TypeImage && is_arrayed(def))),
+    pattern(
+        "fetch with an offset",
+        Replace,
+        Code(|_, inst| {
+            inst.op() == Op::ImageFetch
+                && operands(inst).intersects(ImageOperands::OFFSET | ImageOperands::CONST_OFFSET)
+        }),
+    ),
+    pattern(
+        "constant layer that is not whole",
+        Remedy::RoundLayer,
+        Code(|_, inst| {
+            let constant = layer(inst).and_then(|layer| layer.constant()?.float());
+            constant.is_some_and(|layer| layer.fract() != 0.0)
+        }),
+    ),
+    pattern(
+        "depth comparison at another level than 0",
+        Replace,
+        Code(|_, inst| {
+            let level = || inst.def_at(4).map(original).and_then(Inst::constant);
+            let is_zero = || level().is_some_and(|level| level.bits() == 0);
+            matches!(inst.op(), Op::ImageSampleDrefExplicitLod | Op::ImageSampleProjDrefExplicitLod)
+                && !(operands(inst).contains(ImageOperands::LOD) && is_zero())
+        }),
+    ),
+    pattern(
+        "input block",
+        Replace,
+        Global(|def| held_in(def, StorageClass::Input).is_some_and(|ty| ty.holds(Holds::BLOCK))),
+    ),
+    pattern(
+        "matrix input",
+        Replace,
+        Global(|def| {
+            held_in(def, StorageClass::Input)
+                .is_some_and(|ty| matches!(ty.kind(), TypeKind::Matrix { .. }))
+        }),
+    ),
+    pattern(
+        "output block with a location",
+        Replace,
+        Global(|def| {
+            held_in(def, StorageClass::Output).is_some_and(Type::is_struct)
+                && def.module().decoration(def, Decoration::Location).is_some()
+        }),
+    ),
+    pattern(
+        "variable with a component",
+        Replace,
+        Global(|def| {
+            def.op() == Op::Variable
+                && def.module().decoration(def, Decoration::Component).is_some()
+        }),
+    ),
+    pattern(
+        "sample mask",
+        Replace,
+        Global(|def| {
+            def.op() == Op::Variable
+                && def.module().decoration(def, Decoration::BuiltIn)
+                    == Some(BuiltIn::SampleMask as u32)
+        }),
+    ),
+];
+
+pub const NARROW: &[Pattern] = &[
+    pattern(
+        "layer that may not be whole",
+        Remedy::RoundLayer,
+        Code(|_, inst| layer_index(inst).is_some() && !layer(inst).is_some_and(is_whole)),
+    ),
+    pattern(
+        "bias in one dimension",
+        Replace,
+        Code(|_, inst| {
+            has_dimension(inst, Dim::Dim1D) && operands(inst).contains(ImageOperands::BIAS)
+        }),
+    ),
+    pattern(
+        "depth comparison with a bias",
+        Replace,
+        Code(|_, inst| compares_depth(inst) && operands(inst).contains(ImageOperands::BIAS)),
+    ),
+    pattern(
+        "depth comparison in an array of images",
+        Replace,
+        Code(|_, inst| compares_depth(inst) && sources(inst).any(is_array_of_handles)),
+    ),
+    pattern(
+        "depth comparison with a parameter",
+        Replace,
+        Code(|_, inst| {
+            compares_depth(inst) && sources(inst).any(|def| def.op() == Op::FunctionParameter)
+        }),
+    ),
+    pattern(
+        "fetch from an array of images",
+        Replace,
+        Code(|_, inst| inst.op() == Op::ImageFetch && sources(inst).any(is_array_of_images)),
+    ),
+    pattern(
+        "element of an array of images as an argument",
+        Replace,
+        Code(|_, inst| {
+            inst.op() == Op::FunctionCall
+                && inst.id_operands().filter_map(|it| it.def()).map(source).any(is_array_of_handles)
+        }),
+    ),
+    pattern(
+        "storage image as an argument",
+        Replace,
+        Code(|_, inst| {
+            let mut images = inst.id_operands().filter_map(|it| image_type(it.def()?));
+            inst.op() == Op::FunctionCall && images.any(|image| image.word(5) == 2)
+        }),
+    ),
+    pattern(
+        "sample of an image of integers",
+        Replace,
+        Code(|_, inst| is_sample(inst) && inst.ty().is_some_and(|ty| ty.scalar().is_int())),
+    ),
+    pattern(
+        "access to a storage cube",
+        Replace,
+        Code(|_, inst| {
+            matches!(inst.op(), Op::ImageRead | Op::ImageWrite) && has_dimension(inst, Dim::DimCube)
+        }),
+    ),
+    pattern(
+        "size of an arrayed image",
+        Replace,
+        Code(|_, inst| {
+            matches!(inst.op(), Op::ImageQuerySize | Op::ImageQuerySizeLod)
+                && inst.def_at(0).and_then(image_type).is_some_and(is_arrayed)
+        }),
+    ),
+];
+
+fn is_sample(inst: Inst<'_>) -> bool {
+    inst.op().between(Op::ImageSampleImplicitLod, Op::ImageSampleProjDrefExplicitLod)
+}
+
+fn compares_depth(inst: Inst<'_>) -> bool {
+    use Op::*;
+    matches!(inst.op(), ImageSampleDrefImplicitLod | ImageSampleDrefExplicitLod | ImageDrefGather)
+        || inst.op().between(ImageSampleProjDrefImplicitLod, ImageSampleProjDrefExplicitLod)
+}
+
+fn is_arrayed(image_type: Inst<'_>) -> bool {
+    image_type.word(3) == 1
+}
+
+fn has_dimension(inst: Inst<'_>, dimension: Dim) -> bool {
+    inst.def_at(0).and_then(image_type).is_some_and(|image| image.word(1) == dimension as u32)
+}
+
+/// The `OpTypeImage` of an image, a sampled image, or a pointer to either.
+fn image_type(value: Inst<'_>) -> Option<Inst<'_>> {
+    let ty = value.ty().filter(|_| value.op() != Op::Function)?;
+    let held = ty.pointee().unwrap_or(ty).def();
+    let image = if held.op() == Op::TypeSampledImage { held.def_at(0)? } else { held };
+    (image.op() == Op::TypeImage).then_some(image)
+}
+
+fn is_array_of_images(def: Inst<'_>) -> bool {
+    let held = held_in(def, StorageClass::UniformConstant).and_then(Type::element);
+    held.is_some_and(|element| matches!(element.kind(), TypeKind::Image))
+}
+
+fn is_array_of_handles(def: Inst<'_>) -> bool {
+    held_in(def, StorageClass::UniformConstant).and_then(Type::element).is_some()
+}
+
+/// The variable or parameter that a handle comes from.
+fn source(handle: Inst<'_>) -> Inst<'_> {
+    use Op::*;
+    origin(handle, |op| {
+        matches!(op, Load | CopyObject | Image | SampledImage) || op.is_access_chain()
+    })
+}
+
+/// Where the image of an image instruction comes from, and its sampler.
+fn sources(inst: Inst<'_>) -> impl Iterator<Item = Inst<'_>> {
+    let image = inst.def_at(0).map(original);
+    let sampler = image.filter(|def| def.op() == Op::SampledImage).and_then(|def| def.def_at(1));
+    image.into_iter().chain(sampler).map(source)
+}
+
+/// Which component of a sample's coordinate is the layer, if its image is arrayed.
+pub fn layer_index(inst: Inst<'_>) -> Option<u32> {
+    if !is_sample(inst) && !matches!(inst.op(), Op::ImageGather | Op::ImageDrefGather) {
+        return None;
+    }
+    let image = inst.def_at(0).and_then(image_type).filter(|&image| is_arrayed(image))?;
+    Some(match Dim::from_u32(image.word(1))? {
+        Dim::Dim1D => 1,
+        Dim::DimCube => 3,
+        _ => 2,
+    })
+}
+
+/// The value that a sample's layer is, if its coordinate is put together from scalars.
+fn layer(inst: Inst<'_>) -> Option<Inst<'_>> {
+    let (index, coordinate) = (layer_index(inst)?, original(inst.def_at(1)?));
+    let is_of_scalars = coordinate.operands.len() == coordinate.ty()?.lanes() as usize;
+    let layer = match coordinate.op() {
+        Op::ConstantComposite | Op::CompositeConstruct if is_of_scalars => index as usize,
+        Op::CompositeInsert if coordinate.word(2) == index => 0,
+        _ => return None,
+    };
+    coordinate.def_at(layer).map(original)
+}
+
+fn is_whole(value: Inst<'_>) -> bool {
+    use GlslStd450Op::*;
+    matches!(value.op(), Op::ConvertSToF | Op::ConvertUToF)
+        || matches!(value.glsl_op(), Some(Round | RoundEven | Floor | Ceil | Trunc))
+        || value.constant().and_then(|it| it.float()).is_some_and(|it| it.fract() == 0.0)
+}
+
+/// The image operands that an instruction has.
+fn operands(inst: Inst<'_>) -> ImageOperands {
+    ImageOperands::from_bits_retain(inst.image_operands_slot().map_or(0, |slot| inst.word(slot)))
+}

@@ -1,0 +1,130 @@
+//! Says whether a listed cause is behind a finding, by taking it away.
+//!
+//! A module's traits only make an entry suspect. Its construct is then taken out of the module, and
+//! the module is compiled again. If the failure goes, it is known. If it outlives the constructs of
+//! all suspects, it is new. Dropping the guilty step would prove nothing, as that removes a new bug
+//! too. Where a construct cannot be taken out, the module is reduced instead: what is left of it is
+//! what the failure needs.
+
+use crate::{
+    check::{CheckId, Compiler, Finding, Job, Outcome, Signature},
+    excise::excise,
+    interp::{self, Inputs, Outputs},
+    known::KnownList,
+    panics::catch_panic,
+    reduce::{Budget, Reducer, Standard},
+    transform::Shader,
+};
+
+/// A remedy can bring in another entry's construct, so this bounds the removals for one finding.
+const MAX_REMOVALS: usize = 24;
+
+/// A reduction compiles about this many words, in a number of calls within these bounds. No clock
+/// limits it, so that every process comes to the same answer.
+const REDUCTION_WORDS: usize = 600_000;
+const REDUCTION_CALLS: (usize, usize) = (40, 600);
+
+/// What is behind a finding.
+pub enum Attribution {
+    /// No listed cause. It comes with a module that still fails, and has no suspect's construct.
+    New(Box<Shader>),
+    /// These entries, the likeliest first, could be neither cleared nor shown guilty.
+    Suspected(Vec<String>),
+    /// The entry of this name.
+    Known(String),
+}
+
+/// One failure, and the means to look for it in any module.
+#[derive(Clone, Copy)]
+pub struct Experiment<'a> {
+    pub(super) compiler: &'a dyn Compiler,
+    pub(super) known: &'a KnownList,
+    pub(super) signature: &'a Signature,
+    /// The checks that lead to it. No other is run.
+    pub(super) path: &'a [CheckId],
+    pub(super) inputs: &'a Inputs,
+}
+
+impl Experiment<'_> {
+    /// What the check that failed comes to on a module. None if it is not reached.
+    fn outcome(&self, shader: &Shader, expected: Option<&Outputs>) -> Option<Outcome> {
+        let (module, only) = (shader.module(), Some(self.path));
+        let verdict = Job { module, inputs: self.inputs, expected, only }.run(self.compiler);
+        let last = verdict.stages.into_iter().rfind(|record| Some(&record.id) == self.path.last());
+        last.map(|record| record.outcome)
+    }
+
+    /// The failure, as a module has it that is as defined as the standard asks.
+    pub fn failure_of(&self, shader: &Shader, standard: Standard) -> Option<Finding> {
+        let run = standard.run(shader, self.inputs)?;
+        let outcome = self.outcome(shader, run.as_ref().ok())?;
+        outcome.finding().filter(|finding| finding.signature == *self.signature).cloned()
+    }
+
+    /// Takes the suspects' constructs out of a module that has the failure, one after the other.
+    pub fn remove_suspects(&self, shader: &Shader) -> Attribution {
+        if let Some(entry) = self.known.by_signature_alone(self.signature) {
+            return Attribution::Known(entry.name.clone());
+        }
+        let (mut failing, mut stuck) = (shader.clone(), Vec::new());
+        for _ in 0..MAX_REMOVALS {
+            let suspects = self.known.suspects(&failing, self.path, self.signature);
+            let Some(entry) = suspects.iter().find(|entry| !stuck.contains(&entry.name)) else {
+                let left: Vec<_> = suspects.iter().map(|entry| entry.name.clone()).collect();
+                return match left.is_empty() {
+                    true => Attribution::New(Box::new(failing)),
+                    false => Attribution::Suspected(left),
+                };
+            };
+            // A remedy that panics is one more that does not work on this module.
+            let without = catch_panic(|| excise(&failing, self.inputs, entry)).ok().flatten();
+            let outcome = without.as_ref().and_then(|without| {
+                self.outcome(without, interp::run(without.module(), self.inputs).ok().as_ref())
+            });
+            match without.zip(outcome) {
+                Some((without, Outcome::Failed(found))) if found.signature == *self.signature => {
+                    failing = without;
+                }
+                // A stage stops at its first error, so another error is one that this one hid.
+                Some((_, Outcome::Pass | Outcome::Failed(_))) => {
+                    return Attribution::Known(entry.name.clone());
+                }
+                // So may it have hidden something that the stage does not support.
+                Some((_, Outcome::NoVerdict(_)))
+                    if entry.signatures.contains(self.signature)
+                        && !self.signature.is_wrong_result() =>
+                {
+                    return Attribution::Known(entry.name.clone());
+                }
+                _ => stuck.push(entry.name.clone()),
+            }
+        }
+        let suspects = self.known.suspects(&failing, self.path, self.signature);
+        Attribution::Suspected(suspects.iter().map(|entry| entry.name.clone()).collect())
+    }
+
+    /// [`Experiment::remove_suspects`], and a reduction if that leaves a doubt. A construct that a
+    /// reduced module still has is one that the failure needs.
+    pub fn settle(&self, shader: &Shader) -> Attribution {
+        let first = self.remove_suspects(shader);
+        if !matches!(first, Attribution::Suspected(_)) {
+            return first;
+        }
+        let calls = REDUCTION_WORDS / shader.module().size().max(1);
+        let budget = Budget::default().calls(calls.clamp(REDUCTION_CALLS.0, REDUCTION_CALLS.1));
+        let standard = Standard::of(shader, self.inputs);
+        let mut test =
+            |smaller: &Shader| budget.spend() && self.failure_of(smaller, standard).is_some();
+        let start = shader.clone().with_facts(Default::default());
+        let reduced = Reducer::new(start, &budget, &mut test).module();
+        match self.remove_suspects(&reduced) {
+            Attribution::Suspected(names) => {
+                // A reduction that was cut short may have kept anything.
+                let has_signature = |name: &String| self.known.lists(name, self.signature);
+                let guilty = names.iter().find(|name| !budget.is_over() || has_signature(name));
+                guilty.cloned().map_or(Attribution::Suspected(names.clone()), Attribution::Known)
+            }
+            settled => settled,
+        }
+    }
+}

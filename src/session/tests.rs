@@ -1,0 +1,309 @@
+use super::*;
+use crate::{
+    check::{Blame, Rejection, Stages},
+    compilers::Naga,
+    facts::Datum,
+    ir::Module,
+    known::KnownEntry,
+    testing::{Names, files, path, read_shader, shader, spirv_val},
+};
+use spirv::Op;
+use std::fs;
+
+const BODY: &str = "
+    %in = OpAccessChain %ptr_word %data %int_0 %int_0
+    %x = OpLoad %int %in
+    %sum = OpIAdd %int %x %int_2
+    OpBranch %next
+    %next = OpLabel
+    OpStore %in %sum
+    OpReturn";
+
+fn subject(names: &Names) -> Shader {
+    Shader::new(names.assemble(&shader("", BODY)), Default::default()).unwrap()
+}
+
+fn session(compiler: impl Compiler + 'static, known: KnownList) -> Session {
+    Session::new(Rc::new(compiler), known, Tolerance::Known)
+}
+
+fn start(session: &Session, shader: &Shader, inputs: &str) -> Start {
+    let inputs = Inputs::from_json(inputs).unwrap();
+    session.start(shader, inputs.complete(shader.module(), shader.facts()).unwrap())
+}
+
+/// The entry behind each finding.
+fn entries(verdict: &Verdict) -> Vec<Option<&str>> {
+    verdict.findings().map(|finding| finding.known_as.as_deref()).collect()
+}
+
+fn signatures(verdict: &Verdict) -> Vec<String> {
+    verdict.findings().map(|finding| finding.signature.to_string()).collect()
+}
+
+fn replace(module: &mut Module, from: Op, to: Op) -> Result<(), Rejection> {
+    let found = module.insts().find(|inst| inst.op() == from).map(|inst| inst.handle());
+    found.into_iter().for_each(|inst| module.edit().update(inst, |inst| inst.set_op(to)));
+    Ok(())
+}
+
+/// A compiler with one planted fault.
+struct Planted(fn(&mut Module) -> Result<(), Rejection>);
+
+impl Compiler for Planted {
+    fn name(&self) -> &str {
+        "planted"
+    }
+
+    fn version(&self) -> String {
+        "1.0".into()
+    }
+
+    fn compile(&self, stages: &mut Stages<'_>) {
+        let mut module = stages.job.module.clone();
+        if stages.run("compile", || self.0(&mut module)).is_some() {
+            stages.output("spv", &module.to_words());
+        }
+    }
+}
+
+fn miscompile(module: &mut Module) -> Result<(), Rejection> {
+    replace(module, Op::IAdd, Op::ISub)
+}
+
+#[test]
+fn each_planted_compiler_fault_has_its_own_signature() {
+    let cases: [(Planted, &[&str]); 7] = [
+        (Planted(|_| Ok(())), &[]),
+        (Planted(|_| Err(Rejection::Unsupported("loops".into()))), &[]),
+        (
+            Planted(|_| Err(Rejection::Error { kind: "Bad".into(), message: "bad %7".into() })),
+            &["planted/compile: Bad"],
+        ),
+        (
+            Planted(|module| panic!("lost {} words", module.size())),
+            &["planted/compile: panic: lost N words"],
+        ),
+        (
+            Planted(|module| replace(module, Op::Return, Op::Nop)),
+            &["planted/spv-valid: Terminator"],
+        ),
+        (Planted(miscompile), &["planted/spv-result: wrong result"]),
+        (
+            Planted(|module| replace(module, Op::Return, Op::Unreachable)),
+            &["planted/spv-result: wrong result"],
+        ),
+    ];
+    let shader = subject(&Names::default());
+    for (compiler, expected) in cases {
+        let verdict = start(&session(compiler, KnownList::default()), &shader, "").verdict;
+        assert_eq!(signatures(&verdict), expected);
+        assert!(
+            verdict
+                .findings()
+                .all(|finding| finding.fault == Blame::Compiler("planted 1.0".into()))
+        );
+    }
+}
+
+#[test]
+fn a_wrong_result_shows_expected_and_actual() {
+    let inputs = r#"{"buffers": [{"set": 0, "binding": 0, "words": [1000, 0, 0, 0, 0, 0, 0, 0]}]}"#;
+    let session = session(Planted(miscompile), KnownList::default());
+    let verdict = start(&session, &subject(&Names::default()), inputs).verdict;
+    let detail = &verdict.findings().next().unwrap().detail;
+    assert!(detail.contains("1002") && detail.contains("998"), "{detail}");
+}
+
+#[test]
+fn a_wrong_transformation_and_false_facts_are_ours() {
+    let names = Names::default();
+    let seed = subject(&names);
+    let session = session(Planted(|_| Ok(())), KnownList::default());
+    let trail = start(&session, &seed, "").trail;
+    let after = |fault: &dyn Fn(&mut Module, &mut crate::facts::Facts)| {
+        let mut variant = seed.clone();
+        variant.tamper(fault);
+        let verdict = session.judge(&mut trail.clone(), &variant);
+        assert!(verdict.findings().all(|finding| finding.fault == Blame::Ours));
+        signatures(&verdict)
+    };
+    let [x, sum, two] = ["x", "sum", "int_2"].map(|name| names.id(name));
+    assert_eq!(after(&|_, _| ()), [""; 0]);
+    assert_eq!(
+        after(&|module, _| miscompile(module).unwrap()),
+        ["morph/equivalence: wrong result"]
+    );
+    assert_eq!(
+        after(&|_, facts| facts.add_dead(names.id("next"))),
+        ["morph/facts: a dead block is entered"]
+    );
+    assert_eq!(
+        after(&|module, facts| _ = facts.add_synonym(module, Datum::whole(x), Datum::whole(sum))),
+        ["morph/facts: a synonym is false"]
+    );
+    assert_eq!(
+        after(&|module, facts| _ = facts.add_equation(module, sum, Op::ISub, &[x, two])),
+        ["morph/facts: an equation is false"]
+    );
+}
+
+/// A list with one entry, `old`, that has these fields beside its title.
+fn list(fields: &str) -> KnownList {
+    let json = format!(r#"{{"title": "t", {fields}}}"#);
+    KnownList(vec![KnownEntry::read("old", json.as_bytes()).unwrap()])
+}
+
+#[test]
+fn a_suspect_is_known_only_if_the_failure_goes_with_its_construct() {
+    let code =
+        BODY.replace("%sum = OpIAdd %int %x", "%not = OpNot %int %x\n%sum = OpIAdd %int %not");
+    let shader = Shader::new(Names::default().assemble(&shader("", &code)), Default::default());
+    const WRONG: &str = r#""signatures": ["planted/spv-result: wrong result"]"#;
+    const OTHER: &str = r#""signatures": ["planted/compile: Other"]"#;
+    for (signatures, more, expected) in [
+        (WRONG, r#""traits": ["OpFAdd | OpIAdd on signed"]"#, Some("old")),
+        (WRONG, r#""traits": ["OpIAdd", "OpIAdd on unsigned"]"#, None),
+        // Its result is what the guilty instruction takes.
+        (WRONG, r#""traits": ["OpNot"]"#, None),
+        (OTHER, r#""traits": ["OpIAdd"]"#, Some("old")),
+        (OTHER, r#""traits": ["OpIAdd"], "kinds": ["compile"]"#, None),
+        (OTHER, r#""traits": ["OpIAdd"], "stages": ["compile"]"#, Some("old")),
+        (OTHER, r#""traits": ["OpIAdd"], "stages": ["link"]"#, None),
+        (OTHER, r#""traits": []"#, None),
+        (r#""signatures": ["other/result: wrong result"]"#, r#""traits": ["OpIAdd"]"#, None),
+        (r#""signatures": []"#, r#""traits": ["OpIAdd"]"#, None),
+    ] {
+        let session = session(Planted(miscompile), list(&format!("{signatures}, {more}")));
+        let verdict = start(&session, shader.as_ref().unwrap(), "").verdict;
+        assert_eq!(entries(&verdict), [expected], "{signatures}, {more}");
+    }
+}
+
+#[test]
+fn a_construct_with_no_remedy_is_settled_by_reduction() {
+    let code = BODY.replace(
+        "OpBranch %next",
+        "OpBranch %loop
+        %loop = OpLabel
+        OpLoopMerge %next %loop None
+        OpBranchConditional %false %loop %next",
+    );
+    let shader = Shader::new(Names::default().assemble(&shader("", &code)), Default::default());
+    let hates_loops = |module: &mut Module| match module.insts().any(|it| it.op() == Op::LoopMerge)
+    {
+        true => Err(Rejection::Error { kind: "Loop".into(), message: String::new() }),
+        false => Ok(()),
+    };
+    for (compiler, expected) in [(Planted(hates_loops), Some("old")), (Planted(miscompile), None)] {
+        let known =
+            list(r#""signatures": ["planted/compile: X"], "traits": ["single-block loop"]"#);
+        let verdict = start(&session(compiler, known), shader.as_ref().unwrap(), "").verdict;
+        assert_eq!(entries(&verdict), [expected]);
+    }
+}
+
+#[test]
+fn a_malformed_entry_is_refused() {
+    for (fields, cause) in [
+        (r#""signatures": ["a/b: wrong result"]"#, "needs traits"),
+        (r#""signatures": ["wrong"]"#, "not of the form"),
+        (r#""signatures": [], "traits": ["OpSDiv | OpSDvi"]"#, "`OpSDvi`"),
+        (r#""signatures": [], "traits": ["OpSDiv to nothing"]"#, "no trait is called"),
+        (r#""signatures": [], "traits": [""]"#, "no trait is called"),
+        (r#""signatures": [], "kinds": ["crash"]"#, "unknown variant"),
+    ] {
+        let error = KnownEntry::read("e", format!(r#"{{"title": "", {fields}}}"#).as_bytes());
+        assert!(error.unwrap_err().to_string().contains(cause), "{fields}");
+    }
+}
+
+#[test]
+fn a_known_failure_turns_off_only_the_stages_below_it() {
+    let session = session(Naga, KnownList::embedded());
+    let shader = read_shader(&path("corpus/known/call_result_in_continue.spv"));
+    let Start { mut trail, .. } = start(&session, &shader, "");
+    let verdict = session.judge(&mut trail, &shader);
+    assert_eq!(entries(&verdict), [Some("call_result_in_continue")]);
+    assert_eq!(verdict.equal_results().count(), 2);
+    let path = verdict.path_to(verdict.findings().next().unwrap());
+    let stages: Vec<_> = path.iter().map(|check| &*check.stage).collect();
+    assert_eq!(stages, ["spv-in", "validate", "overrides", "glsl-out"]);
+}
+
+#[test]
+fn an_output_with_a_needless_layout_is_still_run() {
+    let shader = read_shader(&path("corpus/known/workgroup_array_stride.spv"));
+    let verdict = start(&session(Naga, KnownList::embedded()), &shader, "").verdict;
+    assert_eq!(entries(&verdict), [Some("workgroup_array_stride"); 2]);
+    assert_eq!(verdict.equal_results().count(), 2);
+}
+
+#[test]
+fn every_known_entry_is_valid_and_is_shown_to_be_behind_its_reproducer() {
+    let (known, session) = (KnownList::embedded(), session(Naga, KnownList::embedded()));
+    assert_eq!(known.0.len(), files("corpus/known", "spvasm").len());
+    let mut wrong = Vec::new();
+    for entry in &known.0 {
+        let (name, (shader, inputs)) = (&entry.name, entry.reproducer().unwrap());
+        assert_eq!(spirv_val(shader.module()), Ok(()), "{name}");
+        let verdict = session.start(&shader, inputs).verdict;
+        let own = verdict.findings().find(|it| entry.signatures.contains(&it.signature));
+        let own = own.unwrap_or_else(|| panic!("{name} no longer reproduces; is it fixed?"));
+        // Some shapes cannot avoid another bug at another stage.
+        if own.known_as.as_ref() != Some(name) || entries(&verdict).contains(&None) {
+            wrong.push(format!("{name}: {:?}", entries(&verdict)));
+        }
+        let first = known.0.iter().find(|other| Some(&other.name) == entry.same_cause_as.as_ref());
+        assert_eq!(
+            first.is_some_and(|first| first.same_cause_as.is_none()),
+            entry.same_cause_as.is_some(),
+            "{name}"
+        );
+    }
+    assert_eq!(wrong, [""; 0]);
+}
+
+#[test]
+fn each_module_that_naga_gets_wrong_is_known_as_its_own_entry() {
+    let session = session(Naga, KnownList::embedded());
+    let inputs = fs::read_to_string(path("tests/data/conformance/inputs.json")).unwrap();
+    for file in files("tests/data/naga-bugs", "spv") {
+        let name = file.file_stem().unwrap().display().to_string();
+        let verdict = start(&session, &read_shader(&file), &inputs).verdict;
+        let found = entries(&verdict);
+        // Vulkan lets an implementation assume that there are no NaNs.
+        assert_eq!(found.is_empty(), name == "unordered_compare_nan", "{name}: {found:?}");
+        assert!(found.iter().all(|entry| *entry == Some(&name)), "{name}: {found:?}");
+    }
+}
+
+#[test]
+fn most_seeds_pass_every_check_and_none_fails_in_a_new_way() {
+    let (session, seeds) = (session(Naga, KnownList::embedded()), files("corpus/seeds", "spv"));
+    let mut passing = 0;
+    for file in &seeds {
+        let inputs = fs::read_to_string(file.with_extension("inputs.json")).unwrap();
+        let verdict = start(&session, &read_shader(file), &inputs).verdict;
+        assert!(
+            verdict.was_interpreted() && !entries(&verdict).contains(&None),
+            "{}: {verdict:?}",
+            file.display()
+        );
+        passing += usize::from(verdict.is_pass() && verdict.outcomes().count() == 15);
+    }
+    assert!(seeds.len() >= 24 && passing * 10 >= seeds.len() * 8, "{passing} of {}", seeds.len());
+}
+
+#[test]
+fn the_docs_list_every_known_entry() {
+    let (page, known) =
+        (fs::read_to_string(path("docs/findings.md")).unwrap(), KnownList::embedded());
+    assert_eq!(page.matches("](../corpus/known/").count(), known.0.len());
+    for KnownEntry { name, title, .. } in &known.0 {
+        assert!(
+            page.contains(&format!("| [{name}](../corpus/known/{name}.spvasm) | {title} |")),
+            "{name}"
+        );
+    }
+}

@@ -1,0 +1,281 @@
+//! Runs a Case: `verify` after every transformation, and every check after every step.
+//!
+//! A mutant shares most of its steps with its parent, so steps that passed are remembered by a
+//! hash of all that leads up to them, and are only replayed. Nothing else is remembered about a
+//! step, so an artifact fails in a fresh process exactly as it did here.
+
+use super::{Hit, Session, Trail};
+use crate::{
+    case::{Case, Seed, SeedError, Step},
+    check::{CheckId, Finding, Verdict},
+    format,
+    ir::Module,
+    known::Traits,
+    panics::catch_panic,
+    transform::{Replay, Rules, Shader},
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::{
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher},
+    rc::Rc,
+};
+
+const MAX_REMEMBERED_STEPS: usize = 1 << 20;
+
+/// A seed is slow to judge but quick to load again, and a loaded one is large.
+const MAX_JUDGED_SEEDS: usize = 4096;
+const MAX_LOADED_SEEDS: usize = 256;
+
+/// A variant is slow if it runs this many times its seed's instructions, and the spare ones.
+const SLOWDOWN: usize = 4;
+const SPARE_STEPS: usize = 10_000;
+
+/// An unchanged seed, judged.
+#[derive(Clone)]
+pub struct Start {
+    pub trail: Trail,
+    pub verdict: Verdict,
+}
+
+/// What earlier walks have shown. Seeds go by their hashes.
+#[derive(Default)]
+pub(super) struct Memory {
+    loaded: FxHashMap<u64, Rc<Shader>>,
+    judged: FxHashMap<u64, Rc<Start>>,
+    /// Whether spirv-val takes the seeds that have led to a finding.
+    validated: FxHashMap<u64, Result<(), SeedError>>,
+    passed: FxHashSet<u64>,
+}
+
+/// What a Case came to.
+pub struct Walk {
+    /// The steps as they applied, up to the guilty one.
+    pub case: Case,
+    /// The module after them.
+    pub variant: Module,
+    /// The first finding that is not tolerated.
+    pub hit: Option<Box<Hit>>,
+    /// The known findings that were passed, each with the number of the step that first had it.
+    pub known: Vec<(usize, Finding)>,
+    /// The index of each step that was judged, and whether it blinds a check: it made one stop
+    /// passing, or made the shader slow. One old bug would hide all that comes after such a step.
+    pub judged: Vec<(usize, bool)>,
+}
+
+impl Walk {
+    /// Whether every step left every check as it was.
+    pub fn is_clear(&self) -> bool {
+        self.hit.is_none() && self.judged.iter().all(|&(_, blinds)| !blinds)
+    }
+}
+
+/// One Case being run.
+struct Progress {
+    replay: Replay,
+    trail: Trail,
+    max_steps: usize,
+    /// What has applied so far.
+    case: Case,
+    /// The hash of all that, if steps are remembered.
+    prefix: Option<DefaultHasher>,
+    /// The checks that lead to the fatal finding.
+    path: Vec<CheckId>,
+    known: Vec<(usize, Finding)>,
+    judged: Vec<(usize, bool)>,
+}
+
+fn key(seed: &Seed) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(seed)
+}
+
+fn remember<T>(cache: &mut FxHashMap<u64, Rc<T>>, limit: usize, key: u64, value: T) -> Rc<T> {
+    if cache.len() == limit {
+        cache.clear();
+    }
+    cache.entry(key).or_insert(Rc::new(value)).clone()
+}
+
+impl Session {
+    /// A seed's verified shader.
+    pub fn load(&mut self, seed: &Seed) -> Result<Rc<Shader>, SeedError> {
+        let (key, loaded) = (key(seed), &mut self.memory.loaded);
+        match loaded.get(&key) {
+            Some(shader) => Ok(shader.clone()),
+            None => Ok(remember(loaded, MAX_LOADED_SEEDS, key, seed.load()?.0)),
+        }
+    }
+
+    /// Runs a Case up to its first fatal finding. `proposed` is the variant as the proposers left
+    /// it, if they just did. It fails if the seed cannot be used, or turns out to be invalid.
+    pub fn walk(&mut self, case: &Case, proposed: Option<&Shader>) -> Result<Walk, SeedError> {
+        let (key, seed) = (key(&case.seed), self.load(&case.seed)?);
+        let start = match self.memory.judged.get(&key) {
+            Some(start) => start.clone(),
+            None => {
+                let start = self.start(&seed, case.seed.load()?.1);
+                remember(&mut self.memory.judged, MAX_JUDGED_SEEDS, key, start)
+            }
+        };
+        let mut prefix = DefaultHasher::new();
+        key.hash(&mut prefix);
+        let walk = self.run(&seed, &start, case, Some(prefix), proposed);
+        if walk.hit.is_some() {
+            self.memory.validated.entry(key).or_insert_with(|| case.seed.validate()).clone()?;
+        }
+        Ok(walk)
+    }
+
+    /// Runs every step of a Case whose seed has been loaded and judged, with no memory of others.
+    pub fn walk_from(&mut self, seed: &Shader, start: &Start, case: &Case) -> Walk {
+        self.run(seed, start, case, None, None)
+    }
+
+    fn run(
+        &mut self,
+        seed: &Shader,
+        start: &Start,
+        case: &Case,
+        prefix: Option<DefaultHasher>,
+        proposed: Option<&Shader>,
+    ) -> Walk {
+        let mut progress = Progress {
+            replay: Replay::new(seed.clone(), case.transformations(), Rules::Strict),
+            trail: start.trail.clone(),
+            max_steps: start.verdict.steps * SLOWDOWN + SPARE_STEPS,
+            case: Case::of(case.seed.clone()),
+            prefix,
+            path: Vec::new(),
+            known: Vec::new(),
+            judged: Vec::new(),
+        };
+        let outcome = catch_panic(|| {
+            self.accept(&start.verdict, &mut progress)?;
+            case.steps.iter().try_for_each(|step| self.run_step(step, &mut progress))?;
+            if let Some(proposal) = case.unresolved {
+                progress.case.unresolved = Some(proposal);
+                let (mut shader, mut ids) =
+                    (progress.replay.shader.clone(), progress.replay.ids.clone());
+                let (step, _) =
+                    self.pinner().resolve(proposal, &mut shader, &mut ids, seed.module().size());
+                progress.case.unresolved = None;
+                self.run_step(&step, &mut progress)?;
+            }
+            if self.compiler.is_none() && (!progress.judged.is_empty() || proposed.is_some()) {
+                check_replay(seed, &progress, proposed)?;
+            }
+            Ok(())
+        });
+        let fatal = outcome.unwrap_or_else(|panic| Err(Finding::our_panic("engine", &panic))).err();
+        let hit = fatal.map(|finding| Box::new(hit(finding, seed, &progress)));
+        let Progress { replay, case, known, judged, .. } = progress;
+        Walk { case, variant: replay.shader.into_module(), hit, known, judged }
+    }
+
+    fn run_step(&mut self, step: &Step, progress: &mut Progress) -> Result<(), Finding> {
+        let Progress { replay, case: Case { steps, .. }, prefix, .. } = progress;
+        prefix.iter_mut().for_each(|prefix| step.to_bytes().hash(prefix));
+        let mut has_passed =
+            prefix.as_ref().is_some_and(|prefix| self.memory.passed.contains(&prefix.finish()));
+
+        let index = steps.len();
+        steps.push(Step { pass: step.pass.clone(), transformations: Vec::new() });
+        for message in &step.transformations {
+            // It is listed first, so that the report of a panic has it.
+            let applied = &mut steps[index].transformations;
+            applied.push(message.clone());
+            let did_apply = replay.feed(message.clone());
+            applied.pop();
+            applied.append(&mut replay.applied);
+            // Overflow ids depend on later steps, so a step that draws one is judged afresh.
+            if did_apply && applied.last() != Some(message) {
+                prefix.iter_mut().for_each(|it| format::sequence_to_bytes(applied).hash(it));
+                has_passed = false;
+            }
+            if did_apply && !has_passed {
+                replay.shader.verify().map_err(|invalid| Finding::invalid_variant(&invalid))?;
+            }
+        }
+        if has_passed {
+            return Ok(());
+        }
+
+        if self.compiler.is_none() {
+            let missed = |invalid| Finding::ours("verify", "only the full check fails", &invalid);
+            replay.shader.verify_all().map_err(missed)?;
+        }
+        let before = (progress.trail.flawed.len(), progress.trail.explained.len());
+        let verdict = self.judge(&mut progress.trail, &progress.replay.shader);
+        self.counters.count_step(&verdict);
+        let accepted = self.accept(&verdict, progress);
+        // A step that is only replayed leaves the trail as it is, so it must have done so here.
+        let blinds = before != (progress.trail.flawed.len(), progress.trail.explained.len())
+            || accepted.is_err()
+            || verdict.steps > progress.max_steps;
+        progress.judged.push((index, blinds));
+        if let Some(prefix) = progress.prefix.as_ref().filter(|_| !blinds) {
+            if self.memory.passed.len() == MAX_REMEMBERED_STEPS {
+                self.memory.passed.clear();
+            }
+            self.memory.passed.insert(prefix.finish());
+        }
+        accepted
+    }
+
+    /// Notes the findings that are tolerated, and fails with the first that is not.
+    fn accept(&self, verdict: &Verdict, progress: &mut Progress) -> Result<(), Finding> {
+        if let Some(fatal) = self.fatal(verdict) {
+            progress.path = verdict.path_to(fatal);
+            return Err(fatal.clone());
+        }
+        for finding in verdict.findings() {
+            let is_same = |(_, old): &(usize, Finding)| {
+                (&old.signature, &old.known_as) == (&finding.signature, &finding.known_as)
+            };
+            if !progress.known.iter().any(is_same) {
+                progress.known.push((progress.case.steps.len(), finding.clone()));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The sequence, stored and replayed with no check in between, must give the same words.
+fn check_replay(
+    seed: &Shader,
+    progress: &Progress,
+    proposed: Option<&Shader>,
+) -> Result<(), Finding> {
+    let differs = |how: &dyn std::fmt::Display| {
+        Finding::ours("replay", "the recorded sequence gives another module", how)
+    };
+    let recorded: Vec<_> = progress.case.transformations().cloned().collect();
+    let stored = format::read_sequence(&format::sequence_to_bytes(&recorded))
+        .map_err(|error| differs(&error))?;
+    let again = Replay::all(seed.clone(), &stored, Rules::Strict);
+    if let Some(skipped) = again.skipped.first() {
+        return Err(differs(&format_args!("it skips {skipped}")));
+    }
+    let words = again.shader.module().to_words();
+    match proposed
+        .into_iter()
+        .chain([&progress.replay.shader])
+        .all(|shader| shader.module().to_words() == words)
+    {
+        true => Ok(()),
+        false => Err(differs(&"the words differ")),
+    }
+}
+
+fn hit(finding: Finding, seed: &Shader, progress: &Progress) -> Hit {
+    let Progress { replay, case, path, .. } = progress;
+    let traits = |shader: &Shader| Traits::of(shader.module(), shader.analyses());
+    let mut added_traits = Vec::new();
+    // After a fault of ours the module may be in no state to be looked at.
+    if let Some((_, earlier)) = case.steps.split_last().filter(|_| !finding.is_ours()) {
+        let earlier: Vec<_> =
+            earlier.iter().flat_map(|step| step.transformations.clone()).collect();
+        let before = traits(&Replay::all(seed.clone(), &earlier, Rules::Strict).shader);
+        added_traits.extend(traits(&replay.shader).since(&before).map(str::to_owned));
+    }
+    Hit { finding, path: path.clone(), case: case.clone(), added_traits }
+}

@@ -1,0 +1,147 @@
+//! The one set of counts behind every summary. `campaign.json` stores it.
+
+use crate::check::{Outcome, Signature, Verdict};
+use serde::{Deserialize, Serialize};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
+
+/// The text lists this many reasons for no verdict.
+const SHOWN_REASONS: usize = 12;
+
+/// What some runs came to. A run is one input of a fuzz target, or one variant of a campaign.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Counters {
+    pub runs: u64,
+    /// Runs that were kept out of the corpus.
+    pub rejected_runs: u64,
+    /// Runs with a step that met a known bug.
+    pub known_runs: u64,
+    pub seconds: f64,
+    /// The time since the first mutation, over all jobs, and the part of it in the compiler.
+    pub fuzzing_seconds: f64,
+    pub compiler_seconds: f64,
+    /// Steps that the mutator derived.
+    pub proposed: u64,
+    /// Those whose pass found a site.
+    pub applied: u64,
+    /// Steps that were judged. One that passed before is not judged again.
+    pub checked: u64,
+    /// Those on which every check passed.
+    pub passed: u64,
+    /// Those on which the interpreter and every check that ran could say yes or no.
+    pub decided: u64,
+    /// Those on which some output of the compiler was compared, and found equal.
+    pub results_equal: u64,
+    /// Those that met a known bug.
+    pub known_steps: u64,
+    /// Those that met a known bug and had no output found equal, though the interpreter had a verdict.
+    pub results_lost: u64,
+    /// Equal results, by check.
+    pub compared: BTreeMap<String, u64>,
+    /// By check and reason.
+    pub no_verdict: BTreeMap<String, u64>,
+    /// By the name of the known entry.
+    pub known: BTreeMap<String, u64>,
+    /// Findings that are not tolerated, by signature, duplicates too.
+    pub hits: BTreeMap<Signature, u64>,
+}
+
+fn add_all<K: Ord>(counts: &mut BTreeMap<K, u64>, more: impl IntoIterator<Item = (K, u64)>) {
+    more.into_iter().for_each(|(key, count)| *counts.entry(key).or_default() += count);
+}
+
+impl Counters {
+    /// Counts a judged step.
+    pub fn count_step(&mut self, verdict: &Verdict) {
+        let undecided = verdict.outcomes().filter_map(|(check, outcome)| match outcome {
+            Outcome::NoVerdict(reason) => Some((format!("{check}: {reason}"), 1)),
+            _ => None,
+        });
+        let undecided: Vec<_> = undecided.collect();
+        let known: BTreeSet<_> = verdict.findings().filter_map(|it| it.known_as.clone()).collect();
+        let is_compared = verdict.equal_results().next().is_some();
+
+        self.checked += 1;
+        self.passed += u64::from(verdict.is_pass());
+        self.decided += u64::from(verdict.was_interpreted() && undecided.is_empty());
+        self.results_equal += u64::from(is_compared);
+        self.known_steps += u64::from(!known.is_empty());
+        self.results_lost +=
+            u64::from(!known.is_empty() && !is_compared && verdict.was_interpreted());
+        self.compiler_seconds += verdict.compiler_time.as_secs_f64();
+        add_all(&mut self.compared, verdict.equal_results().map(|check| (check.to_string(), 1)));
+        add_all(&mut self.no_verdict, undecided);
+        add_all(&mut self.known, known.into_iter().map(|name| (name, 1)));
+    }
+
+    /// Adds what another job has counted.
+    pub fn add(&mut self, other: Counters) {
+        self.runs += other.runs;
+        self.rejected_runs += other.rejected_runs;
+        self.known_runs += other.known_runs;
+        self.seconds += other.seconds;
+        self.fuzzing_seconds += other.fuzzing_seconds;
+        self.compiler_seconds += other.compiler_seconds;
+        self.proposed += other.proposed;
+        self.applied += other.applied;
+        self.checked += other.checked;
+        self.passed += other.passed;
+        self.decided += other.decided;
+        self.results_equal += other.results_equal;
+        self.known_steps += other.known_steps;
+        self.results_lost += other.results_lost;
+        add_all(&mut self.compared, other.compared);
+        add_all(&mut self.no_verdict, other.no_verdict);
+        add_all(&mut self.known, other.known);
+        add_all(&mut self.hits, other.hits);
+    }
+
+    /// The commonest reasons for no verdict, with their counts.
+    pub fn main_reasons(&self) -> impl Iterator<Item = (&String, &u64)> {
+        commonest_first(&self.no_verdict).take(SHOWN_REASONS)
+    }
+
+    /// The known entries that were met, the commonest first.
+    pub fn known_entries(&self) -> impl Iterator<Item = (&String, &u64)> {
+        commonest_first(&self.known)
+    }
+}
+
+fn commonest_first(counts: &BTreeMap<String, u64>) -> impl Iterator<Item = (&String, &u64)> {
+    let mut rows: Vec<_> = counts.iter().collect();
+    rows.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    rows.into_iter()
+}
+
+fn breakdown<'a>(rows: impl Iterator<Item = (&'a String, &'a u64)>) -> String {
+    rows.map(|(name, count)| format!("\n{count:>12}  {name}")).collect()
+}
+
+/// The summary of a fuzzing run. Scripts read its labels.
+impl fmt::Display for Counters {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let share = |part: u64, whole: u64| {
+            format!("{part} of {whole} ({:.1}%)", 100.0 * part as f64 / whole.max(1) as f64)
+        };
+        let steps = |part| share(part, self.checked);
+        writeln!(f, "spirv-morph summary")?;
+        writeln!(f, "  steps checked:       {}", self.checked)?;
+        if self.compiler_seconds > 0.0 && self.fuzzing_seconds > 0.0 {
+            let percent = 100.0 * self.compiler_seconds / self.fuzzing_seconds;
+            writeln!(f, "  time in compiler:    {percent:.1}%")?;
+        }
+        writeln!(f, "  new steps applied:   {}", share(self.applied, self.proposed))?;
+        writeln!(f, "  inputs rejected:     {}", share(self.rejected_runs, self.runs))?;
+        writeln!(f, "  inputs, known bug:   {}", share(self.known_runs, self.runs))?;
+        let by_check = breakdown(self.compared.iter());
+        writeln!(f, "  steps, result equal: {}{by_check}", steps(self.results_equal))?;
+        writeln!(f, "  result lost to known: {}", steps(self.results_lost))?;
+        let reasons = breakdown(self.main_reasons());
+        writeln!(f, "  steps, no verdict:   {}{reasons}", steps(self.checked - self.decided))?;
+        let entries = breakdown(self.known_entries());
+        write!(f, "  steps, known bug:    {}{entries}", steps(self.known_steps))
+    }
+}

@@ -1,0 +1,91 @@
+//! Finds the artifacts that the arguments mean, and reads them as Cases.
+
+use crate::{
+    case::{Case, Form, Input, Pinner, Seed},
+    check::Compiler,
+    compilers::Naga,
+    execute::Validation,
+    failure::{Failure, InFile},
+    files::{Loaded, Sources, stem},
+    ir::Module,
+    transform::Features,
+};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+/// Any bytes are a Plan, so in a folder the files that lie beside artifacts go by their names.
+const COMPANIONS: &[&str] = &[
+    "comp",
+    "facts",
+    "frag",
+    "json",
+    "log",
+    "md",
+    "spvasm",
+    "transformations",
+    "transformations_json",
+    "txt",
+    "vert",
+];
+
+/// The files in the order given, and those in folders by name. A report stands for its Case, and
+/// the folder that the reports go to is passed over.
+pub fn find(given: &[PathBuf], output: &Path) -> Result<Vec<PathBuf>, Failure> {
+    let (mut found, output) = (Vec::new(), output.canonicalize().ok());
+    for root in given {
+        let (count, mut pending) = (found.len(), vec![root.clone()]);
+        while let Some(path) = pending.pop() {
+            if !path.metadata().in_file(&path)?.is_dir() {
+                found.push(path);
+            } else if path.join("report.json").exists() {
+                found.push(path.join("variant.case"));
+            } else if path == *root || path.canonicalize().ok() != output {
+                pending.extend(entries(&path).in_file(&path)?.into_iter().rev());
+            }
+        }
+        if found.len() == count {
+            return Err(Failure::in_file(root, "the folder has no artifact"));
+        }
+    }
+    Ok(found)
+}
+
+/// Links to folders are left out, since they can form a circle.
+fn entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut paths = fs::read_dir(folder)?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<std::io::Result<Vec<_>>>()?;
+    paths.retain(|path| {
+        let is_hidden = stem(path).starts_with('.');
+        let is_companion = path
+            .extension()
+            .is_some_and(|extension| COMPANIONS.iter().any(|known| extension == *known));
+        !is_hidden && (path.is_file() && !is_companion || path.is_dir() && !path.is_symlink())
+    });
+    paths.sort();
+    Ok(paths)
+}
+
+/// What an artifact may mean. A Plan does not say which fuzz target made it, so it has two Cases.
+pub fn read(path: &Path) -> Result<Vec<Case>, Failure> {
+    let mut sources = Sources::default();
+    let bytes = sources.bytes(path)?;
+
+    if path.extension().is_some_and(|extension| extension == "spv") || Module::has_magic(&bytes) {
+        let Loaded { shader, facts } = sources.shader(path)?;
+        Validation::admit(shader.module()).in_file(path)?;
+        let inputs = sources.inputs(&shader, path, None)?;
+        return Ok(vec![Case::of(Arc::new(Seed::new(&stem(path), &shader, facts, &inputs)))]);
+    }
+    match Input::from_bytes(&bytes).0 {
+        Form::Unreadable(error) => Err(Failure::in_file(path, error)),
+        Form::Case(case) => Ok(vec![case]),
+        Form::Plan(plan) => {
+            let pin = |features| Pinner::new(features).pin_plan(&plan).case;
+            Ok([Naga.features(), Features::all()].map(pin).into())
+        }
+    }
+}

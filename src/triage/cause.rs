@@ -1,0 +1,104 @@
+//! Which traits of a reduced module are likely its bug, and which only carry it.
+//!
+//! Reduction leaves the instructions that go wrong, and whatever it takes to show their result.
+//! The second kind differs from seed to seed. It is mostly drawn from a few everyday opcodes, so a
+//! bug is told by its rarest traits; and it comes after the first kind, so among those the suspects
+//! are the shapes, or else the opcodes that use no other's result. The limit: two bugs with one
+//! signature get one report if a suspect of one is needed to show the other.
+
+use crate::{
+    ir::{Function, IdSet, Module},
+    known::Traits,
+    reduce::{Rarity, rarity},
+};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+
+/// The rare opcodes whose operands come from no other rare opcode.
+fn first_rare_opcodes(module: &Module) -> BTreeSet<String> {
+    let (mut first, mut downstream) = (BTreeSet::new(), IdSet::default());
+    for inst in module.functions().flat_map(Function::insts) {
+        let is_downstream = inst.operand_ids().any(|id| downstream.contains(&id));
+        let rare = Some(inst.name()).filter(|name| rarity(name) == Rarity::Rare);
+        if is_downstream || rare.is_some() {
+            downstream.insert(inst.id());
+        }
+        first.extend(rare.filter(|_| !is_downstream));
+    }
+    first
+}
+
+/// What the reduced modules of one bug have in common.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cause {
+    traits: BTreeSet<String>,
+    suspects: BTreeSet<String>,
+}
+
+impl Cause {
+    /// From the traits that reduction kept.
+    pub(super) fn of(reduced: &Module, variant: &Traits) -> Cause {
+        let traits = Traits::of(reduced, &Default::default());
+        let traits = traits.iter().filter(|name| variant.contains(name)).map(str::to_owned);
+        let cause = Cause { traits: traits.collect(), suspects: BTreeSet::new() };
+        let shapes =
+            cause.traits().filter(|name| cause.is_rare() && name.starts_with(char::is_lowercase));
+        let shapes: BTreeSet<_> = shapes.map(str::to_owned).collect();
+        let suspects = if shapes.is_empty() { first_rare_opcodes(reduced) } else { shapes };
+        Cause { suspects, ..cause }
+    }
+
+    /// For a fault of ours, which has no reduced module: the guilty kind of transformation.
+    pub(super) fn guilty(transformation: &str) -> Cause {
+        Cause { traits: [transformation.to_owned()].into(), suspects: BTreeSet::new() }
+    }
+
+    pub(super) fn is_rare(&self) -> bool {
+        self.rarity() == Rarity::Rare
+    }
+
+    fn rarity(&self) -> Rarity {
+        self.traits.iter().map(|name| rarity(Traits::subject(name))).max().unwrap_or_default()
+    }
+
+    /// The rarest traits.
+    pub(super) fn traits(&self) -> impl Iterator<Item = &str> {
+        let rarest = self.rarity();
+        self.traits
+            .iter()
+            .map(String::as_str)
+            .filter(move |name| rarity(Traits::subject(name)) == rarest)
+    }
+
+    /// The opcodes and shapes of [`Cause::traits`].
+    fn subjects(&self) -> BTreeSet<&str> {
+        self.traits().map(Traits::subject).collect()
+    }
+
+    /// The subjects that are the most likely to be the bug.
+    pub(super) fn suspects(&self) -> BTreeSet<&str> {
+        let (suspects, others): (BTreeSet<_>, _) =
+            self.subjects().into_iter().partition(|&name| self.suspects.contains(name));
+        if suspects.is_empty() { others } else { suspects }
+    }
+
+    /// Whether two failures with one signature are likely one bug. A message says a lot, so only
+    /// rare traits speak against it; for a wrong result, traits must speak for it.
+    pub(super) fn is_like(&self, other: &Cause, has_message: bool) -> bool {
+        let (ours, theirs) = (self.subjects(), other.subjects());
+        match (self.is_rare(), other.is_rare()) {
+            (true, true) => {
+                !self.suspects().is_disjoint(&theirs) || !other.suspects().is_disjoint(&ours)
+            }
+            _ if has_message => true,
+            (false, false) => ours.is_subset(&theirs) || theirs.is_subset(&ours),
+            _ => false,
+        }
+    }
+
+    /// Forgets what another module of the same bug does without.
+    pub(super) fn narrow(&mut self, other: &Cause) {
+        self.traits.retain(|name| other.traits.contains(name));
+        self.suspects.extend(other.suspects.iter().cloned());
+    }
+}

@@ -1,0 +1,117 @@
+//! From a Case that fails to a small report: shrinking, reduction and de-duplication.
+
+mod artifacts;
+mod batch;
+mod bug;
+mod cause;
+mod child;
+mod report;
+mod shrink;
+mod symptom;
+#[cfg(test)]
+mod tests;
+mod user_test;
+
+pub use artifacts::find as find_artifacts;
+pub use batch::{Batch, add_entry};
+pub use bug::Bug;
+pub use child::{Fate, Triager};
+pub use report::{Report, Reports};
+pub use shrink::ShrinkJob;
+pub use symptom::Symptom;
+pub use user_test::UserTest;
+
+use crate::{
+    case::{Case, SeedError, Step},
+    check::Finding,
+    execute::Validation,
+    interp::Inputs,
+    known::Traits,
+    reduce::{Budget, Reduction, Shrinker, Standard, Variant, reduce, replay},
+    session::{Hit, Session},
+    transform::{Rules, Shader},
+};
+use bug::{Bytes, Reduced};
+use cause::Cause;
+use std::time::Instant;
+
+/// Makes what a walk has met as small as the budget allows. `length` is the number of
+/// transformations in the Case that was walked.
+fn triage(
+    session: &Session,
+    hit: &Hit,
+    length: usize,
+    budget: &Budget<'_>,
+) -> Result<Bug, SeedError> {
+    let start = Instant::now();
+    let (seed, inputs) = hit.case.seed.load()?;
+    let sequence: Vec<_> = hit.case.transformations().cloned().collect();
+    let (_, variant) = replay(&seed, &sequence, Rules::Strict);
+    let symptom = Symptom::new(session, (&hit.finding, &hit.path), (&seed, &variant), &inputs);
+    // Only a walk proposes a step that is unresolved, and compares two replays.
+    if hit.finding.is_ours() && symptom.in_variant(&variant, &inputs).is_none() {
+        return Ok(Bug::as_found(hit.finding.clone(), hit.case.to_bytes()));
+    }
+
+    let mut test = |variant: &Variant| symptom.in_variant(variant, &inputs).is_some();
+    let shrinker = Shrinker::new(&seed, Rules::Strict, budget, &mut test);
+    let shrunk = shrinker.seeing_facts(hit.finding.is_ours()).shrink(&sequence);
+    let (_, variant) = replay(&seed, &shrunk, Rules::Strict);
+    let guilty = shrunk.last().map(|message| Cause::guilty(message.name()));
+    let step = guilty.is_some().then(|| Step { pass: "shrunk".into(), transformations: shrunk });
+    let finding = symptom.in_variant(&variant, &inputs).unwrap_or_else(|| hit.finding.clone());
+    let case = Case { steps: Vec::from_iter(step), ..Case::of(hit.case.seed.clone()) };
+    let mut bug = Bug::as_found(finding, case.to_bytes());
+    bug.transformations.0 = length;
+    bug.variant = variant.as_ref().ok().map(|variant| Bytes(variant.module().to_bytes()));
+    bug.cause = guilty.unwrap_or_default();
+    if let Some(variant) = variant.as_ref().ok().filter(|_| !bug.finding.is_ours()) {
+        add_reduced(&mut bug, session, &symptom, (variant, &inputs), budget);
+    }
+    let (tests, is_cut_short) = (budget.spent(), budget.is_over());
+    Ok(Bug { tests, is_cut_short, time: start.elapsed(), ..bug })
+}
+
+/// Reduces the variant of a compiler's bug.
+fn add_reduced(
+    bug: &mut Bug,
+    session: &Session,
+    symptom: &Symptom<'_>,
+    (variant, inputs): (&Shader, &Inputs),
+    budget: &Budget<'_>,
+) {
+    let start = symptom.without_known_constructs(variant, inputs);
+    let test = |shader: &Shader, inputs: &Inputs| symptom.in_module(shader, inputs).is_some();
+    let Reduction { shader, inputs, validation } = reduce(&start, inputs, budget, &test);
+    bug.finding = symptom.in_module(&shader, &inputs).unwrap_or(bug.finding.clone());
+    bug.cause = Cause::of(shader.module(), &Traits::of(variant.module(), variant.analyses()));
+    let verdict = budget.spend().then(|| session.start(&shader, inputs.clone()).verdict);
+    let failures = verdict.iter().flat_map(|verdict| verdict.findings());
+    let alike = failures.filter(|other| other.known_as == bug.finding.known_as);
+    let signatures = alike.map(|other| other.signature.clone()).collect();
+    if let Validation::Rejected(message) = &validation {
+        bug.finding = Finding::ours("spirv-val", "rejects a module that verify accepts", message);
+    }
+    bug.reduced = Some(Reduced {
+        module: Bytes(shader.module().to_bytes()),
+        inputs: inputs.to_json(),
+        lines: shader.module().insts().count(),
+        meaning: Standard::of(&shader, &inputs).meaning,
+        validation,
+        signatures,
+    });
+}
+
+/// Walks a Case, and triages what that meets. It fails if the seed is unusable or invalid.
+pub fn examine(session: &mut Session, case: &Case, budget: &Budget<'_>) -> Result<Fate, SeedError> {
+    let walk = session.walk(case, None)?;
+    let known = walk.known.into_iter().filter_map(|(_, finding)| finding.known_as);
+    let known: std::collections::BTreeSet<_> = known.collect();
+    Ok(match walk.hit {
+        Some(hit) => {
+            Fate::Bug(Box::new(triage(session, &hit, case.transformations().count(), budget)?))
+        }
+        None if known.is_empty() => Fate::Gone,
+        None => Fate::Known(known),
+    })
+}

@@ -1,0 +1,122 @@
+//! The test that holds a finding fixed while its reproducer changes.
+
+use crate::{
+    check::{CheckId, Finding, Reference},
+    execute::Validation,
+    interp::Inputs,
+    panics::catch_panic,
+    reduce::{Standard, Variant},
+    session::{Attribution, Experiment, Session},
+    transform::Shader,
+};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::{cell::RefCell, hash::BuildHasher};
+
+/// A finding, and the means to look for it in other modules.
+pub struct Symptom<'a> {
+    session: &'a Session,
+    finding: Finding,
+    /// The compiler's checks that lead to it. No other is run.
+    path: Vec<CheckId>,
+    /// For a fault of ours: what the seed computes.
+    reference: Reference,
+    standard: Standard,
+    /// How the compiler failed on each module, so that a report needs no further run of it.
+    seen: RefCell<FxHashMap<u64, Finding>>,
+}
+
+fn key(shader: &Shader, inputs: &Inputs) -> u64 {
+    FxBuildHasher.hash_one((shader.module().to_words(), inputs.to_json()))
+}
+
+impl<'a> Symptom<'a> {
+    /// The symptom of a finding that a variant of `seed` has at the end of a path.
+    pub fn new(
+        session: &'a Session,
+        (finding, path): (&Finding, &[CheckId]),
+        (seed, variant): (&Shader, &Variant),
+        inputs: &Inputs,
+    ) -> Self {
+        let (reference, _) = Reference::of(seed, inputs.clone(), None);
+        let variant = variant.as_ref().ok().filter(|_| !finding.is_ours());
+        let standard = variant.map(|variant| Standard::of(variant, inputs)).unwrap_or_default();
+        let seen = variant.map(|variant| (key(variant, inputs), finding.clone()));
+        let seen = RefCell::new(seen.into_iter().collect());
+        Symptom {
+            session,
+            finding: finding.clone(),
+            path: path.to_vec(),
+            reference,
+            standard,
+            seen,
+        }
+    }
+
+    /// None for a fault of ours.
+    fn experiment<'s>(&'s self, inputs: &'s Inputs) -> Option<Experiment<'s>> {
+        self.session.experiment(&self.finding.signature, &self.path, inputs)
+    }
+
+    /// For a new finding, a module that has it and no construct of a known entry. A reduction that
+    /// starts there cannot drift to a known bug. Otherwise it is the module as it is.
+    pub fn without_known_constructs(&self, shader: &Shader, inputs: &Inputs) -> Shader {
+        let experiment = self.experiment(inputs).filter(|_| self.finding.known_as.is_none());
+        match experiment.map(|experiment| experiment.settle(shader)) {
+            Some(Attribution::New(cleared))
+                if self.in_module(&cleared, inputs).is_some()
+                    && !Validation::of(cleared.module()).is_rejection() =>
+            {
+                *cleared
+            }
+            _ => shader.clone(),
+        }
+    }
+
+    /// The finding, as the outcome of a replay has it.
+    pub fn in_variant(&self, variant: &Variant, inputs: &Inputs) -> Option<Finding> {
+        match variant {
+            Ok(shader) => self.in_module(shader, inputs),
+            Err(fault) => {
+                Some(fault.clone()).filter(|fault| fault.signature == self.finding.signature)
+            }
+        }
+    }
+
+    /// The finding, as a valid module has it. A known one must keep its entry, and a new one must
+    /// be shown to have none.
+    pub fn in_module(&self, shader: &Shader, inputs: &Inputs) -> Option<Finding> {
+        let look = || match self.experiment(inputs) {
+            Some(experiment) => self.theirs(experiment, shader, inputs),
+            None => {
+                let verdict = self.reference.check(shader, None);
+                verdict.findings().find(|it| it.signature == self.finding.signature).cloned()
+            }
+        };
+        catch_panic(look).unwrap_or_else(|panic| {
+            self.in_variant(&Err(Finding::our_panic("engine", &panic)), inputs)
+        })
+    }
+
+    fn theirs(
+        &self,
+        experiment: Experiment<'_>,
+        shader: &Shader,
+        inputs: &Inputs,
+    ) -> Option<Finding> {
+        let key = key(shader, inputs);
+        if let Some(found) = self.seen.borrow().get(&key) {
+            return Some(found.clone());
+        }
+        let found = experiment.failure_of(shader, self.standard)?;
+        let is_same = match (&self.finding.known_as, experiment.remove_suspects(shader)) {
+            (None, Attribution::New(_)) => true,
+            (Some(name), Attribution::Known(entry)) => *name == entry,
+            (Some(name), Attribution::Suspected(entries)) => entries.contains(name),
+            _ => false,
+        };
+        let found =
+            is_same.then(|| Finding { known_as: self.finding.known_as.clone(), ..found })?;
+        self.seen.borrow_mut().insert(key, found.clone());
+        Some(found)
+    }
+}
