@@ -5,7 +5,7 @@ use crate::{
     ir::{Id, Inst, InstRef, Instruction, Operand, Section, Type},
     known::layer_index,
 };
-use spirv::{GlslStd450Op, Op};
+use spirv::{GlslStd450Op, Op, StorageClass};
 
 const GLSL: &[u8] = b"GLSL.std.450";
 
@@ -58,6 +58,10 @@ impl Surgery<'_> {
                     (false, false) => AtomicUMax,
                 };
                 (usual != op).then(|| self.update(handle, |inst| inst.set_op(usual)))?;
+            }
+            TypeArray if inst.def_at(1)?.op() == SpecConstant => self.freeze_constants(),
+            Variable if inst.operands.len() > 1 && inst.word(0) == StorageClass::Output as u32 => {
+                self.update(handle, |variable| variable.operands.truncate(1));
             }
             SpecConstant | SpecConstantTrue | SpecConstantFalse | SpecConstantComposite => {
                 self.freeze_constants();

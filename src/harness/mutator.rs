@@ -14,6 +14,9 @@ use arbitrary::{Arbitrary, Unstructured};
 /// With a lower `max_len`, a Case has no room to grow beyond its seed.
 const ROOM_FOR_A_CASE: usize = 16 << 10;
 
+/// The share of its turns that an input takes if the compiler gives no output for its seed.
+const BLIND_SEED_PERCENT: usize = 15;
+
 #[derive(Default)]
 pub struct Mutator {
     /// libFuzzer has asked for a smaller input, so this process is minimising a crash.
@@ -65,6 +68,14 @@ impl Mutator {
                     Some(mutant) => return mutant,
                     None => plan,
                 }
+            }
+            // Running it again costs little, as its steps are remembered.
+            Form::Case(case)
+                if !self.is_minimising
+                    && session.is_blind_on(&case.seed)
+                    && !choices.chance(BLIND_SEED_PERCENT) =>
+            {
+                return parent.to_vec();
             }
             Form::Case(case) => match self.mutate_case(session, &case, max_size, &choices) {
                 Some(mutant) => return mutant,

@@ -7,7 +7,7 @@
 use super::{Hit, Session, Trail};
 use crate::{
     case::{Case, Seed, SeedError, Step},
-    check::{CheckId, Finding, Verdict},
+    check::{CheckId, CheckKind, Finding, Outcome, Verdict},
     format,
     ir::Module,
     known::Traits,
@@ -103,6 +103,16 @@ impl Session {
             Some(shader) => Ok(shader.clone()),
             None => Ok(remember(loaded, MAX_LOADED_SEEDS, key, seed.load()?.0)),
         }
+    }
+
+    /// Whether a seed has been seen to stop before any output of the compiler. Its variants test
+    /// little of that.
+    pub fn is_blind_on(&self, seed: &Seed) -> bool {
+        self.memory.judged.get(&key(seed)).is_some_and(|start| {
+            let stages = &start.verdict.stages;
+            stages.iter().all(|stage| stage.id.kind == CheckKind::Compile)
+                && stages.last().is_some_and(|stage| stage.outcome != Outcome::Pass)
+        })
     }
 
     /// Runs a Case up to its first fatal finding. `proposed` is the variant as the proposers left

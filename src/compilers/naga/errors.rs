@@ -45,8 +45,9 @@ pub fn rejection(error: &(dyn Error + 'static)) -> Rejection {
     if kind.ends_with("/NotInScope") {
         kind = "NotInScope".into();
     }
-    let lower = kind.to_lowercase();
-    if LIMITS.iter().any(|limit| lower.contains(limit)) {
+    // Some limits have a neutral name, and only the innermost message says what they are.
+    let (lower, cause) = (kind.to_lowercase(), message.rsplit(": ").next().unwrap_or_default());
+    if LIMITS.iter().any(|limit| lower.contains(limit)) || cause.contains(" not supported ") {
         return Rejection::Unsupported(kind);
     }
     Rejection::Error { kind, message }

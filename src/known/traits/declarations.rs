@@ -5,7 +5,7 @@ use super::{
     layout::has_padding,
     pattern::{Pattern, Test::Global, pattern},
 };
-use crate::ir::{Holds, Inst, Type, TypeKind};
+use crate::ir::{Holds, IdSet, Inst, Type, TypeKind};
 use spirv::{Decoration, Op, StorageClass};
 use std::iter::successors;
 
@@ -48,6 +48,64 @@ pub const BROAD: &[Pattern] = &[
 
 pub const NARROW: &[Pattern] = &[
     pattern(
+        "empty struct",
+        Remedy::Replace,
+        Global(|def| def.op() == Op::TypeStruct && def.operands.is_empty()),
+    ),
+    pattern(
+        "pointer to void",
+        Remedy::Replace,
+        Global(|def| def.as_type().and_then(Type::pointee).is_some_and(Type::is_void)),
+    ),
+    pattern(
+        "pointer to a local image or sampler",
+        Remedy::Replace,
+        Global(|def| {
+            let is_local = |ty: &Type<'_>| {
+                matches!(ty.storage_class(), Some(StorageClass::Function | StorageClass::Private))
+            };
+            let pointee = def.as_type().filter(is_local).and_then(Type::pointee);
+            pointee.is_some_and(|ty| ty.holds(Holds::OPAQUE) && !ty.is_void())
+        }),
+    ),
+    pattern(
+        "array with a specialised length",
+        Remedy::Replace,
+        Global(|def| {
+            def.op() == Op::TypeArray && def.def_at(1).is_some_and(|it| it.op() != Op::Constant)
+        }),
+    ),
+    pattern(
+        "array of buffers with a runtime array",
+        Remedy::Replace,
+        Global(|def| {
+            def.as_type().and_then(Type::element).is_some_and(|ty| ty.holds(Holds::RUNTIME_ARRAY))
+        }),
+    ),
+    pattern(
+        "members out of order",
+        Remedy::Repack,
+        Global(|def| !members_with_offsets(def).map(|(_, offset)| offset).is_sorted()),
+    ),
+    pattern(
+        "vector that is not aligned to its size",
+        Remedy::Repack,
+        Global(|def| {
+            members_with_offsets(def).any(|(member, offset)| {
+                let size = member.width().map(|width| width / 8 * member.lanes());
+                size.is_some_and(|size| !offset.is_multiple_of(size.next_power_of_two()))
+            })
+        }),
+    ),
+    pattern(
+        "constant that is not finite",
+        Remedy::Replace,
+        Global(|def| {
+            let float = def.constant().and_then(|constant| constant.float());
+            float.is_some_and(|float| !float.is_finite())
+        }),
+    ),
+    pattern(
         "buffer with a twin of its name",
         Remedy::Rename,
         Global(|def| is_buffer(def) && has_namesake(def)),
@@ -58,6 +116,26 @@ pub const NARROW: &[Pattern] = &[
         Global(|def| row_major_members(def).next().is_some() && has_namesake(def)),
     ),
 ];
+
+fn members_with_offsets(def: Inst<'_>) -> impl Iterator<Item = (Type<'_>, u32)> {
+    let members = def.as_type().filter(|ty| ty.is_struct()).into_iter().flat_map(Type::parts);
+    members.zip(0..).filter_map(move |(member, index)| {
+        Some((member, def.module().member_decoration(def, index, Decoration::Offset)?))
+    })
+}
+
+/// Whether a type is or holds a struct with a row-major member.
+pub(super) fn holds_row_major(ty: Type<'_>) -> bool {
+    let (mut pending, mut seen) = (vec![ty.def()], IdSet::default());
+    while let Some(def) = pending.pop() {
+        if row_major_members(def).next().is_some() {
+            return true;
+        }
+        let parts = def.id_operands().filter_map(|operand| operand.def());
+        pending.extend(parts.filter(|part| part.op().is_type() && seen.insert(part.id())));
+    }
+    false
+}
 
 fn is_buffer(def: Inst<'_>) -> bool {
     def.as_type().is_some_and(|ty| ty.is_struct() && ty.holds(Holds::BLOCK))

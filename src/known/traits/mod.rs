@@ -5,16 +5,17 @@
 
 mod declarations;
 mod folding;
+mod images;
+mod interface;
 mod layout;
 mod operations;
 mod pattern;
-mod resources;
 mod shapes;
 mod switches;
 
+pub use images::layer_index;
 pub use layout::tight_decorations;
 pub use pattern::{Remedy, Site, Spot};
-pub use resources::layer_index;
 pub use switches::falls_into;
 
 use crate::{analysis::Analyses, ir::Module};
@@ -23,12 +24,18 @@ use std::collections::BTreeSet;
 
 /// The patterns that describe a module in reports, and by which reports are grouped.
 const BROAD: &[&[Pattern]] =
-    &[declarations::BROAD, resources::BROAD, shapes::BROAD, switches::BROAD];
+    &[declarations::BROAD, images::BROAD, interface::BROAD, shapes::BROAD, switches::BROAD];
 
 /// Those that pin down one cause for its known entry. Reduction makes and unmakes them at will, so
 /// they say nothing about a new bug.
-const NARROW: &[&[Pattern]] =
-    &[declarations::NARROW, folding::NARROW, resources::NARROW, shapes::NARROW, switches::NARROW];
+const NARROW: &[&[Pattern]] = &[
+    declarations::NARROW,
+    folding::NARROW,
+    images::NARROW,
+    interface::NARROW,
+    shapes::NARROW,
+    switches::NARROW,
+];
 
 fn patterns(tables: &'static [&[Pattern]]) -> impl Iterator<Item = &'static Pattern> {
     tables.iter().copied().flatten()

@@ -2,7 +2,7 @@
 
 use crate::{
     analysis::{Analyses, Flow},
-    ir::{Block, BlockRef, Inst, InstRef, Module, OperandRef, Use},
+    ir::{Block, BlockRef, Inst, InstRef, Module, OperandRef, Section, Use},
 };
 use spirv::Op;
 use std::iter::successors;
@@ -56,7 +56,7 @@ pub struct Site {
 }
 
 pub(super) enum Test {
-    /// Of a type, a constant or a global variable.
+    /// Of an entry point, a type, a constant or a global variable.
     Global(fn(Inst<'_>) -> bool),
     /// Of an instruction in a block.
     Code(for<'m> fn(&Flow<'m>, Inst<'m>) -> bool),
@@ -88,7 +88,10 @@ pub(super) fn search(
     };
     for pattern in patterns {
         if let Test::Global(test) = pattern.test {
-            let globals = module.globals().filter(|&global| test(global));
+            let globals = module
+                .section(Section::EntryPoints)
+                .chain(module.globals())
+                .filter(|&global| test(global));
             globals.for_each(|global| add(pattern, Spot::Inst(global.handle())));
         }
     }

@@ -2,11 +2,12 @@
 
 use super::{
     Remedy,
+    declarations::holds_row_major,
     pattern::{Pattern, Test, original, pattern},
 };
 use crate::{
     analysis::Flow,
-    ir::{Block, Holds, IdSet, Inst, OpClass, Type, Use},
+    ir::{Block, Holds, IdSet, Inst, OpClass, Scalar, Type, TypeKind, Use},
 };
 use spirv::{Decoration, GlslStd450Op, GroupOperation, Op};
 use std::iter::successors;
@@ -170,10 +171,9 @@ pub const BROAD: &[Pattern] = &[
         Remedy::Spill,
         Test::Operand(|_, operand, def| {
             let count = operand.indexed_type().and_then(Type::part_count);
-            original(def)
-                .constant()
+            fixed_index(original(def))
                 .zip(count)
-                .is_some_and(|(index, count)| index.bits() >= count.into())
+                .is_some_and(|(index, count)| index >= count.into())
         }),
     ),
     pattern(
@@ -239,6 +239,29 @@ pub const BROAD: &[Pattern] = &[
 ];
 
 pub const NARROW: &[Pattern] = &[
+    pattern("debug print", Remedy::Replace, Test::Code(|_, inst| is_debug_print(inst))),
+    pattern(
+        "debug print of a vector",
+        Remedy::Replace,
+        Test::Code(|_, inst| {
+            is_debug_print(inst)
+                && inst
+                    .id_operands()
+                    .any(|it| it.def().and_then(Inst::ty).is_some_and(Type::is_vector))
+        }),
+    ),
+    pattern(
+        "load of an aggregate with a row-major matrix",
+        Remedy::Replace,
+        Test::Code(|_, inst| {
+            let is_array_of_them = |ty: Type<'_>| {
+                matches!(ty.kind(), TypeKind::Array { .. })
+                    && inst.def_at(0).is_some_and(points_into_row_major)
+            };
+            inst.op() == Op::Load
+                && inst.ty().is_some_and(|ty| holds_row_major(ty) || is_array_of_them(ty))
+        }),
+    ),
     pattern(
         "ballot from another construct",
         Remedy::Spill,
@@ -259,10 +282,12 @@ pub const NARROW: &[Pattern] = &[
         }),
     ),
     pattern(
-        "reflection of scalars",
+        "geometry of scalars",
         Remedy::Replace,
         Test::Code(|_, inst| {
-            inst.glsl_op() == Some(GlslStd450Op::Reflect) && inst.ty().is_some_and(Type::is_scalar)
+            use GlslStd450Op::*;
+            matches!(inst.glsl_op(), Some(Reflect | Refract | Normalize | FaceForward))
+                && inst.ty().is_some_and(Type::is_scalar)
         }),
     ),
     pattern(
@@ -274,6 +299,19 @@ pub const NARROW: &[Pattern] = &[
         }),
     ),
 ];
+
+fn is_debug_print(inst: Inst<'_>) -> bool {
+    inst.op() == Op::ExtInst
+        && inst.def_at(0).is_some_and(|set| set.string_at(0) == b"NonSemantic.DebugPrintf")
+}
+
+/// The value of an integer constant, or of a specialisation constant that has no id to be set by.
+fn fixed_index(def: Inst<'_>) -> Option<u64> {
+    if def.op() == Op::SpecConstant && !def.module().has_decoration(def, Decoration::SpecId) {
+        return Some(Scalar::from_words(def.ty()?, def.words_from(0)).bits());
+    }
+    def.constant().map(Scalar::bits)
+}
 
 /// Whether an atomic goes through a variable.
 fn has_atomic(variable: Inst<'_>) -> bool {

@@ -25,11 +25,36 @@ pub fn listing(module: &Module) -> String {
     }
     let mut text = String::new();
     for line in module.listing().lines().filter(|line| !line.starts_with(';') && !line.is_empty()) {
-        let line = rename(line, &names);
+        let line =
+            rename(&with_exact_float(line, module).unwrap_or_else(|| line.to_owned()), &names);
         let column = line.find(" = ").filter(|_| line.starts_with('%')).map(|at| at + 3);
         text += &format!("{:1$}{line}\n", "", 15usize.saturating_sub(column.unwrap_or(0)));
     }
     text
+}
+
+/// The line of a float constant that rspirv prints in a way that does not assemble to it.
+fn with_exact_float(line: &str, module: &Module) -> Option<String> {
+    let id: u32 = line.strip_prefix('%')?.split(' ').next()?.parse().ok()?;
+    let constant = module.def(id).filter(|def| def.op() == Op::Constant)?.constant()?;
+    let (float, width) = (constant.float()?, constant.ty().width()?);
+    let (fraction_bits, exponent) = match width {
+        16 => (10_usize, 16),
+        32 => (23, 128),
+        _ => (52, 1024),
+    };
+    let literal = if !float.is_finite() {
+        // An infinity or a NaN is a hexadecimal float with the exponent after the largest.
+        let (digits, bits) = (fraction_bits.div_ceil(4), constant.bits());
+        let fraction = (bits & ((1 << fraction_bits) - 1)) << (4 * digits - fraction_bits);
+        let sign = if bits >> (width - 1) & 1 == 1 { "-" } else { "" };
+        format!("{sign}0x1.{fraction:0digits$x}p+{exponent}")
+    } else if width == 16 {
+        float.to_string()
+    } else {
+        return None;
+    };
+    Some(format!("{} {literal}", line.rsplit_once(' ')?.0))
 }
 
 fn rename(line: &str, names: &IdMap<String>) -> String {
@@ -91,4 +116,23 @@ fn name(def: Inst<'_>, names: &IdMap<String>) -> Option<String> {
         Op::ExtInstImport if def.string_at(0) == b"GLSL.std.450" => "glsl".into(),
         _ => return None,
     })
+}
+
+#[cfg(test)]
+#[test]
+fn special_floats_assemble_to_their_bits() {
+    use crate::testing::{Names, shader};
+    let globals = "OpCapability Float16
+        OpCapability Float64
+        %half = OpTypeFloat 16
+        %double = OpTypeFloat 64
+        %a = OpConstant %half 1.5
+        %b = OpConstant %half -0x1.8p+16
+        %c = OpConstant %float 0x1.000002p+128
+        %d = OpConstant %double -0x1p+1024";
+    let constants = |module: &Module| -> Vec<_> {
+        module.globals().filter_map(Inst::constant).map(|constant| constant.bits()).collect()
+    };
+    let module = Names::default().assemble(&shader(globals, "OpReturn"));
+    assert_eq!(constants(&Names::default().assemble(&listing(&module))), constants(&module));
 }

@@ -8,7 +8,7 @@ mod files;
 mod listing;
 
 use super::{Bug, cause::Cause};
-use crate::check::Signature;
+use crate::check::{Finding, Signature, generalise};
 use serde::{Deserialize, Serialize};
 use std::{
     collections::BTreeSet,
@@ -55,6 +55,21 @@ pub struct Reports {
     reports: Vec<Report>,
 }
 
+/// The innermost cause in an error's message, without what is particular to one module. Where no
+/// trait stands out, it is all that tells apart two errors with one signature. Other text has none.
+fn gist(finding: &Finding) -> Option<String> {
+    if finding.is_ours() || finding.signature.is_wrong_result() || finding.detail.contains('\n') {
+        return None;
+    }
+    // What follows a quotation mark may be any instruction.
+    let message = finding.detail.split('`').next()?;
+    message
+        .rsplit(": ")
+        .find(|part| !part.is_empty())
+        .filter(|&part| part != message)
+        .map(generalise)
+}
+
 impl Report {
     fn covers(&self, bug: &Bug) -> bool {
         let (ours, theirs) = (&self.bug.finding, &bug.finding);
@@ -62,6 +77,7 @@ impl Report {
             (None, None) => {
                 self.signatures.contains(&theirs.signature)
                     && self.cause.is_like(&bug.cause, !theirs.signature.is_wrong_result())
+                    && (self.cause.is_rare() || bug.cause.is_rare() || gist(ours) == gist(theirs))
             }
             // An entry that is made from a report gets its name.
             (None, Some(entry)) => *entry == self.name,

@@ -1,4 +1,4 @@
-//! Traits of images and of a stage's inputs and outputs.
+//! Traits of images and samplers.
 
 use super::{
     Remedy::{self, Replace},
@@ -9,8 +9,8 @@ use super::{
         origin, original, pattern,
     },
 };
-use crate::ir::{Holds, Inst, OpClass, Type, TypeKind};
-use spirv::{BuiltIn, Decoration, Dim, GlslStd450Op, ImageOperands, Op, StorageClass};
+use crate::ir::{Inst, OpClass, Type, TypeKind};
+use spirv::{Decoration, Dim, GlslStd450Op, ImageOperands, Op, StorageClass};
 
 pub const BROAD: &[Pattern] = &[
     pattern("array of images", Replace, Global(is_array_of_images)),
@@ -41,47 +41,49 @@ pub const BROAD: &[Pattern] = &[
                 && !(operands(inst).contains(ImageOperands::LOD) && is_zero())
         }),
     ),
-    pattern(
-        "input block",
-        Replace,
-        Global(|def| held_in(def, StorageClass::Input).is_some_and(|ty| ty.holds(Holds::BLOCK))),
-    ),
-    pattern(
-        "matrix input",
-        Replace,
-        Global(|def| {
-            held_in(def, StorageClass::Input)
-                .is_some_and(|ty| matches!(ty.kind(), TypeKind::Matrix { .. }))
-        }),
-    ),
-    pattern(
-        "output block with a location",
-        Replace,
-        Global(|def| {
-            held_in(def, StorageClass::Output).is_some_and(Type::is_struct)
-                && def.module().decoration(def, Decoration::Location).is_some()
-        }),
-    ),
-    pattern(
-        "variable with a component",
-        Replace,
-        Global(|def| {
-            def.op() == Op::Variable
-                && def.module().decoration(def, Decoration::Component).is_some()
-        }),
-    ),
-    pattern(
-        "sample mask",
-        Replace,
-        Global(|def| {
-            def.op() == Op::Variable
-                && def.module().decoration(def, Decoration::BuiltIn)
-                    == Some(BuiltIn::SampleMask as u32)
-        }),
-    ),
 ];
 
 pub const NARROW: &[Pattern] = &[
+    pattern("array of images or samplers", Replace, Global(is_array_of_handles)),
+    pattern(
+        "coherent or volatile image",
+        Replace,
+        Global(|def| {
+            let has = |decoration| def.module().has_decoration(def, decoration);
+            held_in(def, StorageClass::UniformConstant).is_some()
+                && (has(Decoration::Coherent) || has(Decoration::Volatile))
+        }),
+    ),
+    pattern(
+        "depth comparison beside other sampling",
+        Replace,
+        Code(|_, inst| {
+            let is_plain = |other: &Inst<'_>| takes_sampler(*other) && !compares_depth(*other);
+            let mut others = inst.module().insts().filter(is_plain).flat_map(sources);
+            let may_be_shared = |def: Inst<'_>| {
+                let is_parameter = |def: Inst<'_>| def.op() == Op::FunctionParameter;
+                sources(inst).any(|own| own == def || is_parameter(own) || is_parameter(def))
+            };
+            compares_depth(inst) && others.any(may_be_shared)
+        }),
+    ),
+    pattern(
+        "element of a parameter that is an array of images",
+        Replace,
+        Code(|_, inst| {
+            inst.op().is_access_chain()
+                && image_type(inst).is_some()
+                && source(inst).op() == Op::FunctionParameter
+        }),
+    ),
+    pattern(
+        "unsigned coordinate of three or four components",
+        Replace,
+        Code(|_, inst| {
+            matches!(inst.op(), Op::ImageFetch | Op::ImageRead | Op::ImageWrite)
+                && inst.type_at(1).is_some_and(|ty| ty.lanes() > 2 && !ty.scalar().is_signed())
+        }),
+    ),
     pattern(
         "layer that may not be whole",
         Remedy::RoundLayer,
@@ -158,6 +160,10 @@ fn is_sample(inst: Inst<'_>) -> bool {
     inst.op().between(Op::ImageSampleImplicitLod, Op::ImageSampleProjDrefExplicitLod)
 }
 
+fn takes_sampler(inst: Inst<'_>) -> bool {
+    is_sample(inst) || matches!(inst.op(), Op::ImageGather | Op::ImageDrefGather)
+}
+
 fn compares_depth(inst: Inst<'_>) -> bool {
     use Op::*;
     matches!(inst.op(), ImageSampleDrefImplicitLod | ImageSampleDrefExplicitLod | ImageDrefGather)
@@ -206,7 +212,7 @@ fn sources(inst: Inst<'_>) -> impl Iterator<Item = Inst<'_>> {
 
 /// Which component of a sample's coordinate is the layer, if its image is arrayed.
 pub fn layer_index(inst: Inst<'_>) -> Option<u32> {
-    if !is_sample(inst) && !matches!(inst.op(), Op::ImageGather | Op::ImageDrefGather) {
+    if !takes_sampler(inst) {
         return None;
     }
     let image = inst.def_at(0).and_then(image_type).filter(|&image| is_arrayed(image))?;

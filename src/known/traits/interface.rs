@@ -1,0 +1,142 @@
+//! Traits of what a shader exchanges with its pipeline: inputs, outputs and bindings.
+
+use super::{
+    Remedy::{self, Replace},
+    declarations::held_in,
+    pattern::{Pattern, Test::Global, pattern},
+};
+use crate::ir::{Holds, Inst, OpClass, Type, TypeKind};
+use spirv::{BuiltIn, Decoration, ExecutionModel, Op, StorageClass};
+
+pub const BROAD: &[Pattern] = &[
+    pattern(
+        "input block",
+        Replace,
+        Global(|def| held_in(def, StorageClass::Input).is_some_and(|ty| ty.holds(Holds::BLOCK))),
+    ),
+    pattern(
+        "matrix input",
+        Replace,
+        Global(|def| {
+            held_in(def, StorageClass::Input)
+                .is_some_and(|ty| matches!(ty.kind(), TypeKind::Matrix { .. }))
+        }),
+    ),
+    pattern(
+        "output block with a location",
+        Replace,
+        Global(|def| {
+            held_in(def, StorageClass::Output).is_some_and(Type::is_struct)
+                && def.module().decoration(def, Decoration::Location).is_some()
+        }),
+    ),
+    pattern(
+        "variable with a component",
+        Replace,
+        Global(|def| {
+            def.op() == Op::Variable
+                && def.module().decoration(def, Decoration::Component).is_some()
+        }),
+    ),
+    pattern("sample mask", Replace, Global(|def| is_builtin(def, BuiltIn::SampleMask))),
+];
+
+pub const NARROW: &[Pattern] = &[
+    pattern(
+        "struct or array input",
+        Replace,
+        Global(|def| {
+            held_in(def, StorageClass::Input)
+                .is_some_and(|ty| matches!(ty.kind(), TypeKind::Struct | TypeKind::Array { .. }))
+                && has_location(def)
+        }),
+    ),
+    pattern(
+        "matrix or array output",
+        Replace,
+        Global(|def| {
+            let held = held_in(def, StorageClass::Output);
+            held.is_some_and(|ty| !ty.scalar().is_scalar() && !ty.is_struct()) && has_location(def)
+        }),
+    ),
+    pattern(
+        "output with an initialiser",
+        Replace,
+        Global(|def| held_in(def, StorageClass::Output).is_some() && def.operands.len() > 1),
+    ),
+    pattern(
+        "clip or cull distance input",
+        Replace,
+        Global(|def| {
+            held_in(def, StorageClass::Input).is_some()
+                && (is_builtin(def, BuiltIn::ClipDistance)
+                    || is_builtin(def, BuiltIn::CullDistance))
+        }),
+    ),
+    pattern(
+        "barycentric input without perspective",
+        Replace,
+        Global(|def| is_builtin(def, BuiltIn::BaryCoordNoPerspKHR)),
+    ),
+    pattern(
+        "integer vertex output that is not flat",
+        Replace,
+        Global(|def| {
+            held_in(def, StorageClass::Output).is_some_and(|ty| ty.scalar().is_int())
+                && has_location(def)
+                && !def.module().has_decoration(def, Decoration::Flat)
+                && def.uses().any(|operand| is_vertex_entry(operand.user))
+        }),
+    ),
+    pattern(
+        "vertex shader without a position",
+        Remedy::None,
+        Global(|entry| {
+            is_vertex_entry(entry)
+                && !entry.id_operands().filter_map(|it| it.def()).any(gives_position)
+        }),
+    ),
+    pattern(
+        "binding of an earlier variable",
+        Replace,
+        Global(|def| {
+            let mut earlier = def.module().globals().take_while(|&other| other != def);
+            let own = binding(def);
+            own.is_some() && earlier.any(|other| binding(other) == own)
+        }),
+    ),
+];
+
+fn has_location(variable: Inst<'_>) -> bool {
+    variable.module().has_decoration(variable, Decoration::Location)
+}
+
+fn is_builtin(def: Inst<'_>, builtin: BuiltIn) -> bool {
+    def.op() == Op::Variable
+        && def.module().decoration(def, Decoration::BuiltIn) == Some(builtin as u32)
+}
+
+fn is_vertex_entry(inst: Inst<'_>) -> bool {
+    inst.op() == Op::EntryPoint && inst.word(0) == ExecutionModel::Vertex as u32
+}
+
+/// Whether a variable is the position, or is a block whose position some code reaches.
+fn gives_position(variable: Inst<'_>) -> bool {
+    let reaches_it = |chain: Inst<'_>| {
+        let (block, member) = (held_in(variable, StorageClass::Output)?, chain.def_at(1)?);
+        variable.module().member_decoration(block, member.constant_u32()?, Decoration::BuiltIn)
+    };
+    let chains = variable.uses().map(|it| it.user).filter(|user| user.op().is_access_chain());
+    is_builtin(variable, BuiltIn::Position)
+        || chains.filter_map(reaches_it).any(|builtin| builtin == BuiltIn::Position as u32)
+}
+
+fn binding(def: Inst<'_>) -> Option<(u32, u32)> {
+    let module = def.module();
+    if def.op() != Op::Variable {
+        return None;
+    }
+    module
+        .decoration(def, Decoration::DescriptorSet)
+        .zip(module.decoration(def, Decoration::Binding))
+}
