@@ -54,6 +54,13 @@ impl Verdict {
         passed.map(|record| &record.id).filter(|id| id.kind == CheckKind::Result)
     }
 
+    /// Whether a known bug was met and no output was found equal, though the interpreter could say.
+    pub fn has_lost_results(&self) -> bool {
+        self.was_interpreted()
+            && self.findings().any(|finding| finding.known_as.is_some())
+            && self.equal_results().next().is_none()
+    }
+
     /// The compiler's checks from the first down to the one that gave a finding. It is empty for a
     /// fault of ours.
     pub fn path_to(&self, finding: &Finding) -> Vec<CheckId> {

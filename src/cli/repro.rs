@@ -8,7 +8,7 @@ use crate::{
     files::{Output, Sources, make_folder},
     format,
     ir::Module,
-    session::{Session, Tolerance, Walk},
+    session::{Route, Session, Tolerance, Walk},
     status::note,
 };
 use std::{
@@ -47,7 +47,8 @@ impl Args {
         }
         let walk = |mut session: Session| {
             let (case, proposed) = session.pin(&input).in_file(&self.artifact)?;
-            session.walk(&case, proposed.as_ref()).in_file(&self.artifact)
+            let route = Route { proposed: proposed.as_ref(), gives_up: false };
+            session.walk(&case, route).in_file(&self.artifact)
         };
         let tolerance = Tolerance::asked_for(self.no_known);
         let mut shown = walk(Session::new(Rc::new(Naga), self.known.list()?, tolerance))?;

@@ -16,7 +16,7 @@ use crate::{
     check::Compiler,
     compilers::Naga,
     known::KnownList,
-    session::{Hit, Session, Tolerance, Walk},
+    session::{Hit, Route, Session, Tolerance, Walk},
     status::{Event, note},
 };
 use collector::Collector;
@@ -100,8 +100,8 @@ impl Harness {
     /// Checks an input, and says whether it belongs in the corpus. On a finding it prints the
     /// report and aborts the process, which is how libFuzzer learns of it.
     pub fn run(&mut self, input: &Input) -> bool {
-        let is_mutant = take(&mut self.expects_mutant);
         let walk = self.walk(input);
+        let is_mutant = take(&mut self.expects_mutant);
         if let Some(hit) = walk.as_ref().and_then(|walk| walk.hit.as_ref()) {
             self.collect_or_abort(hit);
         }
@@ -116,7 +116,8 @@ impl Harness {
     fn walk(&mut self, input: &Input) -> Option<Walk> {
         let pinned = self.session.pin(input).map_err(|error| error.to_string());
         let walk = pinned.and_then(|(case, proposed)| {
-            self.session.walk(&case, proposed.as_ref()).map_err(|error| error.to_string())
+            let route = Route { proposed: proposed.as_ref(), gives_up: self.expects_mutant };
+            self.session.walk(&case, route).map_err(|error| error.to_string())
         });
         if let Err(error) = &walk
             && !std::mem::replace(&mut self.has_met_unusable, true)

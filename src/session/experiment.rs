@@ -66,41 +66,41 @@ impl Experiment<'_> {
         if let Some(entry) = self.known.by_signature_alone(self.signature) {
             return Attribution::Known(entry.name.clone());
         }
-        let (mut failing, mut stuck) = (shader.clone(), Vec::new());
+        let (mut module, mut stuck) = (shader.clone(), Vec::new());
+        // The entry whose removal turned the failure into another. A stage stops at its first
+        // error, so the failure may have gone, or may only be hidden now.
+        let mut changed_by: Option<&String> = None;
         for _ in 0..MAX_REMOVALS {
-            let suspects = self.known.suspects(&failing, self.path, self.signature);
-            let Some(entry) = suspects.iter().find(|entry| !stuck.contains(&entry.name)) else {
-                let left: Vec<_> = suspects.iter().map(|entry| entry.name.clone()).collect();
-                return match left.is_empty() {
-                    true => Attribution::New(Box::new(failing)),
-                    false => Attribution::Suspected(left),
-                };
+            let suspects = self.known.suspects(&module, self.path, self.signature);
+            let Some(entry) = suspects.into_iter().find(|it| !stuck.contains(&&it.name)) else {
+                break;
             };
             // A remedy that panics is one more that does not work on this module.
-            let without = catch_panic(|| excise(&failing, self.inputs, entry)).ok().flatten();
+            let without = catch_panic(|| excise(&module, self.inputs, entry)).ok().flatten();
             let outcome = without.as_ref().and_then(|without| {
                 self.outcome(without, interp::run(without.module(), self.inputs).ok().as_ref())
             });
+            let is_its_error =
+                entry.signatures.contains(self.signature) && !self.signature.is_wrong_result();
             match without.zip(outcome) {
                 Some((without, Outcome::Failed(found))) if found.signature == *self.signature => {
-                    failing = without;
+                    (module, changed_by) = (without, None);
                 }
-                // A stage stops at its first error, so another error is one that this one hid.
-                Some((_, Outcome::Pass | Outcome::Failed(_))) => {
-                    return Attribution::Known(entry.name.clone());
+                Some((_, outcome)) if outcome == Outcome::Pass || is_its_error => {
+                    return Attribution::Known(changed_by.unwrap_or(&entry.name).clone());
                 }
-                // So may it have hidden something that the stage does not support.
-                Some((_, Outcome::NoVerdict(_)))
-                    if entry.signatures.contains(self.signature)
-                        && !self.signature.is_wrong_result() =>
-                {
-                    return Attribution::Known(entry.name.clone());
+                Some((without, Outcome::Failed(_))) => {
+                    (module, changed_by) = (without, changed_by.or(Some(&entry.name)));
                 }
-                _ => stuck.push(entry.name.clone()),
+                _ => stuck.push(&entry.name),
             }
         }
-        let suspects = self.known.suspects(&failing, self.path, self.signature);
-        Attribution::Suspected(suspects.iter().map(|entry| entry.name.clone()).collect())
+        let left = self.known.suspects(&module, self.path, self.signature).into_iter();
+        let left: Vec<_> = changed_by.into_iter().chain(left.map(|it| &it.name)).cloned().collect();
+        match left.is_empty() {
+            true => Attribution::New(Box::new(module)),
+            false => Attribution::Suspected(left),
+        }
     }
 
     /// [`Experiment::remove_suspects`], and a reduction if that leaves a doubt. A construct that a

@@ -8,7 +8,7 @@ mod walk;
 
 pub use experiment::{Attribution, Experiment};
 pub use hit::{Hit, token};
-pub use walk::{Start, Walk};
+pub use walk::{Route, Start, Walk};
 
 use crate::{
     case::{Case, CaseError, Form, Input, Pinned, Pinner},

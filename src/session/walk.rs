@@ -69,6 +69,16 @@ impl Walk {
     }
 }
 
+/// How far a walk goes.
+#[derive(Clone, Copy, Default)]
+pub struct Route<'a> {
+    /// The variant as the proposers left it, if they just did. The replay must give the same.
+    pub proposed: Option<&'a Shader>,
+    /// Ends the walk at a step that loses every result check to a known bug. That suits a mutant,
+    /// which is thrown away then, so that the time goes to steps that can show more.
+    pub gives_up: bool,
+}
+
 /// One Case being run.
 struct Progress {
     replay: Replay,
@@ -80,6 +90,8 @@ struct Progress {
     prefix: Option<DefaultHasher>,
     /// The checks that lead to the fatal finding.
     path: Vec<CheckId>,
+    /// Whether a step has lost every result check to a known bug.
+    is_blinded: bool,
     known: Vec<(usize, Finding)>,
     judged: Vec<(usize, bool)>,
 }
@@ -115,9 +127,9 @@ impl Session {
         })
     }
 
-    /// Runs a Case up to its first fatal finding. `proposed` is the variant as the proposers left
-    /// it, if they just did. It fails if the seed cannot be used, or turns out to be invalid.
-    pub fn walk(&mut self, case: &Case, proposed: Option<&Shader>) -> Result<Walk, SeedError> {
+    /// Runs a Case up to its first fatal finding. It fails if the seed cannot be used, or turns out
+    /// to be invalid.
+    pub fn walk(&mut self, case: &Case, route: Route<'_>) -> Result<Walk, SeedError> {
         let (key, seed) = (key(&case.seed), self.load(&case.seed)?);
         let start = match self.memory.judged.get(&key) {
             Some(start) => start.clone(),
@@ -128,7 +140,7 @@ impl Session {
         };
         let mut prefix = DefaultHasher::new();
         key.hash(&mut prefix);
-        let walk = self.run(&seed, &start, case, Some(prefix), proposed);
+        let walk = self.run(&seed, &start, case, Some(prefix), route);
         if walk.hit.is_some() {
             self.memory.validated.entry(key).or_insert_with(|| case.seed.validate()).clone()?;
         }
@@ -137,7 +149,7 @@ impl Session {
 
     /// Runs every step of a Case whose seed has been loaded and judged, with no memory of others.
     pub fn walk_from(&mut self, seed: &Shader, start: &Start, case: &Case) -> Walk {
-        self.run(seed, start, case, None, None)
+        self.run(seed, start, case, None, Route::default())
     }
 
     fn run(
@@ -146,7 +158,7 @@ impl Session {
         start: &Start,
         case: &Case,
         prefix: Option<DefaultHasher>,
-        proposed: Option<&Shader>,
+        Route { proposed, gives_up }: Route<'_>,
     ) -> Walk {
         let mut progress = Progress {
             replay: Replay::new(seed.clone(), case.transformations(), Rules::Strict),
@@ -155,12 +167,18 @@ impl Session {
             case: Case::of(case.seed.clone()),
             prefix,
             path: Vec::new(),
+            is_blinded: false,
             known: Vec::new(),
             judged: Vec::new(),
         };
         let outcome = catch_panic(|| {
             self.accept(&start.verdict, &mut progress)?;
-            case.steps.iter().try_for_each(|step| self.run_step(step, &mut progress))?;
+            for step in &case.steps {
+                self.run_step(step, &mut progress)?;
+                if gives_up && progress.is_blinded {
+                    return Ok(());
+                }
+            }
             if let Some(proposal) = case.unresolved {
                 progress.case.unresolved = Some(proposal);
                 let (mut shader, mut ids) =
@@ -222,6 +240,7 @@ impl Session {
             || accepted.is_err()
             || verdict.steps > progress.max_steps;
         progress.judged.push((index, blinds));
+        progress.is_blinded |= blinds && verdict.has_lost_results();
         if let Some(prefix) = progress.prefix.as_ref().filter(|_| !blinds) {
             if self.memory.passed.len() == MAX_REMEMBERED_STEPS {
                 self.memory.passed.clear();

@@ -62,15 +62,13 @@ impl Counters {
         });
         let undecided: Vec<_> = undecided.collect();
         let known: BTreeSet<_> = verdict.findings().filter_map(|it| it.known_as.clone()).collect();
-        let is_compared = verdict.equal_results().next().is_some();
 
         self.checked += 1;
         self.passed += u64::from(verdict.is_pass());
         self.decided += u64::from(verdict.was_interpreted() && undecided.is_empty());
-        self.results_equal += u64::from(is_compared);
+        self.results_equal += u64::from(verdict.equal_results().next().is_some());
         self.known_steps += u64::from(!known.is_empty());
-        self.results_lost +=
-            u64::from(!known.is_empty() && !is_compared && verdict.was_interpreted());
+        self.results_lost += u64::from(verdict.has_lost_results());
         self.compiler_seconds += verdict.compiler_time.as_secs_f64();
         add_all(&mut self.compared, verdict.equal_results().map(|check| (check.to_string(), 1)));
         add_all(&mut self.no_verdict, undecided);

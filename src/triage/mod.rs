@@ -28,7 +28,7 @@ use crate::{
     interp::Inputs,
     known::Traits,
     reduce::{Budget, Reduction, Shrinker, Standard, Variant, reduce, replay},
-    session::{Hit, Session},
+    session::{Hit, Route, Session},
     transform::{Rules, Shader},
 };
 use bug::{Bytes, Reduced};
@@ -104,7 +104,7 @@ fn add_reduced(
 
 /// Walks a Case, and triages what that meets. It fails if the seed is unusable or invalid.
 pub fn examine(session: &mut Session, case: &Case, budget: &Budget<'_>) -> Result<Fate, SeedError> {
-    let walk = session.walk(case, None)?;
+    let walk = session.walk(case, Route::default())?;
     let known = walk.known.into_iter().filter_map(|(_, finding)| finding.known_as);
     let known: std::collections::BTreeSet<_> = known.collect();
     Ok(match walk.hit {

@@ -127,11 +127,7 @@ pub const BROAD: &[Pattern] = &[
         Remedy::Replace,
         Test::Code(|_, inst| inst.op() == Op::Undef),
     ),
-    pattern(
-        "value used outside its construct",
-        Remedy::Spill,
-        Test::Operand(|flow, operand, def| leaves_construct(flow, operand, def)),
-    ),
+    pattern("value used outside its construct", Remedy::Spill, Test::Operand(leaves_construct)),
     pattern(
         "pointer used outside its construct",
         Remedy::Spill,
