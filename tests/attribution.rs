@@ -52,3 +52,10 @@ fn a_module_that_spirv_val_rejects_is_called_invalid() {
     let said = dir.morph(&["triage", &module, &case, "-o", "reports"]).expect(1);
     assert!(said.contains("0 in 0 report(s)") && said.matches(CAUSE).count() == 2, "{said}");
 }
+
+#[test]
+fn a_derivative_in_a_compute_shader_without_quads_is_invalid() {
+    built("derivative_without_quads.spvasm")
+        .morph(&["check", "a.spv"])
+        .fails_with("no derivatives");
+}

@@ -1,11 +1,11 @@
-//! Changes types, their names and layouts, and specialisation constants.
+//! Changes types, their names and layouts, the interface, and specialisation constants.
 
 use super::Surgery;
 use crate::{
     ir::{Id, IdSet, Inst, InstRef, Instruction, Operand, Scalar, Section},
     known::tight_decorations,
 };
-use spirv::{Decoration, Op, StorageClass};
+use spirv::{BuiltIn, Decoration, Op, StorageClass};
 
 impl Surgery<'_> {
     /// Takes out the wanted variables that hold a type, and then the types that have lost their use.
@@ -69,6 +69,43 @@ impl Surgery<'_> {
             (None, Some(next)) => _ = self.insert_before(next, name),
             (None, None) => _ = self.append_to(Section::Debug, name),
         }
+        Some(())
+    }
+
+    /// Stores to the position in the entry point's block of built-ins, or else to a new variable.
+    pub(super) fn give_position(&mut self, entry_point: InstRef) -> Option<()> {
+        const POSITION: u32 = BuiltIn::Position as u32;
+        let entry = self.entry_points().find(|entry| entry.inst().handle() == entry_point)?;
+        let in_block = entry.interface().find_map(|variable| {
+            let block = self.def(variable)?.ty()?.pointee()?;
+            let builtin =
+                |&member: &u32| self.member_decoration(block, member, Decoration::BuiltIn);
+            Some((variable, (0..block.part_count()?).find(|it| builtin(it) == Some(POSITION))?))
+        });
+        let start = entry.function()?.entry()?.start().handle();
+        let float = self.global(Instruction::new(Op::TypeFloat).literals([32]))?;
+        let vector = self.with_lanes(float, 4)?;
+        let pointer = Instruction::new(Op::TypePointer).literals([StorageClass::Output as u32]);
+        let pointer = self.global(pointer.ids([vector]))?;
+        let position = if let Some((block, member)) = in_block {
+            let uint = self.global(Instruction::new(Op::TypeInt).literals([32, 0]))?;
+            let member = self.constant(uint, member as i32)?;
+            let chain = Instruction::value(Op::AccessChain, pointer, Id::NONE);
+            self.compute(start, chain.ids([block, member]))
+        } else {
+            let id = self.fresh_id();
+            let variable = Instruction::value(Op::Variable, pointer, id);
+            self.append_to(Section::Globals, variable.literals([StorageClass::Output as u32]));
+            self.push_operand(entry_point, Operand::Id(id));
+            let builtin = Instruction::new(Op::Decorate).ids([id]);
+            self.append_to(
+                Section::Annotations,
+                builtin.literals([Decoration::BuiltIn as u32, POSITION]),
+            );
+            id
+        };
+        let ones = self.constant(vector, 1)?;
+        self.insert_before(start, Instruction::store(position, ones));
         Some(())
     }
 

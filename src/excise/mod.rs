@@ -93,6 +93,7 @@ impl Surgery<'_> {
                     Remedy::Replace => self.rewrite(inst).or_else(|| self.take_out(inst)),
                     Remedy::Repack => self.repack(inst),
                     Remedy::Rename => self.rename(inst),
+                    Remedy::GivePosition => self.give_position(inst),
                     Remedy::RoundLayer => self.round_layer(inst),
                     _ => None,
                 }

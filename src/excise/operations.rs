@@ -60,7 +60,13 @@ impl Surgery<'_> {
                 (usual != op).then(|| self.update(handle, |inst| inst.set_op(usual)))?;
             }
             TypeArray if inst.def_at(1)?.op() == SpecConstant => self.freeze_constants(),
-            Variable if inst.operands.len() > 1 && inst.word(0) == StorageClass::Output as u32 => {
+            Variable
+                if inst.operands.len() > 1
+                    && matches!(
+                        inst.ty()?.storage_class()?,
+                        StorageClass::Output | StorageClass::Workgroup
+                    ) =>
+            {
                 self.update(handle, |variable| variable.operands.truncate(1));
             }
             SpecConstant | SpecConstantTrue | SpecConstantFalse | SpecConstantComposite => {

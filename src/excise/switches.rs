@@ -108,7 +108,14 @@ impl Surgery<'_> {
             Instruction::branch_if(is_set, target_id, merge_id)
         };
         self.append(gate, branch);
-        self.reorder(function);
+        // A needless reordering would take away another entry's construct too.
+        let flow = Analyses::default().flow(self.function(function));
+        let is_early = |block: Block<'_>| {
+            flow.immediate_dominator(block).is_some_and(|above| above.position() > block.position())
+        };
+        if self.function(function).blocks().any(is_early) {
+            self.reorder(function);
+        }
         self.repair_dominance(function)
     }
 

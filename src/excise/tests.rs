@@ -26,11 +26,8 @@ fn the_construct_of_each_embedded_entry_comes_out_of_its_reproducer() {
     for entry in KnownList::embedded().0.iter().filter(|entry| !entry.traits.is_empty()) {
         let (shader, inputs) = entry.reproducer().unwrap();
         assert!(!entry.sites(shader.module(), shader.analyses()).is_empty(), "{}", entry.name);
-        let without = excise(&shader, &inputs, entry);
-        // What is absent cannot be taken out.
-        assert_eq!(without.is_none(), entry.name == "vertex_without_position", "{}", entry.name);
-        let validity = without.map_or(Ok(()), |without| spirv_val(without.module()));
-        assert_eq!(validity, Ok(()), "{}", entry.name);
+        let without = excise(&shader, &inputs, entry).unwrap_or_else(|| panic!("{}", entry.name));
+        assert_eq!(spirv_val(without.module()), Ok(()), "{}", entry.name);
     }
 }
 

@@ -265,6 +265,26 @@ fn every_known_entry_is_valid_and_is_shown_to_be_behind_its_reproducer() {
 }
 
 #[test]
+fn no_entry_explains_the_reproducer_of_another_cause() {
+    // The reproducer of the first fails in an instruction that is the construct of the second.
+    const OVERLAPS: [(&str, &str); 3] = [
+        ("constant_64_bit_conversion", "conversion_of_other_sign"),
+        ("double_not_enabled_in_wgsl", "smod_large_operand"),
+        ("image_element_used_after_loop", "sampler_used_after_loop"),
+    ];
+    let (all, mut hidden) = (KnownList::embedded(), Vec::new());
+    let cause = |entry: &KnownEntry| entry.same_cause_as.clone().unwrap_or(entry.name.clone());
+    for entry in &all.0 {
+        let others = all.0.iter().filter(|other| cause(other) != cause(entry)).cloned().collect();
+        let (shader, inputs) = entry.reproducer().unwrap();
+        let verdict = session(Naga, KnownList(others)).start(&shader, inputs).verdict;
+        let own = verdict.findings().find(|it| entry.signatures.contains(&it.signature)).unwrap();
+        hidden.extend(own.known_as.clone().map(|other| (entry.name.as_str(), other)));
+    }
+    assert_eq!(hidden, OVERLAPS.map(|(entry, other)| (entry, other.to_owned())));
+}
+
+#[test]
 fn each_module_that_naga_gets_wrong_is_known_as_its_own_entry() {
     let session = session(Naga, KnownList::embedded());
     let inputs = fs::read_to_string(path("tests/data/conformance/inputs.json")).unwrap();

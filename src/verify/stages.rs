@@ -112,7 +112,10 @@ impl Footprint {
         for &(need, inst) in &self.needs {
             let (has, what) = match need {
                 Need::Fragment => (model == Fragment, "fragment operations"),
-                Need::Derivatives => (model == Fragment || is_compute, "derivatives"),
+                // spirv-val lets any compute shader have these, but without quads they mean nothing.
+                Need::Derivatives => {
+                    (model == Fragment || (is_compute && has_quads()), "derivatives")
+                }
                 Need::ImplicitLod => {
                     (model == Fragment || (is_compute && has_quads()), "implicit levels of detail")
                 }

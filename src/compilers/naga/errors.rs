@@ -47,7 +47,8 @@ pub fn rejection(error: &(dyn Error + 'static)) -> Rejection {
     }
     // Some limits have a neutral name, and only the innermost message says what they are.
     let (lower, cause) = (kind.to_lowercase(), message.rsplit(": ").next().unwrap_or_default());
-    if LIMITS.iter().any(|limit| lower.contains(limit)) || cause.contains(" not supported ") {
+    let says_so = ["not supported", "not currently supported"].iter().any(|it| cause.contains(it));
+    if says_so || LIMITS.iter().any(|limit| lower.contains(limit)) {
         return Rejection::Unsupported(kind);
     }
     Rejection::Error { kind, message }

@@ -48,6 +48,19 @@ pub const BROAD: &[Pattern] = &[
 
 pub const NARROW: &[Pattern] = &[
     pattern(
+        "integer constant of 8 or 16 bits",
+        Remedy::Replace,
+        Global(|def| {
+            matches!(def.op(), Op::Constant | Op::SpecConstant)
+                && def.ty().is_some_and(|ty| ty.is_int() && ty.width() < Some(32))
+        }),
+    ),
+    pattern(
+        "initialiser in Workgroup memory",
+        Remedy::Replace,
+        Global(|def| held_in(def, StorageClass::Workgroup).is_some() && def.operands.len() > 1),
+    ),
+    pattern(
         "empty struct",
         Remedy::Replace,
         Global(|def| def.op() == Op::TypeStruct && def.operands.is_empty()),

@@ -44,6 +44,19 @@ pub const BROAD: &[Pattern] = &[
 ];
 
 pub const NARROW: &[Pattern] = &[
+    pattern(
+        "access to a sample of a storage image",
+        Replace,
+        Code(|_, inst| {
+            matches!(inst.op(), Op::ImageRead | Op::ImageWrite)
+                && operands(inst).contains(ImageOperands::SAMPLE)
+        }),
+    ),
+    pattern(
+        "copy of a sampled image",
+        Replace,
+        Code(|_, inst| inst.op() == Op::CopyObject && original(inst).op() == Op::SampledImage),
+    ),
     pattern("array of images or samplers", Replace, Global(is_array_of_handles)),
     pattern(
         "coherent or volatile image",

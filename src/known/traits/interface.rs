@@ -90,7 +90,7 @@ pub const NARROW: &[Pattern] = &[
     ),
     pattern(
         "vertex shader without a position",
-        Remedy::None,
+        Remedy::GivePosition,
         Global(|entry| {
             is_vertex_entry(entry)
                 && !entry.id_operands().filter_map(|it| it.def()).any(gives_position)

@@ -44,6 +44,8 @@ pub enum Remedy {
     Rename,
     /// Rounds the layer of a sample.
     RoundLayer,
+    /// Makes an entry point write a position.
+    GivePosition,
     /// Only a reduction can do it.
     None,
 }

@@ -9,7 +9,7 @@ use crate::{
     analysis::Flow,
     ir::{Block, Holds, IdSet, Inst, OpClass, Scalar, Type, TypeKind, Use},
 };
-use spirv::{Decoration, GlslStd450Op, GroupOperation, Op};
+use spirv::{Decoration, ExecutionModel, GlslStd450Op, GroupOperation, Op};
 use std::iter::successors;
 
 pub const BROAD: &[Pattern] = &[
@@ -235,6 +235,16 @@ pub const BROAD: &[Pattern] = &[
 ];
 
 pub const NARROW: &[Pattern] = &[
+    pattern(
+        "barrier beside a vertex or fragment entry point",
+        Remedy::Replace,
+        Test::Code(|_, inst| {
+            let is_graphics =
+                |model| matches!(model, Some(ExecutionModel::Vertex | ExecutionModel::Fragment));
+            inst.op().is_barrier()
+                && inst.module().entry_points().any(|entry| is_graphics(entry.model()))
+        }),
+    ),
     pattern("debug print", Remedy::Replace, Test::Code(|_, inst| is_debug_print(inst))),
     pattern(
         "debug print of a vector",
