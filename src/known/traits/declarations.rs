@@ -4,10 +4,10 @@ use super::{
     Remedy,
     layout::has_padding,
     pattern::{Pattern, Test::Global, pattern},
+    row_major::row_major_members,
 };
-use crate::ir::{Holds, IdSet, Inst, Type, TypeKind};
+use crate::ir::{Holds, Inst, Type, TypeKind};
 use spirv::{Decoration, Op, StorageClass};
-use std::iter::successors;
 
 pub const BROAD: &[Pattern] = &[
     pattern(
@@ -27,22 +27,6 @@ pub const BROAD: &[Pattern] = &[
         "layout with padding",
         Remedy::Repack,
         Global(|def| def.as_type().is_some_and(has_padding)),
-    ),
-    pattern(
-        "row-major matrix",
-        Remedy::Replace,
-        Global(|def| row_major_members(def).next().is_some()),
-    ),
-    pattern(
-        "row-major non-square matrix",
-        Remedy::Replace,
-        Global(|def| {
-            let mut nested = row_major_members(def)
-                .flat_map(|member| successors(Some(member), |ty| ty.element()));
-            nested.any(
-            |ty| matches!(ty.kind(), TypeKind::Matrix { column, count } if column.lanes() != count),
-        )
-        }),
     ),
 ];
 
@@ -137,19 +121,6 @@ fn members_with_offsets(def: Inst<'_>) -> impl Iterator<Item = (Type<'_>, u32)> 
     })
 }
 
-/// Whether a type is or holds a struct with a row-major member.
-pub(super) fn holds_row_major(ty: Type<'_>) -> bool {
-    let (mut pending, mut seen) = (vec![ty.def()], IdSet::default());
-    while let Some(def) = pending.pop() {
-        if row_major_members(def).next().is_some() {
-            return true;
-        }
-        let parts = def.id_operands().filter_map(|operand| operand.def());
-        pending.extend(parts.filter(|part| part.op().is_type() && seen.insert(part.id())));
-    }
-    false
-}
-
 fn is_buffer(def: Inst<'_>) -> bool {
     def.as_type().is_some_and(|ty| ty.is_struct() && ty.holds(Holds::BLOCK))
 }
@@ -167,15 +138,6 @@ fn has_namesake(def: Inst<'_>) -> bool {
         def.uses().find(|it| it.user.op() == Op::Name).map(|it| it.user.string_at(1))
     };
     twins(def).any(|twin| name(twin.def()) == name(def))
-}
-
-fn row_major_members(def: Inst<'_>) -> impl Iterator<Item = Type<'_>> {
-    let row_major = def
-        .module()
-        .decorations(def)
-        .into_iter()
-        .filter(|d| d.decoration() == Some(Decoration::RowMajor));
-    row_major.filter_map(move |decorated| def.as_type()?.part(decorated.member?))
 }
 
 /// What a variable in a storage class holds.

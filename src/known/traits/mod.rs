@@ -3,14 +3,17 @@
 //! Known entries name traits, so a trait keeps its name and its meaning once it is released. An
 //! operand is followed through copies, since compilers do so too.
 
+mod blocks;
 mod declarations;
 mod folding;
 mod images;
+mod instructions;
 mod interface;
 mod layout;
 mod operations;
 mod pattern;
-mod shapes;
+mod row_major;
+mod scopes;
 mod switches;
 
 pub use images::layer_index;
@@ -23,8 +26,16 @@ use pattern::Pattern;
 use std::collections::BTreeSet;
 
 /// The patterns that describe a module in reports, and by which reports are grouped.
-const BROAD: &[&[Pattern]] =
-    &[declarations::BROAD, images::BROAD, interface::BROAD, shapes::BROAD, switches::BROAD];
+const BROAD: &[&[Pattern]] = &[
+    declarations::BROAD,
+    images::BROAD,
+    interface::BROAD,
+    instructions::BROAD,
+    row_major::BROAD,
+    scopes::BROAD,
+    blocks::BROAD,
+    switches::BROAD,
+];
 
 /// Those that pin down one cause for its known entry. Reduction makes and unmakes them at will, so
 /// they say nothing about a new bug.
@@ -33,7 +44,9 @@ const NARROW: &[&[Pattern]] = &[
     folding::NARROW,
     images::NARROW,
     interface::NARROW,
-    shapes::NARROW,
+    instructions::NARROW,
+    row_major::NARROW,
+    scopes::NARROW,
     switches::NARROW,
 ];
 

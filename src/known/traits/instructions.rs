@@ -1,0 +1,122 @@
+//! Traits of single instructions that their opcodes and types do not tell.
+
+use super::{
+    Remedy,
+    pattern::{Pattern, Test, original, pattern},
+};
+use crate::ir::{Inst, OpClass, Scalar, Type, Use};
+use spirv::{Decoration, ExecutionModel, GlslStd450Op, GroupOperation, Op};
+
+pub const BROAD: &[Pattern] = &[
+    pattern(
+        "memory barrier inside a construct",
+        Remedy::Replace,
+        Test::Code(|flow, inst| {
+            inst.op() == Op::MemoryBarrier
+                && inst.block().is_some_and(|block| flow.enclosing_header(block).is_some())
+        }),
+    ),
+    pattern(
+        "undefined value in a block",
+        Remedy::Replace,
+        Test::Code(|_, inst| inst.op() == Op::Undef),
+    ),
+    pattern(
+        "constant index out of bounds",
+        Remedy::Spill,
+        Test::Operand(|_, operand, def| {
+            let count = operand.indexed_type().and_then(Type::part_count);
+            fixed_index(original(def))
+                .zip(count)
+                .is_some_and(|(index, count)| index >= count.into())
+        }),
+    ),
+    pattern(
+        "computed index",
+        Remedy::Constant,
+        Test::Operand(|_, operand, def| {
+            def.constant().is_none() && operand.indexed_type().is_some()
+        }),
+    ),
+    pattern(
+        "atomic on a component of a vector",
+        Remedy::Replace,
+        Test::Operand(|_, operand, def| {
+            let def = original(def);
+            let last = def.id_operands().last().filter(|_| def.op().is_access_chain());
+            operand.user.op().is_atomic()
+                && last.and_then(Use::indexed_type).is_some_and(Type::is_vector)
+        }),
+    ),
+];
+
+pub const NARROW: &[Pattern] = &[
+    pattern(
+        "barrier beside a vertex or fragment entry point",
+        Remedy::Replace,
+        Test::Code(|_, inst| {
+            let is_graphics =
+                |model| matches!(model, Some(ExecutionModel::Vertex | ExecutionModel::Fragment));
+            inst.op().is_barrier()
+                && inst.module().entry_points().any(|entry| is_graphics(entry.model()))
+        }),
+    ),
+    pattern("debug print", Remedy::Replace, Test::Code(|_, inst| is_debug_print(inst))),
+    pattern(
+        "debug print of a vector",
+        Remedy::Replace,
+        Test::Code(|_, inst| {
+            is_debug_print(inst)
+                && inst
+                    .id_operands()
+                    .any(|it| it.def().and_then(Inst::ty).is_some_and(Type::is_vector))
+        }),
+    ),
+    pattern(
+        "whole access to memory that atomics reach",
+        Remedy::Replace,
+        Test::Operand(|_, operand, def| {
+            let is_whole = def.ty().and_then(Type::pointee).is_some_and(|ty| !ty.is_scalar());
+            matches!(operand.user.op(), Op::Load | Op::Store | Op::CopyMemory)
+                && is_whole
+                && has_atomic(def.root_pointer())
+        }),
+    ),
+    pattern(
+        "geometry of scalars",
+        Remedy::Replace,
+        Test::Code(|_, inst| {
+            use GlslStd450Op::*;
+            matches!(inst.glsl_op(), Some(Reflect | Refract | Normalize | FaceForward))
+                && inst.ty().is_some_and(Type::is_scalar)
+        }),
+    ),
+    pattern(
+        "subgroup scan that is no sum or product",
+        Remedy::Replace,
+        Test::Code(|_, inst| {
+            inst.op().between(Op::GroupNonUniformSMin, Op::GroupNonUniformLogicalXor)
+                && inst.word(1) != GroupOperation::Reduce as u32
+        }),
+    ),
+];
+
+fn is_debug_print(inst: Inst<'_>) -> bool {
+    inst.op() == Op::ExtInst
+        && inst.def_at(0).is_some_and(|set| set.string_at(0) == b"NonSemantic.DebugPrintf")
+}
+
+/// The value of an integer constant, or of a specialisation constant that has no id to be set by.
+fn fixed_index(def: Inst<'_>) -> Option<u64> {
+    if def.op() == Op::SpecConstant && !def.module().has_decoration(def, Decoration::SpecId) {
+        return Some(Scalar::from_words(def.ty()?, def.words_from(0)).bits());
+    }
+    def.constant().map(Scalar::bits)
+}
+
+/// Whether an atomic goes through a variable.
+fn has_atomic(variable: Inst<'_>) -> bool {
+    let atomics = variable.module().insts_by_opcode().filter(|(opcode, _)| opcode.is_atomic());
+    let mut pointers = atomics.flat_map(|(_, insts)| insts).filter_map(|atomic| atomic.def_at(0));
+    pointers.any(|pointer| pointer.root_pointer() == variable)
+}

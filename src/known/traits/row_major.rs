@@ -1,0 +1,107 @@
+//! Traits of row-major matrices, and of the ways in which they are reached.
+
+use super::{
+    Remedy,
+    pattern::{Pattern, Test, pattern},
+};
+use crate::ir::{IdSet, Inst, OpClass, Type, TypeKind};
+use spirv::{Decoration, Op};
+use std::iter::successors;
+
+pub const BROAD: &[Pattern] = &[
+    pattern(
+        "row-major matrix",
+        Remedy::Replace,
+        Test::Global(|def| row_major_members(def).next().is_some()),
+    ),
+    pattern(
+        "row-major non-square matrix",
+        Remedy::Replace,
+        Test::Global(|def| {
+            let mut nested = row_major_members(def)
+                .flat_map(|member| successors(Some(member), |ty| ty.element()));
+            nested.any(
+            |ty| matches!(ty.kind(), TypeKind::Matrix { column, count } if column.lanes() != count),
+        )
+        }),
+    ),
+    pattern(
+        "memory copy of a row-major matrix",
+        Remedy::Replace,
+        Test::Operand(|_, operand, def| {
+            operand.user.op() == Op::CopyMemory && points_into_row_major(def)
+        }),
+    ),
+    pattern(
+        "copy of a pointer into a row-major matrix",
+        Remedy::Replace,
+        Test::Operand(|_, operand, def| {
+            operand.user.op() == Op::CopyObject && points_into_row_major(def)
+        }),
+    ),
+    pattern(
+        "dynamic index into a row-major matrix",
+        Remedy::Replace,
+        Test::Operand(|_, operand, def| {
+            let chain = operand.user;
+            chain.op().is_access_chain()
+                && operand.slot > 0
+                && def.constant().is_none()
+                && points_into_row_major(chain)
+        }),
+    ),
+];
+
+pub const NARROW: &[Pattern] = &[pattern(
+    "load of an aggregate with a row-major matrix",
+    Remedy::Replace,
+    Test::Code(|_, inst| {
+        let is_array_of_them = |ty: Type<'_>| {
+            matches!(ty.kind(), TypeKind::Array { .. })
+                && inst.def_at(0).is_some_and(points_into_row_major)
+        };
+        inst.op() == Op::Load
+            && inst.ty().is_some_and(|ty| holds_row_major(ty) || is_array_of_them(ty))
+    }),
+)];
+
+pub(super) fn row_major_members(def: Inst<'_>) -> impl Iterator<Item = Type<'_>> {
+    let row_major = def
+        .module()
+        .decorations(def)
+        .into_iter()
+        .filter(|d| d.decoration() == Some(Decoration::RowMajor));
+    row_major.filter_map(move |decorated| def.as_type()?.part(decorated.member?))
+}
+
+/// Whether a type is or holds a struct with a row-major member.
+fn holds_row_major(ty: Type<'_>) -> bool {
+    let (mut pending, mut seen) = (vec![ty.def()], IdSet::default());
+    while let Some(def) = pending.pop() {
+        if row_major_members(def).next().is_some() {
+            return true;
+        }
+        let parts = def.id_operands().filter_map(|operand| operand.def());
+        pending.extend(parts.filter(|part| part.op().is_type() && seen.insert(part.id())));
+    }
+    false
+}
+
+/// Whether a pointer was reached through a row-major member.
+fn points_into_row_major(pointer: Inst<'_>) -> bool {
+    let is_derived = |inst: &Inst<'_>| inst.op().is_access_chain() || inst.op() == Op::CopyObject;
+    let mut chains =
+        successors(Some(pointer), |inst| inst.def_at(0).filter(|_| is_derived(inst))).take(64);
+    chains.any(|chain| {
+        let mut ty =
+            chain.type_at(0).filter(|_| chain.op().is_access_chain()).and_then(Type::pointee);
+        (1..chain.operands.len()).any(|slot| {
+            let (Some(outer), Some(index)) = (ty, chain.def_at(slot)) else { return false };
+            ty = outer.index_by(index);
+            let member = index.constant_u32();
+            member.is_some_and(|member| {
+                chain.module().member_decoration(outer, member, Decoration::RowMajor).is_some()
+            })
+        })
+    })
+}
