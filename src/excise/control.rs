@@ -5,7 +5,6 @@ use crate::{
     analysis::Analyses,
     ir::{Block, BlockRef, FuncRef, Id, IdSet, Inst, Instruction},
 };
-use spirv::Op;
 
 impl Surgery<'_> {
     /// Lists each construct's blocks together, before its continue target and its merge block. None
@@ -85,13 +84,6 @@ impl Surgery<'_> {
         for inst in namers {
             self.update(inst, |inst| inst.map_ids(|id| if id == label { new } else { id }));
         }
-        Some(())
-    }
-
-    pub(super) fn end_with_return(&mut self, block: BlockRef) -> Option<()> {
-        let ty = self.block(block).function().return_type()?.id();
-        let value = self.constant(ty, 1)?;
-        self.set_terminator(block, Instruction::new(Op::ReturnValue).ids([value]));
         Some(())
     }
 }

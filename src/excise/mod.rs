@@ -118,7 +118,9 @@ impl Surgery<'_> {
                     }
                     Remedy::DropUnreachable => self.drop_unreachable(function),
                     Remedy::SplitHeader => self.split_header(block),
-                    Remedy::Return => self.end_with_return(block),
+                    Remedy::Return => {
+                        self.return_terminator(function).map(|end| self.set_terminator(block, end))
+                    }
                     Remedy::NoFallThrough => self.end_fall_through(block),
                     Remedy::LeaveSwitchFirst => self.leave_switch_first(block),
                     Remedy::OneLiteralEach => self.one_literal_each(block),

@@ -5,6 +5,7 @@
 use super::blinding::Blinding;
 use crate::{
     case::{Case, Draft, Form, Input, MAGIC, MAX_STEPS, Plan, Proposal, Seed},
+    check::{CheckKind, Outcome, Verdict},
     session::Session,
     status::note,
     transform::Choices,
@@ -14,8 +15,17 @@ use arbitrary::{Arbitrary, Unstructured};
 /// With a lower `max_len`, a Case has no room to grow beyond its seed.
 const ROOM_FOR_A_CASE: usize = 16 << 10;
 
-/// The share of its turns that an input takes if the compiler gives no output for its seed.
-const BLIND_SEED_PERCENT: usize = 15;
+/// A seed that runs more instructions than this takes longer than most compilations.
+const QUICK_STEPS: usize = 50_000;
+
+/// The percentage of its turns that an input takes, by how its seed fares. Its mutants test little
+/// if the compiler stops before any output, and take the time of many others if it runs for long.
+fn share_of_turns(seed: &Verdict) -> usize {
+    let stops_early = seed.stages.iter().all(|stage| stage.id.kind == CheckKind::Compile)
+        && seed.stages.last().is_some_and(|stage| stage.outcome != Outcome::Pass);
+    let for_its_time = (100 * QUICK_STEPS / seed.steps.max(1)).clamp(2, 100);
+    for_its_time.min(if stops_early { 15 } else { 100 })
+}
 
 #[derive(Default)]
 pub struct Mutator {
@@ -72,8 +82,9 @@ impl Mutator {
             // Running it again costs little, as its steps are remembered.
             Form::Case(case)
                 if !self.is_minimising
-                    && session.is_blind_on(&case.seed)
-                    && !choices.chance(BLIND_SEED_PERCENT) =>
+                    && session
+                        .verdict_on(&case.seed)
+                        .is_some_and(|seed| !choices.chance(share_of_turns(seed))) =>
             {
                 return parent.to_vec();
             }

@@ -77,6 +77,12 @@ impl KnownEntry {
         self.signatures.iter().any(|signature| signature.oracle() == compiler)
     }
 
+    /// Whether its reproducer fails in this way. A wrong result is the same by any route.
+    pub(super) fn shows_as(&self, signature: &Signature) -> bool {
+        let is_alike = |own: &Signature| own.is_wrong_result() && signature.is_wrong_result();
+        self.signatures.iter().any(|own| own == signature || is_alike(own))
+    }
+
     /// Whether its cause could make the last check of a path fail.
     pub(super) fn could_explain(&self, path: &[CheckId]) -> bool {
         let is_on_path = |stage: &String| path.iter().any(|check| check.stage == *stage);

@@ -90,7 +90,7 @@ impl KnownList {
 
     /// Whether the entry of a name has a signature.
     pub fn lists(&self, name: &str, signature: &Signature) -> bool {
-        self.0.iter().any(|entry| entry.name == name && entry.signatures.contains(signature))
+        self.0.iter().any(|entry| entry.name == name && entry.shows_as(signature))
     }
 
     /// The entries whose constructs are in a module, and whose causes could make the last check of
@@ -109,7 +109,7 @@ impl KnownList {
         let traits =
             Traits::among(shader.module(), shader.analyses(), |name| subjects.contains(name));
         entries.retain(|entry| entry.fits(&traits));
-        entries.sort_by_key(|it| (!it.signatures.contains(signature), !it.stages.is_empty()));
+        entries.sort_by_key(|it| (!it.shows_as(signature), !it.stages.is_empty()));
         entries
     }
 }

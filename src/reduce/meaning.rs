@@ -31,12 +31,12 @@ impl Meaning {
     }
 }
 
-/// What the smaller forms of a module must live up to.
+/// What the smaller forms of a module must live up to. The default asks nothing, and runs nothing.
 #[derive(Clone, Copy, Default)]
 pub struct Standard {
     pub meaning: Meaning,
     /// Many candidates loop for ever, and would take most of the time with a full tank.
-    steps: usize,
+    pub steps: usize,
 }
 
 impl Standard {
@@ -44,7 +44,12 @@ impl Standard {
     pub fn of(shader: &Shader, inputs: &Inputs) -> Standard {
         let ends_within = |steps: usize| match interp::run_within(shader.module(), inputs, steps) {
             Err(NoVerdict::OutOfFuel(_)) => None,
-            run => Some(Standard { meaning: Meaning::of(&run), steps: steps.saturating_mul(2) }),
+            run => {
+                // The last limit is no limit, so there the run itself is the measure.
+                let taken = run.as_ref().ok().filter(|_| steps == usize::MAX).map(|it| it.steps);
+                let steps = taken.unwrap_or(steps).saturating_mul(2);
+                Some(Standard { meaning: Meaning::of(&run), steps })
+            }
         };
         STEPS.into_iter().find_map(ends_within).unwrap_or_default()
     }

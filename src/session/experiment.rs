@@ -19,10 +19,13 @@ use crate::{
 /// A remedy can bring in another entry's construct, so this bounds the removals for one finding.
 const MAX_REMOVALS: usize = 24;
 
-/// A reduction compiles about this many words, in a number of calls within these bounds. No clock
-/// limits it, so that every process comes to the same answer.
+/// A reduction does about as much work as compiling this many words, in a number of calls within
+/// these bounds. No clock limits it, so that every process comes to the same answer.
 const REDUCTION_WORDS: usize = 600_000;
-const REDUCTION_CALLS: (usize, usize) = (40, 600);
+const REDUCTION_CALLS: (usize, usize) = (4, 600);
+
+/// Running so many instructions of a module and of its output takes as long as compiling a word.
+const STEPS_PER_WORD: usize = 20;
 
 /// What is behind a finding.
 pub enum Attribution {
@@ -67,9 +70,9 @@ impl Experiment<'_> {
             return Attribution::Known(entry.name.clone());
         }
         let (mut module, mut stuck) = (shader.clone(), Vec::new());
-        // The entry whose removal turned the failure into another. A stage stops at its first
-        // error, so the failure may have gone, or may only be hidden now.
-        let mut changed_by: Option<&String> = None;
+        // The entry whose removal turned the failure into another, or into no verdict. A stage stops
+        // at its first error, so the failure may have gone, or may only be hidden now.
+        let (mut changed_by, mut is_undecided): (Option<&String>, _) = (None, false);
         for _ in 0..MAX_REMOVALS {
             let suspects = self.known.suspects(&module, self.path, self.signature);
             let Some(entry) = suspects.into_iter().find(|it| !stuck.contains(&&it.name)) else {
@@ -84,16 +87,21 @@ impl Experiment<'_> {
                 entry.signatures.contains(self.signature) && !self.signature.is_wrong_result();
             match without.zip(outcome) {
                 Some((without, Outcome::Failed(found))) if found.signature == *self.signature => {
-                    (module, changed_by) = (without, None);
+                    (module, changed_by, is_undecided) = (without, None, false);
                 }
                 Some((_, outcome)) if outcome == Outcome::Pass || is_its_error => {
                     return Attribution::Known(changed_by.unwrap_or(&entry.name).clone());
                 }
-                Some((without, Outcome::Failed(_))) => {
+                Some((without, outcome)) => {
+                    is_undecided = matches!(outcome, Outcome::NoVerdict(_));
                     (module, changed_by) = (without, changed_by.or(Some(&entry.name)));
                 }
-                _ => stuck.push(&entry.name),
+                None => stuck.push(&entry.name),
             }
+        }
+        // Nothing is left that could be shown to a maintainer.
+        if let Some(entry) = changed_by.filter(|_| is_undecided) {
+            return Attribution::Known(entry.clone());
         }
         let left = self.known.suspects(&module, self.path, self.signature).into_iter();
         let left: Vec<_> = changed_by.into_iter().chain(left.map(|it| &it.name)).cloned().collect();
@@ -110,9 +118,14 @@ impl Experiment<'_> {
         if !matches!(first, Attribution::Suspected(_)) {
             return first;
         }
-        let calls = REDUCTION_WORDS / shader.module().size().max(1);
-        let budget = Budget::default().calls(calls.clamp(REDUCTION_CALLS.0, REDUCTION_CALLS.1));
-        let standard = Standard::of(shader, self.inputs);
+        // Only a wrong result needs a module that is defined, and that takes a run of each candidate.
+        let standard = match self.signature.is_wrong_result() {
+            true => Standard::of(shader, self.inputs),
+            false => Standard::default(),
+        };
+        let work = shader.module().size() + standard.steps / STEPS_PER_WORD;
+        let calls = (REDUCTION_WORDS / work.max(1)).clamp(REDUCTION_CALLS.0, REDUCTION_CALLS.1);
+        let budget = Budget::default().calls(calls);
         let mut test =
             |smaller: &Shader| budget.spend() && self.failure_of(smaller, standard).is_some();
         let start = shader.clone().with_facts(Default::default());

@@ -181,6 +181,29 @@ fn a_suspect_is_known_only_if_the_failure_goes_with_its_construct() {
 }
 
 #[test]
+fn a_failure_that_leaves_only_a_permitted_difference_has_gone() {
+    let body = format!(
+        "%third = OpFDiv %float %float_1 %three
+        %bits = OpBitcast %int %third
+        %other = OpAccessChain %ptr_word %data %int_0 %int_1
+        OpStore %other %bits
+        {BODY}"
+    );
+    let module = Names::default().assemble(&shader("%three = OpConstant %float 3", &body));
+    let compiler = Planted(|module| miscompile(module).and(replace(module, Op::FDiv, Op::FMul)));
+    let known = list(r#""signatures": ["planted/compile: Other"], "traits": ["OpIAdd"]"#);
+    let (session, shader) =
+        (session(compiler, known), Shader::new(module, Default::default()).unwrap());
+    let Start { trail, verdict } = start(&session, &shader, "");
+    let finding = verdict.findings().next().unwrap();
+    let path = verdict.path_to(finding);
+    let experiment = session.experiment(&finding.signature, &path, trail.inputs()).unwrap();
+    assert!(
+        matches!(experiment.remove_suspects(&shader), Attribution::Known(name) if name == "old")
+    );
+}
+
+#[test]
 fn a_construct_with_no_remedy_is_settled_by_reduction() {
     let code = BODY.replace(
         "OpBranch %next",

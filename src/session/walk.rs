@@ -7,7 +7,7 @@
 use super::{Hit, Session, Trail};
 use crate::{
     case::{Case, Seed, SeedError, Step},
-    check::{CheckId, CheckKind, Finding, Outcome, Verdict},
+    check::{CheckId, Finding, Verdict},
     format,
     ir::Module,
     known::Traits,
@@ -117,14 +117,9 @@ impl Session {
         }
     }
 
-    /// Whether a seed has been seen to stop before any output of the compiler. Its variants test
-    /// little of that.
-    pub fn is_blind_on(&self, seed: &Seed) -> bool {
-        self.memory.judged.get(&key(seed)).is_some_and(|start| {
-            let stages = &start.verdict.stages;
-            stages.iter().all(|stage| stage.id.kind == CheckKind::Compile)
-                && stages.last().is_some_and(|stage| stage.outcome != Outcome::Pass)
-        })
+    /// What the checks of an unchanged seed came to, if that is remembered.
+    pub fn verdict_on(&self, seed: &Seed) -> Option<&Verdict> {
+        self.memory.judged.get(&key(seed)).map(|start| &start.verdict)
     }
 
     /// Runs a Case up to its first fatal finding. It fails if the seed cannot be used, or turns out

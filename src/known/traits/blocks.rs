@@ -110,3 +110,19 @@ pub const BROAD: &[Pattern] = &[
         }),
     ),
 ];
+
+pub const NARROW: &[Pattern] = &[pattern(
+    "unreachable end of a construct listed inside it",
+    Remedy::Reorder,
+    Test::Block(|flow, block| {
+        // A block lies in every construct around it, and an end must come after all of them.
+        let is_early =
+            |end: Block<'_>| !flow.is_reachable(end) && end.position() < block.position();
+        let mut ends = flow.enclosing_headers(block).flat_map(|header| {
+            let target =
+                header.continue_target().filter(|&it| !flow.structurally_dominates(it, block));
+            header.merge_block().into_iter().chain(target)
+        });
+        ends.any(is_early)
+    }),
+)];

@@ -43,6 +43,15 @@ pub const BROAD: &[Pattern] = &[
 
 pub const NARROW: &[Pattern] = &[
     pattern(
+        "subgroup input of a vertex shader",
+        Replace,
+        Global(|def| {
+            (is_builtin(def, BuiltIn::SubgroupSize)
+                || is_builtin(def, BuiltIn::SubgroupLocalInvocationId))
+                && def.uses().any(|operand| is_vertex_entry(operand.user))
+        }),
+    ),
+    pattern(
         "struct or array input",
         Replace,
         Global(|def| {

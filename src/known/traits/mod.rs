@@ -47,6 +47,7 @@ const NARROW: &[&[Pattern]] = &[
     instructions::NARROW,
     row_major::NARROW,
     scopes::NARROW,
+    blocks::NARROW,
     switches::NARROW,
 ];
 

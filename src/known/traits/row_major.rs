@@ -5,7 +5,7 @@ use super::{
     pattern::{Pattern, Test, pattern},
 };
 use crate::ir::{IdSet, Inst, OpClass, Type, TypeKind};
-use spirv::{Decoration, Op};
+use spirv::{Decoration, Op, StorageClass};
 use std::iter::successors;
 
 pub const BROAD: &[Pattern] = &[
@@ -52,18 +52,35 @@ pub const BROAD: &[Pattern] = &[
     ),
 ];
 
-pub const NARROW: &[Pattern] = &[pattern(
-    "load of an aggregate with a row-major matrix",
-    Remedy::Replace,
-    Test::Code(|_, inst| {
-        let is_array_of_them = |ty: Type<'_>| {
-            matches!(ty.kind(), TypeKind::Array { .. })
-                && inst.def_at(0).is_some_and(points_into_row_major)
-        };
-        inst.op() == Op::Load
-            && inst.ty().is_some_and(|ty| holds_row_major(ty) || is_array_of_them(ty))
-    }),
-)];
+pub const NARROW: &[Pattern] = &[
+    pattern(
+        "store to a row-major matrix",
+        Remedy::Replace,
+        Test::Code(|_, inst| {
+            let is_row_major = |pointer: Inst<'_>| {
+                points_into_row_major(pointer) || pointer.ty().is_some_and(holds_row_major)
+            };
+            let is_in_buffer = |pointer: Inst<'_>| {
+                let class = pointer.ty().and_then(Type::storage_class);
+                matches!(class, Some(StorageClass::StorageBuffer | StorageClass::Uniform))
+            };
+            inst.op() == Op::Store
+                && inst.def_at(0).is_some_and(|it| is_in_buffer(it) && is_row_major(it))
+        }),
+    ),
+    pattern(
+        "load of an aggregate with a row-major matrix",
+        Remedy::Replace,
+        Test::Code(|_, inst| {
+            let is_array_of_them = |ty: Type<'_>| {
+                matches!(ty.kind(), TypeKind::Array { .. })
+                    && inst.def_at(0).is_some_and(points_into_row_major)
+            };
+            inst.op() == Op::Load
+                && inst.ty().is_some_and(|ty| holds_row_major(ty) || is_array_of_them(ty))
+        }),
+    ),
+];
 
 pub(super) fn row_major_members(def: Inst<'_>) -> impl Iterator<Item = Type<'_>> {
     let row_major = def

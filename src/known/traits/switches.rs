@@ -71,6 +71,16 @@ pub const BROAD: &[Pattern] = &[
 
 pub const NARROW: &[Pattern] = &[
     pattern(
+        "unreachable end of a case",
+        Remedy::Return,
+        Test::Block(|flow, block| {
+            block.terminator().op() == Op::Unreachable
+                && flow
+                    .enclosing_headers(block)
+                    .any(|header| header.terminator().op() == Op::Switch)
+        }),
+    ),
+    pattern(
         "case that falls into another",
         Remedy::NoFallThrough,
         Test::Block(|flow, header| fall_throughs(flow, header).next().is_some()),

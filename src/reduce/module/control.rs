@@ -191,11 +191,8 @@ pub fn run_loops_once(scope: Scope<'_>) -> Vec<Change> {
 /// Returns at the end of a block.
 pub fn return_early(scope: Scope<'_>) -> Vec<Change> {
     let leave = |draft: &mut Draft<'_>, block| {
-        let ty = draft.block(block).function().return_type()?;
-        let terminator = match (ty.is_void(), ty.id()) {
-            (true, _) => Instruction::new(Op::Return),
-            (false, ty) => Instruction::new(Op::ReturnValue).ids([draft.constant(ty, 1)?]),
-        };
+        let function = draft.block(block).function().handle();
+        let terminator = draft.return_terminator(function)?;
         end_with(draft, block, terminator);
         Some(())
     };

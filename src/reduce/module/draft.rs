@@ -1,7 +1,7 @@
 //! A candidate in the making, and the edits that several passes need.
 
 use crate::ir::{
-    Editor, Id, Inst, InstRef, Instruction, Module, OpClass, Scalar, Section, Type, Use,
+    Editor, FuncRef, Id, Inst, InstRef, Instruction, Module, OpClass, Scalar, Section, Type, Use,
 };
 use spirv::Op;
 use std::ops::{Deref, DerefMut};
@@ -60,6 +60,15 @@ impl<'m> Draft<'m> {
             None => Instruction::value(Op::ConstantNull, ty, Id::NONE),
         };
         self.global(like).or_else(|| self.constants_of(ty).next().map(Id::from))
+    }
+
+    /// An instruction that returns from a function, with a constant if it has a result.
+    pub fn return_terminator(&mut self, function: FuncRef) -> Option<Instruction> {
+        let ty = self.function(function).return_type()?;
+        Some(match (ty.is_void(), ty.id()) {
+            (true, _) => Instruction::new(Op::Return),
+            (false, ty) => Instruction::new(Op::ReturnValue).ids([self.constant(ty, 1)?]),
+        })
     }
 
     pub fn constants_of(&self, ty: Id) -> impl Iterator<Item = Inst<'_>> {
