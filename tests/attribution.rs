@@ -59,3 +59,9 @@ fn a_derivative_in_a_compute_shader_without_quads_is_invalid() {
         .morph(&["check", "a.spv"])
         .fails_with("no derivatives");
 }
+
+#[test]
+fn a_known_construct_inside_another_loop_s_continue_construct_is_known() {
+    let said = built("call_result_in_inner_continue.spvasm").morph(&["check", "a.spv"]).expect(3);
+    assert!(said.contains("known: call_result_in_continue\n"), "{said}");
+}

@@ -19,12 +19,12 @@ const ROOM_FOR_A_CASE: usize = 16 << 10;
 const QUICK_STEPS: usize = 50_000;
 
 /// The percentage of its turns that an input takes, by how its seed fares. Its mutants test little
-/// if the compiler stops before any output, and take the time of many others if it runs for long.
+/// if no output of the compiler is run, and take the time of many others if it runs for long.
 fn share_of_turns(seed: &Verdict) -> usize {
     let stops_early = seed.stages.iter().all(|stage| stage.id.kind == CheckKind::Compile)
         && seed.stages.last().is_some_and(|stage| stage.outcome != Outcome::Pass);
     let for_its_time = (100 * QUICK_STEPS / seed.steps.max(1)).clamp(2, 100);
-    for_its_time.min(if stops_early { 15 } else { 100 })
+    for_its_time.min(if stops_early || seed.has_lost_results() { 15 } else { 100 })
 }
 
 #[derive(Default)]

@@ -39,11 +39,7 @@ pub const BROAD: &[Pattern] = &[
         "result of a call or an atomic needed in a continue construct",
         Remedy::Spill,
         Test::Operand(|flow, operand, def| {
-            let is_continuing =
-                |inst: Inst<'_>| inst.block().is_some_and(|block| flow.is_continuing(block));
-            operand.point().is_some_and(is_continuing)
-                && !is_continuing(def)
-                && comes_from_effect(flow, def)
+            enters_continue_construct(flow, operand, def) && comes_from_effect(flow, def)
         }),
     ),
     pattern(
@@ -99,6 +95,20 @@ fn leaves_construct<'m>(flow: &Flow<'m>, operand: Use<'m>, def: Inst<'m>) -> boo
             .iter()
             .any(|&case| flow.dominates(case, block) && !flow.dominates(case, home)),
     }
+}
+
+/// Whether a value from the body of some loop is needed in that loop's continue construct.
+fn enters_continue_construct<'m>(flow: &Flow<'m>, operand: Use<'m>, def: Inst<'m>) -> bool {
+    let Some((home, here)) = def.block().zip(operand.point().and_then(Inst::block)) else {
+        return false;
+    };
+    flow.enclosing_headers(here).any(|header| {
+        header.continue_target().is_some_and(|target| {
+            flow.structurally_dominates(header, home)
+                && flow.structurally_dominates(target, here)
+                && !flow.structurally_dominates(target, home)
+        })
+    })
 }
 
 /// Whether a value in a loop is computed, within that loop, from a call or an atomic.
