@@ -4,7 +4,7 @@ use super::{ledger::Ledger, state::Pending};
 use crate::{
     check::{Blame, Finding, Signature},
     failure::{Failure, Status, say},
-    status::{Counters, note},
+    status::{Counters, note, share},
 };
 use serde::Serialize;
 
@@ -80,16 +80,21 @@ impl<'a> Summary<'a> {
 
     /// Prints a campaign's summary, and fails if it has findings. JSON has standard output to itself.
     pub fn conclude_campaign(&self, as_json: bool) -> Status {
-        let Counters { runs, seconds, passed, results_equal, .. } = self.counts;
+        let Counters { runs, seconds, passed, results_equal, words, .. } = self.counts;
         let mut lines = vec![
             format!("{runs} runs in {seconds:.0} s, seed {}{}", self.seed, self.ending()),
             format!("{passed:>8}  passed every check"),
-            format!("{results_equal:>8}  had their results compared, and equal"),
+            format!(
+                "{results_equal:>8}  had their results compared, and equal: {}",
+                share(*results_equal, *runs)
+            ),
         ];
         lines.extend(
             self.counts.main_reasons().map(|(why, n)| format!("{n:>8}  no verdict: {why}")),
         );
         lines.extend(self.counts.known_entries().map(|(name, n)| format!("{n:>8}  known: {name}")));
+        lines.push(format!("output words compared: {}", share(words.compared, words.total())));
+        lines.extend(words.reasons().map(|(why, n)| format!("{n:>8}  not compared: {why}")));
         let text = self.with_findings(lines);
         if !as_json {
             return self.conclude(text);

@@ -104,7 +104,8 @@ impl<'c> Worker<'c> {
                 }
             };
             let hit = self.session.fatal(&start.verdict).cloned().map(|finding| {
-                let case = Case::of(original.seed.clone());
+                let other_inputs = finding.other_inputs.clone();
+                let case = Case { other_inputs, ..Case::of(original.seed.clone()) };
                 let file = format!("shader-{:08x}.case", crc32fast::hash(&case.to_bytes()));
                 Sighting { file, case, finding }
             });
@@ -181,6 +182,7 @@ impl<'c> Worker<'c> {
                 }
                 Err(panic) => Some(Finding::our_panic("engine", &panic)),
             };
+            case.other_inputs = finding.as_ref().and_then(|it| it.other_inputs.clone());
             let file = format!("run-{:06}.case", draw.number);
             ran.hit = finding.map(|finding| Sighting { file, case, finding });
             ran.counts = take(&mut self.session.counters);

@@ -23,7 +23,8 @@ use std::sync::Arc;
 /// Its second byte is even, so the mutator never writes a Plan that starts with it.
 pub const MAGIC: &[u8; 8] = b"SPVMORPH";
 
-const VERSION: u32 = 1;
+/// The newest format. A Case is written in the oldest that holds it.
+const VERSION: u32 = 2;
 
 /// A seed and the steps that were applied to it.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,6 +35,8 @@ pub struct Case {
     pub steps: Vec<Step>,
     /// A last step whose proposer panicked.
     pub unresolved: Option<Proposal>,
+    /// The text of other inputs than the seed's, which the last variant runs on too.
+    pub other_inputs: Option<String>,
 }
 
 /// The transformations that one run of a pass gave.
@@ -73,12 +76,17 @@ pub enum CaseError {
 impl Case {
     /// A Case with no steps.
     pub fn of(seed: Arc<Seed>) -> Case {
-        Case { seed, steps: Vec::new(), unresolved: None }
+        Case { seed, steps: Vec::new(), unresolved: None, other_inputs: None }
     }
 
     /// Every transformation, in order.
     pub fn transformations(&self) -> impl Iterator<Item = &Message> {
         self.steps.iter().flat_map(|step| &step.transformations)
+    }
+
+    /// The text of the inputs that its last variant is meant for.
+    pub fn variant_inputs(&self) -> &str {
+        self.other_inputs.as_deref().unwrap_or(&self.seed.inputs)
     }
 
     /// The file.
@@ -97,9 +105,11 @@ impl Case {
             unresolved: self
                 .unresolved
                 .map(|step| wire::UnresolvedStep { pass: step.pass.into(), choices: step.choices }),
+            other_inputs: self.other_inputs.clone().unwrap_or_default(),
         }
         .encode_to_vec();
-        [MAGIC, &VERSION.to_le_bytes()[..], &crc32fast::hash(&payload).to_le_bytes(), &payload]
+        let version = if self.other_inputs.is_some() { VERSION } else { 1 };
+        [MAGIC, &version.to_le_bytes()[..], &crc32fast::hash(&payload).to_le_bytes(), &payload]
             .concat()
     }
 
@@ -131,6 +141,7 @@ impl Case {
             unresolved: case
                 .unresolved
                 .map(|step| Proposal { pass: step.pass as u16, choices: step.choices }),
+            other_inputs: Some(case.other_inputs).filter(|text| !text.is_empty()),
         })
     }
 }

@@ -91,6 +91,18 @@ impl Seed {
         Validation::admit(&module).map_err(bad)
     }
 
+    /// Reads a Case's other inputs, given the loaded seed and its own inputs.
+    pub fn other_inputs(text: &str, seed: &Shader, own: &Inputs) -> Result<Inputs, SeedError> {
+        let bad =
+            |cause: &dyn ToString| SeedError { part: "other inputs", cause: cause.to_string() };
+        let read =
+            Inputs::from_json(text).and_then(|it| it.complete(seed.module(), &Facts::default()));
+        match read.map_err(|cause| bad(&cause))? {
+            other if other.specialises_like(own) => Ok(other),
+            _ => Err(bad(&"they have other specialisation constants")),
+        }
+    }
+
     /// The verified shader, and its complete inputs.
     pub fn load(&self) -> Result<(Shader, Inputs), SeedError> {
         fn bad<E: ToString>(part: &'static str) -> impl FnOnce(E) -> SeedError {

@@ -1,8 +1,8 @@
 //! What a check can come to.
 
 use super::{Signature, generalise, id::OURS};
-use crate::{panics::Panic, verify::Invalid};
-use std::fmt;
+use crate::{interp::Inputs, panics::Panic, verify::Invalid};
+use std::{borrow::Cow, fmt};
 
 /// Who is to blame.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -24,17 +24,26 @@ pub struct Finding {
     pub detail: String,
     /// The name of the known entry that was shown to be behind it.
     pub known_as: Option<String>,
+    /// The text of the inputs that it takes, if the module's own do not show it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub other_inputs: Option<String>,
 }
 
 impl Finding {
     /// A finding that no known list has seen yet.
     pub fn new(fault: Blame, signature: Signature, detail: impl fmt::Display) -> Finding {
-        Finding { fault, signature, detail: detail.to_string(), known_as: None }
+        Finding { fault, signature, detail: detail.to_string(), known_as: None, other_inputs: None }
     }
 
     /// A failure of spirv-morph itself.
     pub fn ours(stage: &str, what: &str, detail: impl fmt::Display) -> Finding {
         Finding::new(Blame::Ours, Signature::new(OURS, stage, what), detail)
+    }
+
+    /// The inputs that show it, given the module's own.
+    pub fn inputs<'a>(&self, own: &'a Inputs) -> Cow<'a, Inputs> {
+        let other = self.other_inputs.as_deref().and_then(|text| Inputs::from_json(text).ok());
+        other.map_or(Cow::Borrowed(own), Cow::Owned)
     }
 
     /// Whether spirv-morph is to blame.
@@ -95,6 +104,13 @@ pub enum Outcome {
 impl Outcome {
     /// What failed, if something did.
     pub fn finding(&self) -> Option<&Finding> {
+        match self {
+            Outcome::Failed(finding) => Some(finding),
+            _ => None,
+        }
+    }
+
+    pub fn finding_mut(&mut self) -> Option<&mut Finding> {
         match self {
             Outcome::Failed(finding) => Some(finding),
             _ => None,

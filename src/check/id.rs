@@ -16,6 +16,8 @@ pub enum CheckKind {
     Valid,
     /// Whether what it wrote computes what the input does.
     Result,
+    /// Whether a pipeline sees the input's interface in what it wrote.
+    Interface,
 }
 
 /// One check of one compiler. It prints as `COMPILER/STAGE`, and is never read back from that text.

@@ -1,14 +1,18 @@
 //! The checks of one module, and what their failures are called.
 //!
 //! Three kinds of check can fail. Ours: the variant computes something else than its seed, or a
-//! fact is false. The compiler's: it panics, rejects valid input, or writes output that is invalid
-//! or computes something else. Neither: the compiler says that it does not support the input, or
+//! fact is false. The compiler's: it panics, rejects valid input, or writes output that is invalid,
+//! has another interface or computes something else. Neither: the compiler says that it does not support the input, or
 //! the interpreter is not sure, and there is no verdict.
 
 mod compiler;
 mod finding;
 mod id;
+mod interface;
+mod job;
+mod output;
 mod reference;
+mod results;
 mod signature;
 mod stages;
 mod verdict;
@@ -16,7 +20,8 @@ mod verdict;
 pub use compiler::{CannotRun, Compiler, Rejection};
 pub use finding::{Blame, Finding, Outcome};
 pub use id::{CheckId, CheckKind};
-pub use reference::Reference;
+pub use job::{Job, Pace};
+pub use reference::{Effort, Reference};
 pub use signature::{Signature, generalise};
-pub use stages::{Job, Stages};
+pub use stages::Stages;
 pub use verdict::{StageRecord, Verdict};

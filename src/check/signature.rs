@@ -39,6 +39,11 @@ impl Signature {
         self.0.starts_with(&format!("{check}: "))
     }
 
+    /// Whether the check that fails is that of an output's interface.
+    pub fn is_of_interface(&self) -> bool {
+        self.0.split_once(": ").is_some_and(|(check, _)| check.ends_with("-interface"))
+    }
+
     /// Whether this is a [`Signature::wrong_result`].
     pub fn is_wrong_result(&self) -> bool {
         self.0.split_once(": ").is_some_and(|(_, what)| what == WRONG_RESULT)

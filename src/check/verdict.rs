@@ -1,6 +1,7 @@
 //! What the checks of one module came to.
 
 use super::{CheckId, CheckKind, Finding, Outcome, id::RUN};
+use crate::interp::Tally;
 use serde::{Deserialize, Serialize};
 use std::{iter::successors, time::Duration};
 
@@ -11,6 +12,8 @@ pub struct StageRecord {
     /// The index of the stage whose result it took. That one passed.
     pub parent: Option<usize>,
     pub outcome: Outcome,
+    /// For a check of results, how much of the output it could judge, over all sets of inputs.
+    pub words: Tally,
 }
 
 /// The outcomes of every check of one module.

@@ -5,7 +5,7 @@ use super::{
     shader::ShaderArgs,
 };
 use crate::{
-    check::Outcome,
+    check::{Finding, Outcome},
     execute::Validation,
     failure::{Failure, InFile, Status, say},
     files::Sources,
@@ -42,16 +42,24 @@ impl Args {
         }
         say(format_args!("{:<22} pass", "morph/verify"));
         for (check, outcome) in verdict.outcomes() {
+            let record = verdict.stages.iter().find(|record| record.id == *check);
+            let words = record.map(|record| record.words).filter(|words| words.total() > 0);
             let check = check.to_string();
-            match outcome {
-                Outcome::Pass => say(format_args!("{check:<22} pass")),
-                Outcome::NoVerdict(reason) => {
-                    say(format_args!("{check:<22} no verdict ({reason})"))
-                }
-                Outcome::Failed(_) => say(format_args!("{check:<22} FAILED")),
+            match (outcome, words) {
+                (Outcome::Pass, Some(words)) => say(format_args!("{check:<22} pass ({words})")),
+                (Outcome::Pass, None) => say(format_args!("{check:<22} pass")),
+                (Outcome::NoVerdict(why), _) => say(format_args!("{check:<22} no verdict ({why})")),
+                (Outcome::Failed(_), _) => say(format_args!("{check:<22} FAILED")),
             }
         }
-        let reports: String = verdict.findings().map(|finding| format!("\n{finding}")).collect();
+        let reports: String = verdict.findings().map(report).collect();
         if reports.is_empty() { Ok(()) } else { Err(Failure::Finding(reports)) }
     }
+}
+
+/// A finding, with its inputs on one line if they are not those that were given.
+fn report(finding: &Finding) -> String {
+    let line =
+        |text: &String| format!("inputs: {}\n", Vec::from_iter(text.split_whitespace()).join(" "));
+    format!("\n{finding}{}", finding.other_inputs.as_ref().map(line).unwrap_or_default())
 }

@@ -14,7 +14,11 @@ pub enum Internal {
     #[command(name = GUARD, hide = true)]
     Guard { scratch: PathBuf },
     #[command(name = SERVE, hide = true)]
-    Serve { compiler: String },
+    Serve {
+        compiler: String,
+        #[arg(long)]
+        device: Option<String>,
+    },
     #[command(name = "internal-night", hide = true)]
     Night {
         /// The built fuzz target
@@ -40,9 +44,8 @@ impl Internal {
                 process::guard(&scratch);
                 Ok(())
             }
-            Internal::Serve { compiler } => {
-                compilers::serve(&compiler).map_err(|error| Failure::Input(error.to_string()))
-            }
+            Internal::Serve { compiler, device } => compilers::serve(&compiler, device.as_deref())
+                .map_err(|error| Failure::Input(error.to_string())),
             Internal::Night { target, output, time, shaders, jobs, flags } => {
                 Night { target, folder: output, time, shaders, jobs: jobs.count(), flags }.run()
             }

@@ -25,9 +25,12 @@ pub struct SubjectArgs {
     /// A command such as 'spirv-opt -O {in} -o {out}'. No shell runs it, and {out} may be absent
     #[arg(long, value_name = "COMMAND", group = SUBJECT)]
     compiler: Option<String>,
-    /// The first Vulkan 1.3 device
+    /// A Vulkan 1.3 device
     #[arg(long, group = SUBJECT)]
     vulkan: bool,
+    /// Which device: its number, or a part of its name [default: the first]
+    #[arg(long, value_name = "DEVICE", requires = "vulkan", conflicts_with_all = ["compiler", "naga"])]
+    device: Option<String>,
     /// The naga that is linked in, in a child process so that a stack overflow is a finding
     #[arg(long, group = SUBJECT)]
     naga: bool,
@@ -48,7 +51,7 @@ impl SubjectArgs {
         let choice = match self.compiler.as_deref().map(str::parse) {
             Some(Ok(template)) => Choice::Command(template),
             Some(Err(cause)) => return Err(Failure::Input(format!("--compiler: {cause}"))),
-            None if self.vulkan => Choice::Vulkan,
+            None if self.vulkan => Choice::Vulkan(self.device.clone()),
             None => Choice::Naga,
         };
         Ok(Subject::new(choice, self.timeout))

@@ -47,7 +47,7 @@ impl Args {
         }
         let walk = |mut session: Session| {
             let (case, proposed) = session.pin(&input).in_file(&self.artifact)?;
-            let route = Route { proposed: proposed.as_ref(), gives_up: false };
+            let route = Route { proposed: proposed.as_ref(), ..Route::default() };
             session.walk(&case, route).in_file(&self.artifact)
         };
         let tolerance = Tolerance::asked_for(self.no_known);
@@ -58,7 +58,7 @@ impl Args {
         }
         let Walk { case, variant, hit, known, .. } = shown;
         if let Some(folder) = &self.output {
-            write_files(folder, &case, &variant, &sources)?;
+            write_files(folder, hit.as_ref().map_or(&case, |hit| &hit.case), &variant, &sources)?;
         }
         if let Some(hit) = hit {
             return Err(Failure::Finding(hit.to_string()));
@@ -87,7 +87,7 @@ fn write_files(folder: &Path, case: &Case, variant: &Module, sources: &Sources) 
         .with(folder.join("original.facts"), format::facts_to_json(&case.seed.facts))
         .with(folder.join("original.inputs.json"), case.seed.inputs.as_str())
         .with(folder.join("variant.spv"), variant.to_bytes())
-        .with(folder.join("variant.inputs.json"), case.seed.inputs.as_str())
+        .with(folder.join("variant.inputs.json"), case.variant_inputs())
         .with(folder.join("variant.transformations"), format::sequence_to_bytes(&sequence))
         .with(folder.join("variant.case"), case.to_bytes())
         .write(sources)

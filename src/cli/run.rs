@@ -15,6 +15,9 @@ pub struct Args {
     /// Run it on a Vulkan driver instead
     #[arg(long)]
     vulkan: bool,
+    /// Which device: its number, or a part of its name [default: the first]
+    #[arg(long, value_name = "DEVICE", requires = "vulkan")]
+    device: Option<String>,
     #[command(flatten)]
     validator: ValidatorArgs,
 }
@@ -23,7 +26,7 @@ impl Args {
     pub fn run(self) -> Status {
         let (shader, inputs) = self.shader.load(Sources::validating(self.validator.options()))?;
         let outputs = if self.vulkan {
-            on_driver(shader.module(), &inputs)
+            on_driver(self.device.as_deref(), shader.module(), &inputs)
         } else {
             interpreted(shader.module(), &inputs)
         }?;
@@ -39,18 +42,28 @@ fn interpreted(module: &Module, inputs: &Inputs) -> Result<Outputs, Failure> {
 }
 
 #[cfg(feature = "vulkan")]
-fn on_driver(module: &Module, inputs: &Inputs) -> Result<Outputs, Failure> {
+fn on_driver(choice: Option<&str>, module: &Module, inputs: &Inputs) -> Result<Outputs, Failure> {
     use crate::execute::vulkan::{Device, VulkanError};
-    let device = Device::open().map_err(|error| Failure::Input(error.to_string()))?;
+    let device = Device::open(choice).map_err(|error| Failure::Input(error.to_string()))?;
     device.run(module, inputs).map_err(|error| match error {
         VulkanError::Unsupported(_) | VulkanError::TimedOut => {
             Failure::NoVerdict(error.to_string())
+        }
+        // Only a shader that is defined and ends gives a device no excuse.
+        VulkanError::Call(ash::vk::Result::ERROR_DEVICE_LOST) => {
+            match interpreted(module, inputs) {
+                Ok(_) => Failure::Finding(format!(
+                    "signature: vulkan/run: ERROR_DEVICE_LOST\nfault: vulkan {}\ndetail: {error}",
+                    device.name()
+                )),
+                Err(no_verdict) => no_verdict,
+            }
         }
         _ => Failure::Input(error.to_string()),
     })
 }
 
 #[cfg(not(feature = "vulkan"))]
-fn on_driver(_: &Module, _: &Inputs) -> Result<Outputs, Failure> {
+fn on_driver(_: Option<&str>, _: &Module, _: &Inputs) -> Result<Outputs, Failure> {
     Err(Failure::Input(crate::compilers::NO_VULKAN.into()))
 }

@@ -61,6 +61,7 @@ impl Args {
         let stop = stop_on_signals()?;
         let job = ShrinkJob::new(&original, sequence, self.stored.rules(), self.max_tests, &stop)?;
         let with_reduced = |(output, variant): (Output, Variant),
+                            inputs: &Inputs,
                             test: &dyn Fn(&Shader, &Inputs) -> bool| {
             let output = if variant.is_ok() {
                 output.beside_companions(&companions, &sources)
@@ -70,7 +71,7 @@ impl Args {
             let Some((path, variant)) = self.reduce.as_ref().zip(variant.ok()) else {
                 return output;
             };
-            let small = reduce(&variant, &inputs, &job.budget, test);
+            let small = reduce(&variant, inputs, &job.budget, test);
             let count = |shader: &Shader| shader.module().insts().count();
             say(format_args!(
                 "{}: {} of {} instructions",
@@ -89,7 +90,7 @@ impl Args {
             let standard =
                 shrunk.1.as_ref().map(|variant| Standard::of(variant, &inputs)).unwrap_or_default();
             // The command does not see the inputs, so it is not asked about them.
-            let output = with_reduced(shrunk, &|shader, given| {
+            let output = with_reduced(shrunk, &inputs, &|shader, given| {
                 standard.run(shader, given).is_some() && (*given != inputs || test.accepts(shader))
             });
             test.health()?;
@@ -107,14 +108,16 @@ impl Args {
                     .into(),
             ));
         }
+        let inputs = finding.inputs(&inputs);
         let symptom = Symptom::new(&session, (&finding, &path), (&original, &job.variant), &inputs);
         let shrunk = job.shrink(
             &mut |variant| symptom.in_variant(variant, &inputs).is_some(),
             is_ours,
             &self.output,
         );
-        let output =
-            with_reduced(shrunk, &|shader, inputs| symptom.in_module(shader, inputs).is_some());
+        let output = with_reduced(shrunk, &inputs, &|shader, inputs| {
+            symptom.in_module(shader, inputs).is_some()
+        });
         session.health()?;
         output.write(&sources)
     }

@@ -3,7 +3,7 @@
 
 use super::TIME_OUT;
 use crate::{
-    check::{Compiler, Job, Rejection, Stages, generalise},
+    check::{Compiler, Rejection, Stages, generalise},
     execute::vulkan::{Device, VulkanError},
     interp::{Inputs, Outputs},
     ir::Module,
@@ -11,22 +11,28 @@ use crate::{
 use ash::vk;
 use std::cell::Cell;
 
-/// The first suitable device. Its stages are `run` and `result`.
+/// One device. Its stages are `run` and `result`.
 pub struct Driver {
     /// None after an error, since a device that is lost or stuck would fail what follows.
     device: Cell<Option<Device>>,
+    /// What the user called it, if anything.
+    choice: Option<String>,
     name: String,
 }
 
 impl Driver {
     /// Fails if there is no loader or no device.
-    pub fn open() -> Result<Driver, VulkanError> {
-        let device = Device::open()?;
-        Ok(Driver { name: device.name().to_owned(), device: Some(device).into() })
+    pub fn open(choice: Option<&str>) -> Result<Driver, VulkanError> {
+        let device = Device::open(choice)?;
+        Ok(Driver {
+            name: device.name().to_owned(),
+            choice: choice.map(str::to_owned),
+            device: Some(device).into(),
+        })
     }
 
     fn run(&self, module: &Module, inputs: &Inputs) -> Result<Outputs, Rejection> {
-        let reopened = self.device.take().map_or_else(Device::open, Ok);
+        let reopened = self.device.take().map_or_else(|| Device::open(self.choice.as_deref()), Ok);
         let device = reopened.map_err(|error| Rejection::Unsupported(error.to_string()))?;
         let result = device.run(module, inputs);
         if matches!(result, Ok(_) | Err(VulkanError::Unsupported(_))) {
@@ -57,14 +63,7 @@ impl Compiler for Driver {
     }
 
     fn compile(&self, stages: &mut Stages<'_>) {
-        let Job { module, inputs, expected, .. } = stages.job;
-        let outputs = stages.run("run", || match expected.is_some() {
-            true => self.run(module, inputs),
-            // A shader that is undefined, or never ends, may crash or hang any driver.
-            false => Err(Rejection::Unsupported("the interpreter has no verdict".into())),
-        });
-        if let Some(outputs) = outputs {
-            stages.result("result", || Ok(outputs));
-        }
+        let module = stages.job.module;
+        stages.on_device(|inputs| self.run(module, inputs));
     }
 }

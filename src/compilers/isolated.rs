@@ -6,7 +6,7 @@
 
 use super::{PROCESS, messages};
 use crate::{
-    check::{CannotRun, CheckId, Compiler, Job, Rejection, StageRecord, Stages},
+    check::{CannotRun, CheckId, Compiler, Job, Pace, Rejection, StageRecord, Stages},
     interp::{self, Inputs},
     ir::Module,
     process::{Capture, Cut, Limits, Sandbox, this_binary},
@@ -18,7 +18,10 @@ use std::{
     error::Error,
     io::{self, BufRead, BufReader, Read, Write},
     process::{ExitStatus, Stdio},
-    sync::mpsc::{self, Receiver, Sender},
+    sync::{
+        Arc,
+        mpsc::{self, Receiver, Sender},
+    },
     thread,
     time::Duration,
 };
@@ -39,7 +42,9 @@ const MODULES_PER_CHILD: usize = 500;
 struct Request {
     module: Vec<u32>,
     inputs: String,
+    other_inputs: Vec<String>,
     is_defined: bool,
+    pace: Pace,
     only: Option<Vec<CheckId>>,
 }
 
@@ -62,8 +67,11 @@ pub fn serve(compiler: Result<&dyn Compiler, String>) -> Result<(), Box<dyn Erro
         let (module, inputs) =
             (Module::from_words(&request.module)?, Inputs::from_json(&request.inputs)?);
         let expected = request.is_defined.then(|| interp::run(&module, &inputs).ok()).flatten();
-        let (expected, only) = (expected.as_ref(), request.only.as_deref());
-        let verdict = Job { module: &module, inputs: &inputs, expected, only }.run(compiler);
+        let others = request.other_inputs.iter().map(|text| Inputs::from_json(text).map(Arc::new));
+        let others: Vec<_> = others.collect::<Result<_, _>>()?;
+        let (job, pace) = (Job::new(&module, &inputs, expected.as_ref()), request.pace);
+        let job = Job { others: &|| others.clone(), pace, only: request.only.as_deref(), ..job };
+        let verdict = job.run(compiler);
         reply(Reply::Judged(verdict.stages))?;
     }
     Ok(())
@@ -81,9 +89,12 @@ struct Server {
 
 impl Server {
     /// The child, and its compiler's version.
-    fn open(name: &str, limits: &Limits) -> Result<(Server, String), CannotRun> {
+    fn open(
+        Served { name, arguments }: &Served,
+        limits: &Limits,
+    ) -> Result<(Server, String), CannotRun> {
         let cannot = |cause: &dyn ToString| CannotRun(cause.to_string());
-        let mut server = Server::start(name)
+        let mut server = Server::start(name, arguments)
             .map_err(|error| cannot(&format!("cannot start a child process: {error}")))?;
         let limits = Limits { time: limits.time.max(TIME_TO_OPEN), ..limits.clone() };
         match server.reply(&limits) {
@@ -95,10 +106,14 @@ impl Server {
         }
     }
 
-    fn start(name: &str) -> io::Result<Server> {
+    fn start(name: &str, arguments: &[String]) -> io::Result<Server> {
         let (mut sandbox, mut command) = (Sandbox::new()?, this_binary(SERVE)?);
         // Mesa would otherwise fill the user's cache with shaders that never come again.
-        command.arg(name).env("MESA_SHADER_CACHE_DISABLE", "true").stdin(Stdio::piped());
+        command
+            .arg(name)
+            .args(arguments)
+            .env("MESA_SHADER_CACHE_DISABLE", "true")
+            .stdin(Stdio::piped());
         let running = sandbox.start(&mut command)?;
         let mut stdin = running.stdin.ok_or(io::ErrorKind::BrokenPipe)?;
         let mut stdout = BufReader::new(running.stdout);
@@ -134,9 +149,16 @@ impl Server {
     }
 }
 
-/// The compiler that [`SERVE`] knows by some name.
+/// A compiler that [`SERVE`] knows.
+pub struct Served {
+    pub name: &'static str,
+    /// What follows the name on the child's command line.
+    pub arguments: Vec<String>,
+}
+
+/// A compiler in a child process.
 pub struct Isolated {
-    name: &'static str,
+    served: Served,
     version: String,
     features: Features,
     limits: Limits,
@@ -146,18 +168,14 @@ pub struct Isolated {
 
 impl Isolated {
     /// Starts the first child.
-    pub fn open(
-        name: &'static str,
-        features: Features,
-        limits: Limits,
-    ) -> Result<Isolated, CannotRun> {
-        let (server, version) = Server::open(name, &limits)?;
+    pub fn open(served: Served, features: Features, limits: Limits) -> Result<Isolated, CannotRun> {
+        let (server, version) = Server::open(&served, &limits)?;
         let (server, trouble) = (Some(server).into(), OnceCell::new());
-        Ok(Isolated { name, version, features, limits, server, trouble })
+        Ok(Isolated { served, version, features, limits, server, trouble })
     }
 
     fn ask(&self, request: &str, limits: &Limits) -> Result<Vec<StageRecord>, Rejection> {
-        let reopen = || Server::open(self.name, limits).map(|(server, _)| server);
+        let reopen = || Server::open(&self.served, limits).map(|(server, _)| server);
         let mut server = self.server.take().map_or_else(reopen, Ok).map_err(|trouble| {
             _ = self.trouble.set(trouble);
             Rejection::Unsupported("the compiler cannot be run".into())
@@ -175,7 +193,7 @@ impl Isolated {
 
 impl Compiler for Isolated {
     fn name(&self) -> &str {
-        self.name
+        self.served.name
     }
 
     fn version(&self) -> String {
@@ -197,6 +215,8 @@ impl Compiler for Isolated {
         let request = serde_json::json!(Request {
             module: job.module.to_words(),
             inputs: job.inputs.to_json(),
+            other_inputs: (job.others)().iter().map(|inputs| inputs.to_json()).collect(),
+            pace: job.pace,
             is_defined: job.expected.is_some(),
             only: only.map(<[_]>::to_vec),
         })

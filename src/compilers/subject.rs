@@ -2,7 +2,7 @@
 
 use super::{
     Naga,
-    isolated::{self, Isolated},
+    isolated::{self, Isolated, Served},
     program::Program,
     template::Template,
 };
@@ -22,7 +22,8 @@ use std::{
 #[derive(Clone)]
 pub enum Choice {
     Command(Template),
-    Vulkan,
+    /// The device of a number or a name, or else the first.
+    Vulkan(Option<String>),
     Naga,
 }
 
@@ -47,8 +48,18 @@ impl Subject {
             Choice::Command(template) => {
                 Rc::new(Program::new(template.clone(), limits, self.writes_spirv.clone()))
             }
-            Choice::Vulkan => Rc::new(Isolated::open("vulkan", Features::all(), limits)?),
-            Choice::Naga => Rc::new(Isolated::open("naga", Naga.features(), limits)?),
+            Choice::Vulkan(device) => {
+                let arguments = Vec::from_iter(device.iter().map(|it| format!("--device={it}")));
+                Rc::new(Isolated::open(
+                    Served { name: "vulkan", arguments },
+                    Features::all(),
+                    limits,
+                )?)
+            }
+            Choice::Naga => {
+                let served = Served { name: "naga", arguments: Vec::new() };
+                Rc::new(Isolated::open(served, Naga.features(), limits)?)
+            }
         })
     }
 
@@ -56,15 +67,17 @@ impl Subject {
     pub fn label(&self) -> String {
         match &self.choice {
             Choice::Command(template) => template.to_string(),
-            Choice::Vulkan => "vulkan".into(),
+            Choice::Vulkan(None) => "vulkan".into(),
+            Choice::Vulkan(Some(device)) => format!("vulkan, device {device}"),
             Choice::Naga => "naga".into(),
         }
     }
 
     /// The options that name it, for a command line in any folder.
     pub fn options(&self) -> Vec<String> {
-        let mut words = match self.choice {
+        let mut words = match &self.choice {
             Choice::Command(_) => vec!["--compiler".into(), self.label()],
+            Choice::Vulkan(Some(device)) => vec!["--vulkan".into(), format!("--device={device}")],
             _ => vec![format!("--{}", self.label())],
         };
         words.extend(["--timeout".into(), self.timeout.as_secs_f64().to_string()]);
@@ -78,15 +91,18 @@ impl Subject {
 }
 
 /// What a child does that was started for naga or the driver.
-pub fn serve(name: &str) -> Result<(), Box<dyn Error>> {
+pub fn serve(name: &str, device: Option<&str>) -> Result<(), Box<dyn Error>> {
     if name == Naga.name() {
         return isolated::serve(Ok(&Naga));
     }
     #[cfg(feature = "vulkan")]
-    match super::driver::Driver::open() {
+    match super::driver::Driver::open(device) {
         Ok(driver) => isolated::serve(Ok(&driver)),
         Err(error) => isolated::serve(Err(error.to_string())),
     }
     #[cfg(not(feature = "vulkan"))]
-    isolated::serve(Err(super::NO_VULKAN.into()))
+    {
+        _ = device;
+        isolated::serve(Err(super::NO_VULKAN.into()))
+    }
 }

@@ -17,7 +17,7 @@ fn entry(name: &str) -> KnownEntry {
 fn expect_equivalent(before: &Shader, after: &Shader, inputs: &Inputs, what: &str) {
     assert_eq!(spirv_val(after.module()), Ok(()), "{what}");
     let [expected, actual] = [before, after].map(|it| interp::run(it.module(), inputs).unwrap());
-    let comparison = interp::compare(&expected, &actual);
+    let comparison = interp::tests::compare(&expected, &actual);
     assert!(!matches!(comparison, Comparison::Different(_)), "{what}: {comparison:?}");
 }
 

@@ -16,7 +16,7 @@ use crate::{
     check::Compiler,
     compilers::Naga,
     known::KnownList,
-    session::{Hit, Route, Session, Tolerance, Walk},
+    session::{Hit, Lane, Route, Session, Tolerance, Walk},
     status::{Event, note},
 };
 use collector::Collector;
@@ -116,7 +116,9 @@ impl Harness {
     fn walk(&mut self, input: &Input) -> Option<Walk> {
         let pinned = self.session.pin(input).map_err(|error| error.to_string());
         let walk = pinned.and_then(|(case, proposed)| {
-            let route = Route { proposed: proposed.as_ref(), gives_up: self.expects_mutant };
+            let is_routine = self.expects_mutant && !self.mutator.is_minimising;
+            let lane = if is_routine { Lane::ByTurns } else { Lane::Slow };
+            let route = Route { proposed: proposed.as_ref(), gives_up: self.expects_mutant, lane };
             self.session.walk(&case, route).map_err(|error| error.to_string())
         });
         if let Err(error) = &walk

@@ -6,6 +6,7 @@ use super::blinding::Blinding;
 use crate::{
     case::{Case, Draft, Form, Input, MAGIC, MAX_STEPS, Plan, Proposal, Seed},
     check::{CheckKind, Outcome, Verdict},
+    interp::{Draw, Inputs},
     session::Session,
     status::note,
     transform::Choices,
@@ -27,10 +28,25 @@ fn share_of_turns(seed: &Verdict) -> usize {
     for_its_time.min(if stops_early || seed.has_lost_results() { 15 } else { 100 })
 }
 
+/// The percentage of mutants that keep their parent's steps and get other inputs.
+const OTHER_INPUTS: usize = 6;
+
+/// A Case with inputs that are drawn for its last variant, and so can reach what its steps added.
+/// The seed's own inputs stay, since the steps may rest on facts that hold for those alone.
+fn with_other_inputs(session: &mut Session, parent: &Case, choices: &Choices) -> Option<Case> {
+    let (seed, own) =
+        (session.load(&parent.seed).ok()?, Inputs::from_json(&parent.seed.inputs).ok()?);
+    let drafts = parent.steps.iter().cloned().map(Draft::Concrete).collect();
+    let pinned = session.pinner().pin(Case::of(parent.seed.clone()), (*seed).clone(), drafts);
+    let draw = Draw { sets: 1, runs: 4, seed: choices.bits() };
+    let other = own.others(pinned.variant?.module(), draw).pop()?;
+    Some(Case { other_inputs: Some(other.to_json()), ..pinned.case })
+}
+
 #[derive(Default)]
 pub struct Mutator {
     /// libFuzzer has asked for a smaller input, so this process is minimising a crash.
-    is_minimising: bool,
+    pub is_minimising: bool,
     has_warned: bool,
     /// What it should avoid.
     pub blinding: Blinding,
@@ -133,6 +149,14 @@ impl Mutator {
         max_size: usize,
         choices: &Choices,
     ) -> Option<Vec<u8>> {
+        if !self.is_minimising && session.compiler().is_some() && choices.chance(OTHER_INPUTS) {
+            let mutant = with_other_inputs(session, parent, choices).map(|case| case.to_bytes());
+            if let Some(bytes) = mutant.filter(|bytes| bytes.len() <= max_size) {
+                return Some(bytes);
+            }
+        }
+        // They were drawn for the parent's last variant, so only a crash keeps them.
+        let other_inputs = parent.other_inputs.clone().filter(|_| self.is_minimising);
         let mut unchanged = None;
         for _ in 0..8 {
             // A crash that is being minimised may need such a step.
@@ -145,8 +169,8 @@ impl Mutator {
 
             let seed = mutation.new_seed.map_or(&parent.seed, |n| Seed::numbered(n.into()));
             let shader = session.load(seed).ok()?;
-            let pinned =
-                session.pinner().pin(Case::of(seed.clone()), (*shader).clone(), mutation.steps);
+            let start = Case { other_inputs: other_inputs.clone(), ..Case::of(seed.clone()) };
+            let pinned = session.pinner().pin(start, (*shader).clone(), mutation.steps);
             session.counters.proposed += mutation.new_steps;
             session.counters.applied += pinned.fired.min(mutation.new_steps);
             let bytes = Some(pinned.case.to_bytes()).filter(|bytes| bytes.len() <= max_size);

@@ -1,204 +1,233 @@
-//! Runs entry points: sets up their invocations, takes them through barriers, gathers outputs.
+//! Runs entry points: starts their invocations, and gathers their outputs.
 
 use super::{
+    Leeway,
     cell::{Cell, Taint},
-    fact_checks::FactChecks,
+    entries::EntryName,
     inputs::Inputs,
-    interface::{Place, Port},
-    limits::{Fuel, MAX_INVOCATIONS, MAX_TOTAL_CELLS},
-    machine::{Invocation, Machine, Pause},
-    memory::Memory,
-    outputs::{Outputs, Region, Stage},
+    interface::Port,
+    limits::{Allowance, Fuel, MAX_TOTAL_CELLS},
+    machine::{Invocation, Machine, State, Watcher},
+    memory::{Memory, Races},
+    outputs::{Outputs, Stage},
     program::Program,
-    races::{Races, Turn},
+    region::Region,
+    seating::Seating,
+    team::Host,
     verdict::{Fault, NoVerdict},
 };
-use crate::ir::EntryPoint;
-use spirv::{BuiltIn, ExecutionModel};
+use crate::ir::{EntryPoint, OpClass};
+use spirv::ExecutionModel;
 
-pub fn run(
-    program: &Program<'_>,
-    inputs: &Inputs,
-    checks: &mut FactChecks,
-    mut fuel: Fuel,
-) -> Result<Outputs, NoVerdict> {
-    use ExecutionModel::{Fragment, GLCompute, Vertex};
-    let (mut stages, tank) = (Vec::new(), fuel);
-    for entry in program.module.entry_points() {
-        if matches!(entry.model(), Some(GLCompute | Vertex | Fragment)) && checks.broken.is_none() {
-            let dispatch = Dispatch::new(program, inputs, entry).map_err(|f| f.at(entry.inst()))?;
-            stages.push(dispatch.run(checks, &mut fuel)?);
-        }
+/// All that a run is given besides its program.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub inputs: &'a Inputs,
+    pub leeway: Leeway,
+    pub allowance: Allowance,
+}
+
+impl<'a> Setting<'a> {
+    /// With the interpreter's own choices, and a full tank.
+    pub fn on(inputs: &'a Inputs) -> Self {
+        Setting { inputs, leeway: Leeway::Shared, allowance: Allowance::FULL }
     }
-    match stages.is_empty() {
-        true => Err(Fault::Unsupported("no compute, vertex or fragment entry point").into()),
-        false => Ok(Outputs { stages, steps: fuel.steps_since(tank) }),
+
+    /// Out of fuel after about so many instructions.
+    pub fn within(self, steps: usize) -> Self {
+        Setting { allowance: Allowance { steps, ..self.allowance }, ..self }
+    }
+}
+
+impl Program<'_> {
+    /// Runs every compute, vertex and fragment entry point, each from fresh memory.
+    pub fn run(&self, setting: Setting<'_>) -> Result<Outputs, NoVerdict> {
+        self.run_watched(setting, &mut Watcher::Nobody)
+    }
+
+    pub(super) fn run_watched(
+        &self,
+        setting: Setting<'_>,
+        watcher: &mut Watcher<'_>,
+    ) -> Result<Outputs, NoVerdict> {
+        use ExecutionModel::{Fragment, GLCompute, Vertex};
+        let tank = Fuel::for_steps(setting.allowance.steps);
+        let (mut outputs, mut fuel) = (Outputs::default(), tank);
+        for entry in self.module.entry_points() {
+            let has_failed = matches!(watcher, Watcher::Facts(checks) if checks.broken.is_some());
+            if matches!(entry.model(), Some(GLCompute | Vertex | Fragment)) && !has_failed {
+                let dispatch = Dispatch::new(self, setting, entry);
+                let mut dispatch = dispatch.map_err(|fault| fault.at(entry.inst()))?;
+                dispatch.run(watcher, &mut fuel)?;
+                outputs.stages.append(&mut dispatch.stages);
+                outputs.longest = outputs.longest.max(dispatch.longest);
+            }
+        }
+        match outputs.stages.is_empty() {
+            true => Err(Fault::Unsupported("no compute, vertex or fragment entry point").into()),
+            false => Ok(Outputs { steps: fuel.steps_since(tank), ..outputs }),
+        }
     }
 }
 
 /// One entry point, ready to run.
 struct Dispatch<'a, 'm> {
     program: &'a Program<'m>,
-    inputs: &'a Inputs,
+    setting: Setting<'a>,
     entry: EntryPoint<'m>,
     first_step: u32,
     ports: Vec<Port>,
-    groups: [u32; 3],
-    size: [u32; 3],
+    seating: Seating<'a>,
+    /// The cells of invocations that have ended, which serve again.
+    spare: Vec<Vec<Cell>>,
+    /// How many invocations have cells.
+    running: usize,
+    /// One for each pixel of the frame, or else one.
+    stages: Vec<Stage>,
+    /// The most instructions that one invocation has run.
+    longest: usize,
 }
 
 impl<'a, 'm> Dispatch<'a, 'm> {
     fn new(
         program: &'a Program<'m>,
-        inputs: &'a Inputs,
+        setting: Setting<'a>,
         entry: EntryPoint<'m>,
     ) -> Result<Self, Fault> {
-        let (groups, size) = match entry.model() {
-            Some(ExecutionModel::GLCompute) => {
-                (inputs.groups(), program.globals.workgroup_size(entry)?)
-            }
-            _ => ([1; 3], [1; 3]),
-        };
-        // A zero must not hide a factor that overflows elsewhere.
-        let total =
-            groups.iter().chain(&size).fold(1u64, |n, &by| n.saturating_mul(by.max(1).into()));
-        if total > MAX_INVOCATIONS {
-            return Err(Fault::TooLarge("the number of invocations"));
-        }
+        let seating = Seating::new(program, entry, setting.inputs, setting.leeway)?;
         let first_step = program.globals.slot(entry.inst().id_at(1))?.at;
         let ports = program.globals.interface.ports(entry);
-        Ok(Dispatch { program, inputs, entry, first_step, ports, groups, size })
+        let (spare, running, stages, longest) = Default::default();
+        Ok(Dispatch {
+            program,
+            setting,
+            entry,
+            first_step,
+            ports,
+            seating,
+            spare,
+            running,
+            stages,
+            longest,
+        })
     }
 
-    fn run(&self, checks: &mut FactChecks, fuel: &mut Fuel) -> Result<Stage, NoVerdict> {
-        let mut races = Races::new(volume(self.groups) * volume(self.size) > 1);
+    fn run(&mut self, watcher: &mut Watcher<'_>, fuel: &mut Fuel) -> Result<(), NoVerdict> {
+        let Setting { inputs, leeway, allowance } = self.setting;
+        let mut races = Races::new(self.seating.is_shared());
         // Only a first run leaves a log, so this goes round at most twice.
         loop {
-            checks.broken = None;
-            let memory = Memory::new(&self.program.globals, self.inputs, races, *fuel)?;
-            let mut machine = Machine { program: self.program, memory, checks, value: Vec::new() };
-            let mut spare = Vec::new();
-            let ran = (0..volume(self.groups))
-                .try_for_each(|group| self.run_group(&mut machine, group, &mut spare));
-            match std::mem::take(&mut machine.memory.races).for_second_run() {
+            let mut memory = Memory::new(&self.program.globals, inputs, races, *fuel)?;
+            match watcher {
+                Watcher::Facts(checks) => checks.broken = None,
+                Watcher::Trace(trace) => memory.reads = Some(std::mem::take(&mut trace.reads)),
+                Watcher::Nobody => {}
+            }
+            let (program, has_slopes, max_laps) =
+                (self.program, inputs.has_slopes(), allowance.laps);
+            let value = Vec::new();
+            let mut machine =
+                Machine { program, memory, watcher, leeway, has_slopes, max_laps, value };
+            let ran = self.run_groups(&mut machine);
+            let Machine { mut memory, watcher, .. } = machine;
+            if let (Watcher::Trace(trace), Some(reads)) = (&mut *watcher, memory.reads.take()) {
+                trace.reads = reads;
+            }
+            // A run that is too long would only be so again.
+            if matches!(ran, Err(NoVerdict::OutOfFuel(_))) {
+                return ran;
+            }
+            match std::mem::take(&mut memory.races).for_second_run(&mut memory.fuel)? {
                 Some(informed) => races = informed,
                 None => {
-                    *fuel = machine.memory.fuel;
-                    return ran.map(|()| self.outputs(&machine.memory, spare.last()));
+                    *fuel = memory.fuel;
+                    return ran.map(|()| self.add_resources(&memory));
                 }
             }
         }
     }
 
-    /// Leaves the invocations that ended in `spare`, so that their cells serve again.
-    fn run_group(
-        &self,
-        machine: &mut Machine<'_, '_>,
-        group: u32,
-        spare: &mut Vec<Invocation>,
-    ) -> Result<(), NoVerdict> {
-        machine.memory.start_workgroup()?;
-        let mut waiting = Vec::new();
-        for phase in 0.. {
-            let mut resumed = std::mem::take(&mut waiting).into_iter();
-            for index in 0..volume(self.size) {
-                let turn = Turn { group, phase, invocation: index };
-                let mut invocation = match resumed.next() {
-                    Some(invocation) => invocation,
-                    None if (waiting.len() + 1) * self.program.cells > MAX_TOTAL_CELLS => {
-                        return Err(Fault::TooLarge("the invocations at a barrier").into());
-                    }
-                    None => self.start(spare.pop(), turn, &mut machine.memory.fuel)?,
-                };
-                machine.memory.races.turn = turn;
-                match machine.resume(&mut invocation)? {
-                    Pause::Barrier => waiting.push(invocation),
-                    Pause::End => spare.push(invocation),
-                }
-            }
-            let Some(first) = waiting.first() else { break };
-            let is_there = |it: &&Invocation| (it.next, &it.calls) == (first.next, &first.calls);
-            if waiting.iter().filter(is_there).count() != volume(self.size) as usize {
-                let doubt = machine.memory.steering;
-                let barrier = self.program.steps[first.next.step as usize - 1].inst;
-                return Err(Fault::undefined("a barrier that only some reach", doubt).at(barrier));
-            }
+    fn run_groups(&mut self, machine: &mut Machine<'_, '_, '_>) -> Result<(), NoVerdict> {
+        let names = EntryName::of_each_pixel(self.entry, self.setting.inputs);
+        self.stages = names.map(|entry| Stage { entry, ..Stage::default() }).collect();
+        let mut members = Vec::new();
+        for group in 0..self.seating.groups() {
+            machine.memory.start_workgroup()?;
+            members.clear();
+            members.extend(self.seating.members(group));
+            self.running = 0;
+            machine.run_group(&mut members, self.seating.formation, self)?;
         }
         Ok(())
     }
 
-    fn start(
-        &self,
-        spare: Option<Invocation>,
-        turn: Turn,
-        fuel: &mut Fuel,
-    ) -> Result<Invocation, Fault> {
-        let initial = &self.program.globals.cells;
-        fuel.step(if spare.is_some() { initial.len() } else { self.program.cells })?;
-        let mut invocation = spare.unwrap_or_default();
-        // Other cells are written before they are read, so stale ones do no harm.
-        invocation.cells.resize(self.program.cells, Cell::UNDEFINED);
-        invocation.cells[..initial.len()].copy_from_slice(initial);
-        invocation.calls.clear();
-        invocation.next.step = self.first_step;
-        for port in self.ports.iter().filter(|port| !port.is_output) {
-            let coordinates = self.coordinates(port.place, turn);
-            let words = coordinates.as_ref().map(|all| &all[..]).or(self.inputs.words(port.place));
-            let value =
-                words.and_then(|all| port.number.read_words(all.get(port.word as usize..)?));
-            invocation.cells[port.cell as usize] = value.unwrap_or(Cell::UNKNOWN);
-        }
-        Ok(invocation)
-    }
-
-    /// The value of a built-in that tells compute invocations apart.
-    fn coordinates(&self, place: Place, turn: Turn) -> Option<[u32; 3]> {
-        let split = |index: u32, [x, y, _]: [u32; 3]| [index % x, index / x % y, index / x / y];
-        let (group, local) = (split(turn.group, self.groups), split(turn.invocation, self.size));
-        let Place::BuiltIn(builtin) = place else { return None };
-        Some(match builtin {
-            BuiltIn::NumWorkgroups => self.groups,
-            BuiltIn::WorkgroupSize => self.size,
-            BuiltIn::WorkgroupId => group,
-            BuiltIn::LocalInvocationId => local,
-            BuiltIn::LocalInvocationIndex => [turn.invocation, 0, 0],
-            BuiltIn::GlobalInvocationId => [0, 1, 2].map(|i| group[i] * self.size[i] + local[i]),
-            _ => return None,
-        })
-    }
-
-    fn outputs(&self, memory: &Memory<'_>, invocation: Option<&Invocation>) -> Stage {
-        let is_fragment = self.entry.model() == Some(ExecutionModel::Fragment);
-        let mut stage = Stage {
-            entry: self.entry.into(),
-            discarded: is_fragment.then_some(memory.is_discarded),
-            steering: memory.steering,
-            ..Stage::default()
-        };
+    /// The buffers and images go with the first stage.
+    fn add_resources(&mut self, memory: &Memory<'_>) {
         let globals = &self.program.globals;
-        for (place, contents) in memory.resources().filter(|(_, contents)| contents.is_writable) {
+        for (place, contents) in memory.writable() {
             let region = match globals.interface.images.iter().find(|image| image.place() == place)
             {
-                Some(image) => Region::packed(&contents.cells, 4, image.level(0).collect()),
+                Some(image) => Region::packed(contents, 4, image.level(0).collect()),
                 None => {
-                    let before = self.inputs.words(place).unwrap_or_default().to_vec();
-                    Region::packed(&contents.cells, globals.shapes.granule, before)
+                    let before = self.setting.inputs.words(place).unwrap_or_default().to_vec();
+                    Region::packed(contents, globals.shapes.granule, before)
                 }
             };
-            stage.regions.insert(place, region);
+            self.stages[0].regions.insert(place, region);
         }
-        if let Some(invocation) = invocation.filter(|_| !memory.is_discarded) {
-            for port in self.ports.iter().filter(|port| port.is_output) {
-                let cell = invocation.cells[port.cell as usize];
+        // A device may shade a vertex more than once.
+        let may_repeat = self.setting.leeway == Leeway::Any
+            && self.entry.model() == Some(ExecutionModel::Vertex)
+            && memory.changes > 0
+            && self.program.steps.iter().any(|step| step.op.is_atomic());
+        let steering = memory.steering | Taint::INEXACT.when(may_repeat);
+        self.stages.iter_mut().for_each(|stage| stage.steering = steering);
+    }
+}
+
+impl Host for Dispatch<'_, '_> {
+    fn start(
+        &mut self,
+        it: &mut Invocation,
+        machine: &mut Machine<'_, '_, '_>,
+    ) -> Result<(), Fault> {
+        let (initial, spare) = (&self.program.globals.cells, self.spare.pop());
+        self.running += 1;
+        if self.running * self.program.cells > MAX_TOTAL_CELLS {
+            return Err(Fault::TooLarge("the invocations at a barrier"));
+        }
+        machine.memory.fuel.step(if spare.is_some() {
+            initial.len()
+        } else {
+            self.program.cells
+        })?;
+        // Other cells are written before they are read, so stale ones do no harm.
+        it.cells = spare.unwrap_or_else(|| vec![Cell::UNDEFINED; self.program.cells]);
+        it.cells[..initial.len()].copy_from_slice(initial);
+        for port in self.ports.iter().filter(|port| !port.is_output) {
+            it.cells[port.cell as usize] = self.seating.input(port, it);
+        }
+        // A compiler may fill these in a loop.
+        it.steps = (initial.len() + self.program.globals.workgroup.len()) / 8;
+        (it.next.step, it.state) = (self.first_step, State::Ready);
+        Ok(())
+    }
+
+    fn retire(&mut self, it: &mut Invocation) {
+        self.running -= 1;
+        self.longest = self.longest.max(it.steps);
+        if !it.seat.is_helper {
+            let [x, y] = it.seat.offset.map(|offset| offset as usize);
+            let stage = &mut self.stages[x + y * self.setting.inputs.frame()[0] as usize];
+            let is_fragment = self.entry.model() == Some(ExecutionModel::Fragment);
+            stage.discarded = is_fragment.then_some(it.agent.is_muted);
+            for port in self.ports.iter().filter(|port| port.is_output && !it.agent.is_muted) {
+                let cell = it.cells[port.cell as usize];
                 if !cell.taint.contains(Taint::UNWRITTEN) {
                     stage.regions.entry(port.place).or_default().set(port, cell);
                 }
             }
         }
-        stage
+        self.spare.push(std::mem::take(&mut it.cells));
     }
-}
-
-fn volume([x, y, z]: [u32; 3]) -> u32 {
-    x * y * z
 }

@@ -3,8 +3,8 @@
 //! Compilers list entry points in any order, and rename those whose names their language does not
 //! allow. A wrong pair would be a false alarm, so what is ambiguous stays unpaired.
 
-use super::outputs::Stage;
-use crate::ir::EntryPoint;
+use super::{inputs::Inputs, outputs::Stage};
+use crate::ir::{EntryPoint, Module};
 use spirv::ExecutionModel;
 use std::{collections::BTreeSet, fmt};
 
@@ -14,6 +14,23 @@ pub struct EntryName {
     /// The execution model, as messages call it.
     kind: &'static str,
     name: String,
+    /// Its column and row, if a frame of several fragments is drawn.
+    pub(super) pixel: Option<[u32; 2]>,
+}
+
+impl EntryName {
+    /// The names of the fragments of a frame, row by row. Any other entry point has one.
+    pub fn of_each_pixel(
+        entry: EntryPoint<'_>,
+        inputs: &Inputs,
+    ) -> impl Iterator<Item = EntryName> {
+        let is_fragment = entry.model() == Some(ExecutionModel::Fragment);
+        let [width, height] = if is_fragment { inputs.frame() } else { [1, 1] };
+        (0..width * height).map(move |at| {
+            let pixel = (width * height > 1).then_some([at % width, at / width]);
+            EntryName { pixel, ..entry.into() }
+        })
+    }
 }
 
 impl From<EntryPoint<'_>> for EntryName {
@@ -24,20 +41,45 @@ impl From<EntryPoint<'_>> for EntryName {
             Some(ExecutionModel::Fragment) => "fragment",
             _ => "other",
         };
-        EntryName { kind, name: entry.name() }
+        EntryName { kind, name: entry.name(), pixel: None }
     }
 }
 
 impl fmt::Display for EntryName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} entry point `{}`", self.kind, self.name)
+        write!(f, "{} entry point `{}`", self.kind, self.name)?;
+        self.pixel.iter().try_for_each(|[x, y]| write!(f, ", pixel ({x}, {y})"))
     }
 }
 
-/// The entry points of two runs. Each array has the expected side first.
-#[derive(Default)]
-pub struct Pairing<'a> {
-    pub pairs: Vec<[&'a Stage; 2]>,
+/// What has an entry point's name.
+pub trait Named {
+    fn entry(&self) -> &EntryName;
+}
+
+impl Named for Stage {
+    fn entry(&self) -> &EntryName {
+        &self.entry
+    }
+}
+
+impl Named for (EntryName, EntryPoint<'_>) {
+    fn entry(&self) -> &EntryName {
+        &self.0
+    }
+}
+
+/// The entry points of a source that have a partner in an output, each with it.
+pub fn pair_entry_points<'m>(source: &'m Module, output: &'m Module) -> Vec<[EntryPoint<'m>; 2]> {
+    let named =
+        |module: &'m Module| Vec::from_iter(module.entry_points().map(|it| (it.into(), it)));
+    let (source, output) = (named(source), named(output));
+    Pairing::of(&source, &output).pairs.into_iter().map(|pair| pair.map(|it| it.1)).collect()
+}
+
+/// The entry points of two runs or modules. Each array has the expected side first.
+pub struct Pairing<'a, T> {
+    pub pairs: Vec<[&'a T; 2]>,
     pub unpaired: Vec<Unpaired<'a>>,
 }
 
@@ -47,27 +89,27 @@ pub struct Unpaired<'a> {
     pub names: [Vec<&'a str>; 2],
 }
 
-impl<'a> Pairing<'a> {
-    pub fn of(expected: &'a [Stage], actual: &'a [Stage]) -> Pairing<'a> {
-        let kinds: BTreeSet<_> = expected.iter().chain(actual).map(|s| s.entry.kind).collect();
-        let mut pairing = Pairing::default();
-        for kind in kinds {
-            let of_kind = |all: &'a [Stage]| all.iter().filter(|s| s.entry.kind == kind).collect();
-            pairing.add(kind, [expected, actual].map(of_kind));
+impl<'a, T: Named> Pairing<'a, T> {
+    pub fn of(expected: &'a [T], actual: &'a [T]) -> Self {
+        let sort = |stage: &T| (stage.entry().kind, stage.entry().pixel);
+        let mut pairing = Pairing { pairs: Vec::new(), unpaired: Vec::new() };
+        for (kind, pixel) in expected.iter().chain(actual).map(sort).collect::<BTreeSet<_>>() {
+            let alike = |all: &'a [T]| all.iter().filter(|it| sort(it) == (kind, pixel)).collect();
+            pairing.add(kind, [expected, actual].map(alike));
         }
         pairing
     }
 
-    fn add(&mut self, kind: &'static str, mut sides: [Vec<&'a Stage>; 2]) {
-        let names = |side: &Vec<&'a Stage>| -> Vec<&'a str> {
-            side.iter().map(|stage| stage.entry.name.as_str()).collect()
+    fn add(&mut self, kind: &'static str, mut sides: [Vec<&'a T>; 2]) {
+        let names = |side: &Vec<&'a T>| -> Vec<&'a str> {
+            side.iter().map(|stage| stage.entry().name.as_str()).collect()
         };
         let [wanted, found] = sides.each_ref().map(|side| BTreeSet::from_iter(names(side)));
         // A new name can be another entry point's old one, as when `a_` and `a` become `a` and
         // `a_1`. So once any has changed, names that differ only in punctuation count as one.
         let is_renamed = !wanted.is_subset(&found) && !found.is_subset(&wanted);
-        let key = |stage: &Stage| -> String {
-            stage.entry.name.chars().filter(|c| !is_renamed || c.is_alphanumeric()).collect()
+        let key = |stage: &T| -> String {
+            stage.entry().name.chars().filter(|c| !is_renamed || c.is_alphanumeric()).collect()
         };
         let keys = sides.each_ref().map(|side| Vec::from_iter(side.iter().map(|s| key(s))));
         let only = |side: usize, key: &String| {

@@ -6,10 +6,9 @@
 
 use super::{
     cell::{Cell, Taint},
-    complete::contradiction,
-    inputs::Inputs,
+    inputs::{Inputs, contradiction},
     limits::Fuel,
-    ops::{Operation, Value},
+    ops::{Modifiers, Operation, Value},
     program::Program,
     shape::Slot,
     verdict::FalseFact,
@@ -25,28 +24,20 @@ use spirv::Op;
 /// How many earlier members of a class are tried in the search for an available one.
 const LOOK_BACK: usize = 32;
 
-const MAX_TRACED_CELLS: u32 = 256;
-
 enum Check {
     Dead,
     Synonym([(Datum, Slot); 2]),
     Equation { id: Id, result: Slot, op: Op, operands: SmallVec<[Slot; 2]> },
 }
 
-/// The default has nothing to check.
-#[derive(Default)]
 pub struct FactChecks {
     /// By the step that they follow.
     checks: Vec<Vec<Check>>,
     /// Checks have fuel of their own, so that they never cost a run its verdict.
-    fuel: Option<Fuel>,
+    fuel: Fuel,
     scratch: Vec<Cell>,
     /// The first fact that failed. The run goes on, since a race may yet excuse it.
     pub broken: Option<FalseFact>,
-    /// If tracing, whether each step that defines an id has run.
-    pub ran: Vec<bool>,
-    /// If tracing, the scalars that each id was first given, unless they are many.
-    pub first_values: IdMap<Vec<u64>>,
 }
 
 impl FactChecks {
@@ -77,27 +68,17 @@ impl FactChecks {
                 planner.equation(datum.id, equation.op, &equation.operands);
             }
         }
-        Ok(FactChecks { checks: planner.checks, fuel: Some(Fuel::FULL), ..FactChecks::default() })
-    }
-
-    /// Checks nothing, but notes which steps run and what they first give.
-    pub fn tracing(program: &Program<'_>) -> FactChecks {
-        FactChecks { ran: vec![false; program.steps.len()], ..FactChecks::default() }
+        Ok(FactChecks {
+            checks: planner.checks,
+            fuel: Fuel::FULL,
+            scratch: Vec::new(),
+            broken: None,
+        })
     }
 
     /// Does the checks for a step that has just run.
     pub fn after(&mut self, program: &Program<'_>, step: u32, cells: &[Cell]) {
-        if let Some(ran @ false) = self.ran.get_mut(step as usize) {
-            *ran = true;
-            let step = &program.steps[step as usize];
-            if (1..=MAX_TRACED_CELLS).contains(&step.result.len) {
-                let value = Value::new(step.result, cells).cells.iter().map(|cell| cell.bits);
-                self.first_values.insert(step.inst.id(), value.collect());
-            }
-        }
-        let (Some(checks), Some(fuel)) = (self.checks.get(step as usize), &mut self.fuel) else {
-            return;
-        };
+        let (checks, fuel) = (&self.checks[step as usize], &mut self.fuel);
         let inst = program.steps[step as usize].inst;
         for check in checks {
             let cost = if let Check::Synonym([(_, slot), _]) = check { slot.len } else { 0 };
@@ -112,7 +93,9 @@ impl FactChecks {
                 Check::Synonym(pair) => check_synonyms(pair, cells).err(),
                 &Check::Equation { id, result, op, operands: ref args } => {
                     let (inst, shapes) = (inst.get(), &program.globals.shapes);
-                    let operation = Operation { op, glsl: None, inst, args, result, cells, shapes };
+                    let modifiers = Modifiers::empty();
+                    let operation =
+                        Operation { op, glsl: None, modifiers, inst, args, result, cells, shapes };
                     self.scratch.clear();
                     let computed = operation.evaluate(&mut self.scratch).map(|()| &self.scratch);
                     let held = Value::new(result, cells).cells;

@@ -1,12 +1,12 @@
 //! What a module exchanges with the outside, named by binding, location and built-in.
 
 use super::{
-    cell::Number,
+    cell::{Class, Number},
     image::Image,
     shape::{ShapeId, Shapes},
     verdict::Fault,
 };
-use crate::ir::{EntryPoint, Id, IdSet, Inst, Type};
+use crate::ir::{Decorated, EntryPoint, Id, IdSet, Inst, Module, Type};
 use spirv::{BuiltIn, Decoration};
 use std::fmt;
 
@@ -19,7 +19,7 @@ pub struct Binding {
 }
 
 impl Binding {
-    pub(super) fn of(variable: Inst<'_>) -> Result<Binding, Fault> {
+    pub fn of(variable: Inst<'_>) -> Result<Binding, Fault> {
         let number = |decoration| {
             let found = variable.module().decoration(variable, decoration);
             found.ok_or(Fault::Unsupported("a resource without a set and binding"))
@@ -31,11 +31,19 @@ impl Binding {
     }
 }
 
+impl fmt::Display for Binding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "set {}, binding {}", self.set, self.binding)
+    }
+}
+
 /// A row of words that goes into a run or comes out of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Place {
-    /// A uniform or storage buffer.
-    Buffer(Binding),
+    /// A uniform or storage buffer, by its index in the binding's array.
+    Buffer(Binding, u32),
+    /// What buffer addresses point into.
+    DeviceMemory,
     /// The push constants.
     PushConstants,
     /// A storage image, by its index in the binding's array.
@@ -51,11 +59,11 @@ pub enum Place {
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Place::Buffer(at) => write!(f, "the buffer at set {}, binding {}", at.set, at.binding),
+            Place::Buffer(at, 0) => write!(f, "the buffer at {at}"),
+            Place::Buffer(at, element) => write!(f, "buffer {element} at {at}"),
+            Place::DeviceMemory => write!(f, "device memory"),
             Place::PushConstants => write!(f, "the push constants"),
-            Place::Image(at, element) => {
-                write!(f, "image {element} at set {}, binding {}", at.set, at.binding)
-            }
+            Place::Image(at, element) => write!(f, "image {element} at {at}"),
             Place::Location(location) => write!(f, "location {location}"),
             Place::SecondSource(location) => write!(f, "location {location}, index 1"),
             Place::BuiltIn(builtin) => write!(f, "built-in {builtin:?}"),
@@ -77,6 +85,37 @@ pub struct Buffer {
     pub(super) shape: ShapeId,
 }
 
+bitflags::bitflags! {
+    /// How a stage variable is interpolated, and whether it is invariant.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Qualifiers: u8 {
+        const FLAT = 1;
+        const NO_PERSPECTIVE = 1 << 1;
+        const CENTROID = 1 << 2;
+        const SAMPLE = 1 << 3;
+        const INVARIANT = 1 << 4;
+    }
+}
+
+impl Qualifiers {
+    pub const DECORATIONS: [(Qualifiers, Decoration); 5] = [
+        (Qualifiers::FLAT, Decoration::Flat),
+        (Qualifiers::NO_PERSPECTIVE, Decoration::NoPerspective),
+        (Qualifiers::CENTROID, Decoration::Centroid),
+        (Qualifiers::SAMPLE, Decoration::Sample),
+        (Qualifiers::INVARIANT, Decoration::Invariant),
+    ];
+
+    /// Those of an id, or of one of its members.
+    fn of(module: &Module, id: Id, member: Option<u32>) -> Qualifiers {
+        let own = module.decorations(id).into_iter().filter(|found| found.member == member);
+        let flag = |found: Decorated<'_>| {
+            Qualifiers::DECORATIONS.into_iter().find(|it| Some(it.1) == found.decoration())
+        };
+        own.filter_map(flag).map(|(flag, _)| flag).collect()
+    }
+}
+
 /// One scalar of a stage's input or output.
 #[derive(Clone, Copy)]
 pub struct Port {
@@ -90,7 +129,19 @@ pub struct Port {
     pub is_output: bool,
     /// The variable that it is part of. A variable's ports are in the order of its scalars.
     pub variable: Id,
+    /// The member of that variable's struct that it is part of.
+    pub member: Option<u32>,
+    pub qualifiers: Qualifiers,
     pub(super) cell: u32,
+}
+
+impl Port {
+    /// Whether it is interpolated, if it is an input of a fragment shader.
+    pub fn is_interpolated(&self) -> bool {
+        matches!(self.place, Place::Location(_))
+            && self.number.class == Class::Float
+            && !self.qualifiers.contains(Qualifiers::FLAT)
+    }
 }
 
 /// The resources and stage variables of a module, as declared.
@@ -125,10 +176,14 @@ impl PortWalk<'_> {
     pub fn variable(&mut self, variable: Inst<'_>, ty: Type<'_>) -> Result<(), Fault> {
         let module = variable.module();
         let placed = self.move_to(|decoration| module.decoration(variable, decoration))?;
+        let shared = Qualifiers::of(module, variable.id(), None);
+        self.next.qualifiers = shared;
         if !ty.is_struct() {
             return if placed { self.value(ty) } else { Err(Fault::MALFORMED) };
         }
         ty.parts().zip(0..).try_for_each(|(member, index)| {
+            self.next.member = Some(index);
+            self.next.qualifiers = shared | Qualifiers::of(module, ty.id(), Some(index));
             let own = self.move_to(|decoration| module.member_decoration(ty, index, decoration))?;
             if placed || own { self.value(member) } else { Err(Fault::MALFORMED) }
         })

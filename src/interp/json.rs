@@ -32,12 +32,13 @@ impl Object {
     /// Adds a row of words. Places must come in their order.
     pub fn place(&mut self, place: Place, row: impl IntoIterator<Item = impl Into<Option<u32>>>) {
         let bound = |Binding { set, binding }| format!(r#""set": {set}, "binding": {binding}"#);
+        let in_array = |at, element| format!(r#"{}, "element": {element}"#, bound(at));
         let (key, name) = match place {
             Place::PushConstants => return self.value("push_constants", words(row)),
-            Place::Buffer(at) => ("buffers", bound(at)),
-            Place::Image(at, element) => {
-                ("images", format!(r#"{}, "element": {element}"#, bound(at)))
-            }
+            Place::DeviceMemory => return self.value("device_memory", words(row)),
+            Place::Buffer(at, 0) => ("buffers", bound(at)),
+            Place::Buffer(at, element) => ("buffers", in_array(at, element)),
+            Place::Image(at, element) => ("images", in_array(at, element)),
             Place::Location(at) => ("locations", format!(r#""location": {at}"#)),
             Place::SecondSource(at) => ("locations", format!(r#""location": {at}, "index": 1"#)),
             Place::BuiltIn(builtin) => ("builtins", format!(r#""name": "{builtin:?}""#)),

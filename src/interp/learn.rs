@@ -1,8 +1,13 @@
 //! Facts that hold when a module runs on certain inputs, and perhaps on no others.
 
 use super::{
-    complete::read_element, dispatch, fact_checks::FactChecks, inputs::Inputs, limits::Fuel,
+    Leeway,
+    dispatch::Setting,
+    inputs::{Inputs, read_element},
+    machine::Watcher,
     program::Program,
+    seating::tells_pixels_apart,
+    trace::Trace,
 };
 use crate::{
     analysis::Analyses,
@@ -13,7 +18,7 @@ use crate::{
     interp::interface::Place,
     ir::{Block, Function, IdMap, IdSet, Module, Scalar, Type},
 };
-use spirv::{BuiltIn, Decoration, ExecutionModel, Op};
+use spirv::{Decoration, ExecutionModel, Op};
 
 /// Every Case carries its facts, so a large buffer gives only its first numbers.
 const UNIFORMS_PER_BUFFER: usize = 32;
@@ -41,16 +46,16 @@ pub fn learn(module: &Module, analyses: &Analyses, inputs: &Inputs, known: &Fact
 /// left out.
 pub fn first_values(module: &Module, inputs: &Inputs) -> IdMap<Vec<u64>> {
     let Ok(program) = Program::new(module, inputs) else { return IdMap::default() };
-    let mut trace = FactChecks::tracing(&program);
-    _ = dispatch::run(&program, inputs, &mut trace, Fuel::FULL);
-    trace.first_values
+    let mut trace = Trace { first_values: Some(IdMap::default()), ..Trace::new(&program) };
+    _ = program.run_watched(Setting::on(inputs), &mut Watcher::Trace(&mut trace));
+    trace.first_values.unwrap_or_default()
 }
 
 fn uniforms(program: &Program<'_>, inputs: &Inputs, known: &Facts) -> Vec<FactConstantUniform> {
     let (module, buffers) = (program.module, &program.globals.interface.buffers);
     let mut found = Vec::new();
     for buffer in buffers.iter().filter(|buffer| !buffer.is_storage) {
-        let Place::Buffer(at) = buffer.place else { continue };
+        let Place::Buffer(at, 0) = buffer.place else { continue };
         let block = module.def(buffer.variable).and_then(|variable| variable.ty()?.pointee());
         for (index, ty) in block.into_iter().flat_map(numbers).take(UNIFORMS_PER_BUFFER) {
             let Some(bits) = read_element(&program.globals, inputs, buffer.variable, &index) else {
@@ -105,25 +110,22 @@ fn dead_blocks<'m>(
         return None;
     }
     let module = program.module;
-    let mut trace = FactChecks::tracing(program);
-    let outputs = dispatch::run(program, inputs, &mut trace, Fuel::FULL).ok()?;
+    let (mut trace, setting) =
+        (Trace::new(program), Setting { leeway: Leeway::Any, ..Setting::on(inputs) });
+    let outputs = program.run_watched(setting, &mut Watcher::Trace(&mut trace)).ok()?;
     // A compiler may rearrange float arithmetic that was exact here, and so take another branch.
     if outputs.stages.iter().any(|stage| !stage.steering.is_empty()) {
         return None;
     }
-    let ran =
-        program.steps.iter().zip(&trace.ran).filter(|(step, ran)| **ran && step.op == Op::Label);
+    let ran = program
+        .steps
+        .iter()
+        .zip(&trace.seen)
+        .filter(|(step, seen)| !seen.is_empty() && step.op == Op::Label);
     let entered: IdSet = ran.map(|(step, _)| step.inst.id()).collect();
 
-    // Helper invocations run beside a fragment, and only these inputs tell them from it.
-    let has_other_helpers = program.globals.interface.ports.iter().any(|port| {
-        use BuiltIn::{FragCoord, HelperInvocation, PointCoord, SampleMask};
-        let differs = matches!(
-            port.place,
-            Place::BuiltIn(FragCoord | HelperInvocation | PointCoord | SampleMask)
-        );
-        differs && !port.is_output
-    }) || module.insts().any(|inst| inst.op() == Op::IsHelperInvocationEXT);
+    // Helper invocations run beside a fragment, and the trace does not follow them.
+    let has_other_helpers = tells_pixels_apart(program, inputs);
     let calls = analyses.calls(module);
     let is_fully_run = |function: &Function<'_>| {
         // A variant may call a livesafe function with any arguments.

@@ -2,7 +2,7 @@
 
 use super::verdict::Fault;
 
-/// The cells of one invocation, or of one buffer. A cell takes 16 bytes.
+/// The cells of one invocation, or of one buffer. A cell takes 32 bytes.
 pub const MAX_CELLS: u32 = 1 << 20;
 /// The cells of one value or variable.
 pub const MAX_VALUE_CELLS: u32 = 1 << 16;
@@ -13,7 +13,24 @@ pub const MAX_ACCESSES: usize = 1 << 18;
 pub const MAX_INVOCATIONS: u64 = 1 << 16;
 pub const MAX_CALL_DEPTH: usize = 256;
 pub const MAX_TYPE_DEPTH: u32 = 64;
-pub const MAX_IMAGES: usize = 256;
+pub const MAX_IMAGES: usize = 4096;
+/// How many buffers, images or samplers a runtime array of them has.
+pub const RUNTIME_DESCRIPTORS: u32 = 16;
+/// The width and the height of a frame of fragments.
+pub const MAX_FRAME_SIDE: u32 = 8;
+
+/// How long a run may take.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    /// It is out of fuel after about so many instructions.
+    pub steps: usize,
+    /// An invocation that goes round its loops so many times never ends.
+    pub laps: usize,
+}
+
+impl Allowance {
+    pub const FULL: Allowance = Allowance { steps: usize::MAX, laps: usize::MAX };
+}
 
 /// How much work is left. An instruction costs one unit, and so do eight cells moved.
 #[derive(Clone, Copy)]

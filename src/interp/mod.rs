@@ -1,16 +1,17 @@
 //! The reference interpreter: what a module computes, according to the specification.
 //!
 //! Every scalar carries a taint that says whether a conforming implementation could hold other
-//! bits there. Taint never changes the bits, so two modules that do the same arithmetic give the
-//! same words, and [`compare`] needs taint only to judge a difference. Where the interpreter cannot
-//! tell, it gives no verdict. `docs/interpreter.md` lists what is and is not modelled.
+//! bits there, and a float the range that those lie in. Neither ever changes the bits, so two
+//! modules that do the same arithmetic give the same words, and [`compare`] needs them only to judge
+//! a difference. Where the interpreter cannot tell, it gives no verdict. `docs/interpreter.md` lists
+//! what is and is not modelled.
 
 mod cell;
 mod compare;
-mod complete;
 mod dispatch;
 mod entries;
 mod fact_checks;
+mod float;
 mod globals;
 mod image;
 mod inputs;
@@ -23,32 +24,44 @@ mod memory;
 mod ops;
 mod outputs;
 mod program;
-mod races;
-mod real;
-mod sampling;
+mod region;
+mod seating;
 mod shape;
-mod terms;
+mod tally;
+mod team;
 #[cfg(test)]
 pub mod tests;
+mod trace;
 mod verdict;
 
+pub use cell::Class;
 pub use compare::{Comparison, compare};
-pub use inputs::Inputs;
+pub use dispatch::Setting;
+pub use entries::{EntryName, pair_entry_points};
+pub use inputs::{Draw, Inputs, allowance_beside};
+pub use interface::{Binding, Interface, Place, Port, Qualifiers};
 pub use learn::{first_values, learn};
+pub use limits::Allowance;
 pub use outputs::Outputs;
+pub use program::Program;
+pub use tally::Tally;
 pub use verdict::{NoVerdict, Stop};
 #[cfg(feature = "vulkan")]
-pub use {
-    cell::Class,
-    image::Image,
-    interface::{Binding, Interface, Place, Port},
-    outputs::{Region, Stage},
-};
+pub use {image::Image, outputs::Stage, region::Region, seating::is_computed};
 
 use crate::{analysis::Analyses, facts::Facts, ir::Module};
 use fact_checks::FactChecks;
-use limits::Fuel;
-use program::Program;
+use machine::Watcher;
+
+/// Who makes the choices that Vulkan leaves to a device and that no compiler can know of, such as
+/// how inputs are interpolated, how a level of detail is approximated, and what a subgroup is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Leeway {
+    /// The interpreter does, alike for both of the modules that it compares.
+    Shared,
+    /// The results must hold on any device.
+    Any,
+}
 
 /// Runs every compute, vertex and fragment entry point, each from fresh memory.
 pub fn run(module: &Module, inputs: &Inputs) -> Result<Outputs, NoVerdict> {
@@ -57,12 +70,7 @@ pub fn run(module: &Module, inputs: &Inputs) -> Result<Outputs, NoVerdict> {
 
 /// [`run`], out of fuel after about so many instructions.
 pub fn run_within(module: &Module, inputs: &Inputs, steps: usize) -> Result<Outputs, NoVerdict> {
-    dispatch::run(
-        &Program::new(module, inputs)?,
-        inputs,
-        &mut FactChecks::default(),
-        Fuel::for_steps(steps),
-    )
+    Program::new(module, inputs)?.run(Setting::on(inputs).within(steps))
 }
 
 /// [`run`], while checking known uniforms, dead blocks, synonyms and equations.
@@ -74,7 +82,7 @@ pub fn run_with_facts(
 ) -> Result<Outputs, Stop> {
     let program = Program::new(module, inputs)?;
     let mut checks = FactChecks::new(&program, analyses, inputs, facts)?;
-    let outputs = dispatch::run(&program, inputs, &mut checks, Fuel::FULL);
+    let outputs = program.run_watched(Setting::on(inputs), &mut Watcher::Facts(&mut checks));
     match checks.broken {
         Some(fact) => Err(fact.into()),
         None => Ok(outputs?),

@@ -5,12 +5,12 @@
 
 use super::{
     cell::{Class, Number},
-    limits::MAX_TYPE_DEPTH,
+    limits::{MAX_TYPE_DEPTH, RUNTIME_DESCRIPTORS},
     verdict::Fault,
 };
-use crate::ir::{Id, IdMap, Module, Type, TypeKind};
+use crate::ir::{Id, IdMap, Module, Section, Type, TypeKind};
 use rustc_hash::FxHashMap;
-use spirv::{Decoration, Op, StorageClass};
+use spirv::{Decoration, ExecutionMode, Op, StorageClass};
 use std::ops::Index;
 
 /// A shape in its [`Shapes`]. The default is that of `void`.
@@ -27,6 +27,11 @@ pub enum Parts {
     },
     /// Each with its offset.
     Members(Vec<(u32, ShapeId)>),
+    /// An array of buffers, each of which is an object of its own.
+    Descriptors {
+        part: ShapeId,
+        count: u32,
+    },
 }
 
 pub struct Shape {
@@ -39,6 +44,8 @@ pub struct Shape {
     pub extent: u32,
     /// How many parts it has at any depth, itself included: the cost of [`Shapes::scalars`].
     pub nodes: u32,
+    /// For a buffer address in a buffer, the type that it points to.
+    pub pointee: Id,
 }
 
 /// How a struct member lays out the matrices in it.
@@ -54,6 +61,8 @@ pub struct Shapes {
     explicit: FxHashMap<(Id, MatrixLayout), ShapeId>,
     /// The bytes of a granule.
     pub granule: u32,
+    /// The widths of the floats whose special values every entry point preserves.
+    preserved: Vec<u32>,
 }
 
 impl Index<ShapeId> for Shapes {
@@ -75,10 +84,12 @@ impl Shapes {
                 cells: 0,
                 extent: 0,
                 nodes: 1,
+                pointee: Id::NONE,
             }],
             dense: IdMap::default(),
             explicit: FxHashMap::default(),
             granule: granule.unwrap_or(4),
+            preserved: preserved_widths(module),
         }
     }
 
@@ -93,6 +104,19 @@ impl Shapes {
         self.dense.insert(ty.id(), shape);
     }
 
+    /// Adds a pointer type that is used before it is declared, as only a buffer address can be.
+    pub fn declare_address(&mut self, ty: Id) {
+        let shape = self.scalar(Number::ADDRESS, 1);
+        self.dense.insert(ty, Ok(shape));
+    }
+
+    /// The shape of so many buffers.
+    pub fn descriptors(&mut self, part: ShapeId, count: u32) -> ShapeId {
+        let (parts, number, pointee) =
+            (Parts::Descriptors { part, count }, Number::OTHER, Id::NONE);
+        self.add(Shape { parts, number, cells: u32::MAX, extent: 0, nodes: 1, pointee })
+    }
+
     fn dense_shape(&mut self, ty: Type<'_>, length: Result<u32, Fault>) -> Result<ShapeId, Fault> {
         const UNKNOWN: Fault = Fault::Unsupported("a type that is not modelled");
         if ty.depth() > MAX_TYPE_DEPTH {
@@ -103,13 +127,16 @@ impl Shapes {
             TypeKind::Bool => return Ok(self.scalar(Number::BOOL, 1)),
             TypeKind::Int { width: width @ (8 | 16 | 32 | 64), signed } => {
                 let class = if signed { Class::Signed } else { Class::Unsigned };
-                return Ok(self.scalar(Number { class, width: width as u8 }, 1));
+                return Ok(self.scalar(Number::new(class, width as u8), 1));
             }
             TypeKind::Float { width: width @ (16 | 32 | 64) } => {
-                return Ok(self.scalar(Number::float(width as u8), 1));
+                let preserves_specials = self.preserved.contains(&width);
+                return Ok(
+                    self.scalar(Number { preserves_specials, ..Number::float(width as u8) }, 1)
+                );
             }
             TypeKind::Pointer { class: StorageClass::PhysicalStorageBuffer, .. } => {
-                return Err(Fault::Unsupported("a buffer address"));
+                return Ok(self.scalar(Number::ADDRESS, 1));
             }
             TypeKind::Pointer { .. }
             | TypeKind::Image
@@ -118,15 +145,16 @@ impl Shapes {
             TypeKind::Vector { component: part, count: count @ 2..=4 }
             | TypeKind::Matrix { column: part, count: count @ 2..=4 } => (part, Some(count)),
             TypeKind::Array { element, .. } => (element, Some(length?)),
-            TypeKind::RuntimeArray { element } => (element, None),
+            TypeKind::RuntimeArray { element } => match element.kind() {
+                TypeKind::Image | TypeKind::Sampler | TypeKind::SampledImage => {
+                    (element, Some(RUNTIME_DESCRIPTORS))
+                }
+                _ => (element, None),
+            },
             TypeKind::Struct => {
                 let (mut members, mut offset) = (Vec::new(), 0u32);
                 for member in ty.def().operand_ids() {
-                    let member = self.of(member).map_err(|fault| match fault {
-                        // Only a buffer address can be declared after its struct.
-                        Fault::MALFORMED => UNKNOWN,
-                        _ => fault,
-                    })?;
+                    let member = self.of(member)?;
                     members.push((offset, member));
                     offset = offset.saturating_add(self[member].cells);
                 }
@@ -158,6 +186,11 @@ impl Shapes {
         let size = granules(Some(u32::from(number.width).div_ceil(8)));
         let shape = match ty.kind() {
             TypeKind::Int { .. } | TypeKind::Float { .. } => self.scalar(number, size?),
+            TypeKind::Pointer { .. } if number == Number::ADDRESS => {
+                let shape = self.scalar(number, size?);
+                self.all[shape.0 as usize].pointee = ty.pointee().map_or(Id::NONE, Id::from);
+                shape
+            }
             TypeKind::Vector { component, .. } => {
                 let component = self.explicit_shape(component, MatrixLayout::default())?;
                 self.repeated(component, count, size?)
@@ -206,7 +239,14 @@ impl Shapes {
     }
 
     fn scalar(&mut self, number: Number, extent: u32) -> ShapeId {
-        self.add(Shape { parts: Parts::None, number, cells: 1, extent, nodes: 1 })
+        self.add(Shape {
+            parts: Parts::None,
+            number,
+            cells: 1,
+            extent,
+            nodes: 1,
+            pointee: Id::NONE,
+        })
     }
 
     fn repeated(&mut self, part: ShapeId, count: Option<u32>, stride: u32) -> ShapeId {
@@ -221,6 +261,7 @@ impl Shapes {
             cells,
             extent,
             nodes,
+            pointee: Id::NONE,
         })
     }
 
@@ -236,13 +277,14 @@ impl Shapes {
             cells,
             extent,
             nodes,
+            pointee: Id::NONE,
         })
     }
 
     /// How many parts a composite has, unless it is a runtime array.
     pub fn count(&self, shape: ShapeId) -> Option<u32> {
         match &self[shape].parts {
-            Parts::None => Some(0),
+            Parts::None | Parts::Descriptors { .. } => Some(0),
             Parts::Repeated { count, .. } => *count,
             Parts::Members(members) => Some(members.len() as u32),
         }
@@ -251,7 +293,7 @@ impl Shapes {
     /// The offset and shape of a part. Any index is within a runtime array.
     pub fn part(&self, shape: ShapeId, index: u32) -> Option<(u32, ShapeId)> {
         match self[shape].parts {
-            Parts::None => None,
+            Parts::None | Parts::Descriptors { .. } => None,
             Parts::Repeated { part, count, stride } => count
                 .is_none_or(|count| index < count)
                 .then_some((index.checked_mul(stride)?, part)),
@@ -271,22 +313,66 @@ impl Shapes {
         })
     }
 
-    /// Visits the offset and type of each scalar, in order. The caller bounds the nodes.
+    /// The bytes and the alignment of some values in a row, laid out as in a storage buffer. A short
+    /// array counts as a vector, which can only add to both.
+    #[cfg(feature = "vulkan")]
+    pub fn padded(&self, row: impl IntoIterator<Item = ShapeId>) -> (u64, u64) {
+        row.into_iter().filter(|&shape| self[shape].cells > 0).fold(
+            (0, 1),
+            |(end, widest): (u64, u64), shape| {
+                let (size, alignment) = match &self[shape].parts {
+                    Parts::Members(members) => {
+                        self.padded(members.iter().map(|&(_, member)| member))
+                    }
+                    &Parts::Repeated { part, count, .. } => {
+                        let ((size, alignment), count) =
+                            (self.padded([part]), u64::from(count.unwrap_or(0)));
+                        let lanes = if self[part].cells == 1 && count <= 4 {
+                            count.next_power_of_two()
+                        } else {
+                            1
+                        };
+                        (size.next_multiple_of(alignment) * count, alignment * lanes)
+                    }
+                    _ => match u64::from(self[shape].number.width / 8) {
+                        0 => (4, 4),
+                        bytes => (bytes, bytes),
+                    },
+                };
+                (end.next_multiple_of(alignment) + size, widest.max(alignment))
+            },
+        )
+    }
+
+    /// Visits the offset and shape of each scalar, in order. The caller bounds the nodes.
     pub fn scalars(
         &self,
         shape: ShapeId,
         base: u32,
-        visit: &mut impl FnMut(u32, Number) -> Result<(), Fault>,
+        visit: &mut impl FnMut(u32, &Shape) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         match &self[shape] {
             Shape { cells: 0, .. } => Ok(()),
-            Shape { parts: Parts::None, number, .. } => visit(base, *number),
+            scalar @ Shape { parts: Parts::None, .. } => visit(base, scalar),
             _ => (0..self.count(shape).unwrap_or(0)).try_for_each(|index| {
                 let (offset, part) = self.part(shape, index).ok_or(Fault::MALFORMED)?;
                 self.scalars(part, base.saturating_add(offset), visit)
             }),
         }
     }
+}
+
+fn preserved_widths(module: &Module) -> Vec<u32> {
+    let modes = module.section(Section::ExecutionModes);
+    let modes = modes.filter(|mode| mode.word(1) == ExecutionMode::SignedZeroInfNanPreserve as u32);
+    let is_everywhere = |width: &u32| {
+        module.entry_points().all(|entry| {
+            modes
+                .clone()
+                .any(|mode| (mode.id_at(0), mode.word(2)) == (entry.inst().id_at(1), *width))
+        })
+    };
+    [16, 32, 64].into_iter().filter(is_everywhere).collect()
 }
 
 /// Where an id's value lies among an invocation's cells.

@@ -17,6 +17,9 @@ pub enum NoVerdict {
     /// The run took too many steps.
     #[error("out of fuel: {0}")]
     OutOfFuel(Cause),
+    /// The run never ends.
+    #[error("out of fuel: {0}")]
+    Endless(Cause),
     /// The module needs something that is not modelled.
     #[error("unsupported: {0}")]
     Unsupported(Cause),
@@ -31,7 +34,7 @@ impl NoVerdict {
         match self {
             Self::Undefined(cause) => format!("undefined: {}", cause.reason),
             Self::Unsure(cause) => format!("unsure: {}", cause.reason),
-            Self::OutOfFuel(_) => "out of fuel".into(),
+            Self::OutOfFuel(_) | Self::Endless(_) => "out of fuel".into(),
             Self::Unsupported(Cause { reason, op: Some(op), .. }) => {
                 format!("unsupported: {reason} (Op{op:?})")
             }
@@ -44,7 +47,7 @@ impl NoVerdict {
 /// What happened, and where.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cause {
-    reason: &'static str,
+    pub(super) reason: &'static str,
     op: Option<Op>,
     place: String,
 }
@@ -90,6 +93,7 @@ pub enum Fault {
     Undefined(&'static str),
     Unsure(&'static str),
     OutOfFuel,
+    Endless(&'static str),
     Unsupported(&'static str),
     TooLarge(&'static str),
 }
@@ -118,6 +122,7 @@ impl Fault {
             Fault::Undefined(reason) => NoVerdict::Undefined(cause(reason)),
             Fault::Unsure(reason) => NoVerdict::Unsure(cause(reason)),
             Fault::OutOfFuel => NoVerdict::OutOfFuel(cause("the run is too long")),
+            Fault::Endless(reason) => NoVerdict::Endless(cause(reason)),
             Fault::Unsupported(reason) => NoVerdict::Unsupported(cause(reason)),
             Fault::TooLarge(reason) => NoVerdict::TooLarge(cause(reason)),
         }

@@ -38,6 +38,7 @@ mod write;
 
 pub use block::Block;
 pub use constant::Scalar;
+pub use decoration::Decorated;
 pub use editor::Editor;
 pub use function::Function;
 pub use id::{Id, IdMap, IdSet};

@@ -11,9 +11,7 @@ pub fn trim(shader: &Shader, inputs: &Inputs, test: &mut dyn FnMut(&Inputs) -> b
     let mut attempt = |tree: &mut Value, path: &str, cut: &dyn Fn(&mut Value)| {
         let mut candidate = tree.clone();
         candidate.pointer_mut(path).map(cut);
-        let is_complete = |inputs: &Inputs| {
-            inputs.clone().complete(shader.module(), shader.facts()).as_ref() == Ok(inputs)
-        };
+        let is_complete = |inputs: &Inputs| inputs.is_complete(shader.module(), shader.facts());
         let accepted = Inputs::from_json(&candidate.to_string())
             .ok()
             .filter(|inputs| is_complete(inputs) && test(inputs));

@@ -51,8 +51,8 @@ pub struct Experiment<'a> {
 impl Experiment<'_> {
     /// What the check that failed comes to on a module. None if it is not reached.
     fn outcome(&self, shader: &Shader, expected: Option<&Outputs>) -> Option<Outcome> {
-        let (module, only) = (shader.module(), Some(self.path));
-        let verdict = Job { module, inputs: self.inputs, expected, only }.run(self.compiler);
+        let job = Job::new(shader.module(), self.inputs, expected);
+        let verdict = Job { only: Some(self.path), ..job }.run(self.compiler);
         let last = verdict.stages.into_iter().rfind(|record| Some(&record.id) == self.path.last());
         last.map(|record| record.outcome)
     }

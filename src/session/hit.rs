@@ -70,6 +70,9 @@ impl fmt::Display for Hit {
                     .try_for_each(|message| writeln!(f, "  {}", format::describe(message)))?;
             }
         }
+        if self.case.other_inputs.is_some() {
+            writeln!(f, "inputs: not the seed's own; `repro -o` writes them")?;
+        }
         if !self.added_traits.is_empty() {
             writeln!(f, "added traits: {}", self.added_traits.join("; "))?;
         }

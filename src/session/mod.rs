@@ -2,17 +2,21 @@
 
 mod experiment;
 mod hit;
+mod lane;
 #[cfg(test)]
 mod tests;
 mod walk;
 
 pub use experiment::{Attribution, Experiment};
 pub use hit::{Hit, token};
+pub use lane::Lane;
 pub use walk::{Route, Start, Walk};
 
 use crate::{
     case::{Case, CaseError, Form, Input, Pinned, Pinner},
-    check::{CannotRun, CheckId, Compiler, Finding, Outcome, Reference, Signature, Verdict},
+    check::{
+        CannotRun, CheckId, Compiler, Effort, Finding, Outcome, Reference, Signature, Verdict,
+    },
     interp::Inputs,
     known::KnownList,
     status::Counters,
@@ -117,14 +121,22 @@ impl Session {
     pub fn start(&self, seed: &Shader, inputs: Inputs) -> Start {
         let (reference, verdict) = Reference::of(seed, inputs, self.compiler());
         let mut trail = Trail { reference, flawed: BTreeSet::new(), explained: Vec::new() };
-        let verdict = self.attribute(verdict, seed, &mut trail);
+        let mut verdict = self.attribute(verdict, seed, &mut trail);
+        // Inputs on which the seed itself meets a known bug would hide all the rest at every step.
+        let is_known = |finding: &&Finding| finding.known_as.is_some();
+        while self.tolerance == Tolerance::Known
+            && verdict.findings().filter(is_known).any(|it| trail.reference.retire_inputs_of(it))
+        {
+            trail.flawed.clear();
+            verdict = self.judge(&mut trail, seed, Effort::THOROUGH);
+        }
         Start { trail, verdict }
     }
 
     /// Judges a valid variant of the seed. Every check runs again, so a failure turns off only the
     /// stages below it, and only while it lasts.
-    pub fn judge(&self, trail: &mut Trail, variant: &Shader) -> Verdict {
-        let verdict = trail.reference.check(variant, self.compiler());
+    pub fn judge(&self, trail: &mut Trail, variant: &Shader, effort: Effort<'_>) -> Verdict {
+        let verdict = trail.reference.check(variant, self.compiler(), effort);
         self.attribute(verdict, variant, trail)
     }
 
@@ -164,7 +176,7 @@ impl Session {
 
     fn entry_behind(
         &self,
-        Finding { signature, .. }: &Finding,
+        finding @ Finding { signature, .. }: &Finding,
         path: &[CheckId],
         shader: &Shader,
         trail: &mut Trail,
@@ -172,7 +184,8 @@ impl Session {
         if let Some((_, entry)) = trail.explained.iter().find(|(known, _)| known == signature) {
             return Some(entry.clone());
         }
-        let experiment = self.experiment(signature, path, trail.inputs())?;
+        let inputs = finding.inputs(trail.reference.inputs());
+        let experiment = self.experiment(signature, path, &inputs)?;
         let Attribution::Known(entry) = experiment.settle(shader) else { return None };
         if !signature.is_wrong_result() {
             trail.explained.push((signature.clone(), entry.clone()));

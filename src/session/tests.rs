@@ -124,7 +124,7 @@ fn a_wrong_transformation_and_false_facts_are_ours() {
     let after = |fault: &dyn Fn(&mut Module, &mut crate::facts::Facts)| {
         let mut variant = seed.clone();
         variant.tamper(fault);
-        let verdict = session.judge(&mut trail.clone(), &variant);
+        let verdict = session.judge(&mut trail.clone(), &variant, Effort::THOROUGH);
         assert!(verdict.findings().all(|finding| finding.fault == Blame::Ours));
         signatures(&verdict)
     };
@@ -246,7 +246,7 @@ fn a_known_failure_turns_off_only_the_stages_below_it() {
     let session = session(Naga, KnownList::embedded());
     let shader = read_shader(&path("corpus/known/call_result_in_continue.spv"));
     let Start { mut trail, .. } = start(&session, &shader, "");
-    let verdict = session.judge(&mut trail, &shader);
+    let verdict = session.judge(&mut trail, &shader, Effort::THOROUGH);
     assert_eq!(entries(&verdict), [Some("call_result_in_continue")]);
     assert_eq!(verdict.equal_results().count(), 2);
     let path = verdict.path_to(verdict.findings().next().unwrap());

@@ -4,11 +4,12 @@
 //! hash of all that leads up to them, and are only replayed. Nothing else is remembered about a
 //! step, so an artifact fails in a fresh process exactly as it did here.
 
-use super::{Hit, Session, Trail};
+use super::{Hit, Lane, Session, Trail, lane::Turns};
 use crate::{
     case::{Case, Seed, SeedError, Step},
-    check::{CheckId, Finding, Verdict},
+    check::{CheckId, Effort, Finding, Pace, Verdict},
     format,
+    interp::Inputs,
     ir::Module,
     known::Traits,
     panics::catch_panic,
@@ -18,6 +19,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::{
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher},
     rc::Rc,
+    sync::Arc,
 };
 
 const MAX_REMEMBERED_STEPS: usize = 1 << 20;
@@ -45,6 +47,7 @@ pub(super) struct Memory {
     /// Whether spirv-val takes the seeds that have led to a finding.
     validated: FxHashMap<u64, Result<(), SeedError>>,
     passed: FxHashSet<u64>,
+    turns: Turns,
 }
 
 /// What a Case came to.
@@ -77,6 +80,15 @@ pub struct Route<'a> {
     /// Ends the walk at a step that loses every result check to a known bug. That suits a mutant,
     /// which is thrown away then, so that the time goes to steps that can show more.
     pub gives_up: bool,
+    pub lane: Lane,
+}
+
+/// What only the last variant of a Case gets.
+#[derive(Clone, Copy)]
+struct Finale<'a> {
+    lane: Lane,
+    /// The Case's other inputs, and their text.
+    other_inputs: Option<(&'a Arc<Inputs>, &'a str)>,
 }
 
 /// One Case being run.
@@ -98,6 +110,17 @@ struct Progress {
 
 fn key(seed: &Seed) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(seed)
+}
+
+/// What a step is remembered by. To have passed says nothing of checks that it did not get.
+fn step_key(prefix: &DefaultHasher, finale: Option<Finale<'_>>) -> u64 {
+    let mut key = prefix.clone();
+    if let Some(Finale { lane, other_inputs }) = finale
+        && (lane == Lane::Slow || other_inputs.is_some())
+    {
+        (lane, other_inputs.map(|(_, text)| text)).hash(&mut key);
+    }
+    key.finish()
 }
 
 fn remember<T>(cache: &mut FxHashMap<u64, Rc<T>>, limit: usize, key: u64, value: T) -> Rc<T> {
@@ -135,7 +158,9 @@ impl Session {
         };
         let mut prefix = DefaultHasher::new();
         key.hash(&mut prefix);
-        let walk = self.run(&seed, &start, case, Some(prefix), route);
+        let other = |text| Seed::other_inputs(text, &seed, start.trail.inputs()).map(Arc::new);
+        let other_inputs = case.other_inputs.as_deref().map(other).transpose()?;
+        let walk = self.run((&seed, &start), (case, other_inputs.as_ref()), Some(prefix), route);
         if walk.hit.is_some() {
             self.memory.validated.entry(key).or_insert_with(|| case.seed.validate()).clone()?;
         }
@@ -144,16 +169,15 @@ impl Session {
 
     /// Runs every step of a Case whose seed has been loaded and judged, with no memory of others.
     pub fn walk_from(&mut self, seed: &Shader, start: &Start, case: &Case) -> Walk {
-        self.run(seed, start, case, None, Route::default())
+        self.run((seed, start), (case, None), None, Route::default())
     }
 
     fn run(
         &mut self,
-        seed: &Shader,
-        start: &Start,
-        case: &Case,
+        (seed, start): (&Shader, &Start),
+        (case, other_inputs): (&Case, Option<&Arc<Inputs>>),
         prefix: Option<DefaultHasher>,
-        Route { proposed, gives_up }: Route<'_>,
+        Route { proposed, gives_up, lane }: Route<'_>,
     ) -> Walk {
         let mut progress = Progress {
             replay: Replay::new(seed.clone(), case.transformations(), Rules::Strict),
@@ -166,10 +190,16 @@ impl Session {
             known: Vec::new(),
             judged: Vec::new(),
         };
+        let finale = Finale { lane, other_inputs: other_inputs.zip(case.other_inputs.as_deref()) };
         let outcome = catch_panic(|| {
             self.accept(&start.verdict, &mut progress)?;
-            for step in &case.steps {
-                self.run_step(step, &mut progress)?;
+            if case.steps.is_empty() && other_inputs.is_some() {
+                let effort = Effort { pace: Pace::Quick, extra: other_inputs };
+                let verdict = self.judge(&mut progress.trail, seed, effort);
+                self.accept(&verdict, &mut progress)?;
+            }
+            for (step, number) in case.steps.iter().zip(1..) {
+                self.run_step(step, (number == case.steps.len()).then_some(finale), &mut progress)?;
                 if gives_up && progress.is_blinded {
                     return Ok(());
                 }
@@ -181,7 +211,7 @@ impl Session {
                 let (step, _) =
                     self.pinner().resolve(proposal, &mut shader, &mut ids, seed.module().size());
                 progress.case.unresolved = None;
-                self.run_step(&step, &mut progress)?;
+                self.run_step(&step, Some(finale), &mut progress)?;
             }
             if self.compiler.is_none() && (!progress.judged.is_empty() || proposed.is_some()) {
                 check_replay(seed, &progress, proposed)?;
@@ -194,11 +224,17 @@ impl Session {
         Walk { case, variant: replay.shader.into_module(), hit, known, judged }
     }
 
-    fn run_step(&mut self, step: &Step, progress: &mut Progress) -> Result<(), Finding> {
+    fn run_step(
+        &mut self,
+        step: &Step,
+        finale: Option<Finale<'_>>,
+        progress: &mut Progress,
+    ) -> Result<(), Finding> {
         let Progress { replay, case: Case { steps, .. }, prefix, .. } = progress;
         prefix.iter_mut().for_each(|prefix| step.to_bytes().hash(prefix));
-        let mut has_passed =
-            prefix.as_ref().is_some_and(|prefix| self.memory.passed.contains(&prefix.finish()));
+        let mut has_passed = prefix
+            .as_ref()
+            .is_some_and(|prefix| self.memory.passed.contains(&step_key(prefix, finale)));
 
         let index = steps.len();
         steps.push(Step { pass: step.pass.clone(), transformations: Vec::new() });
@@ -227,7 +263,13 @@ impl Session {
             replay.shader.verify_all().map_err(missed)?;
         }
         let before = (progress.trail.flawed.len(), progress.trail.explained.len());
-        let verdict = self.judge(&mut progress.trail, &progress.replay.shader);
+        let variant = &progress.replay.shader;
+        let effort = Effort {
+            pace: finale
+                .map_or(Pace::Quick, |it| self.memory.turns.pace(it.lane, variant.module())),
+            extra: finale.and_then(|it| it.other_inputs).map(|(inputs, _)| inputs),
+        };
+        let verdict = self.judge(&mut progress.trail, variant, effort);
         self.counters.count_step(&verdict);
         let accepted = self.accept(&verdict, progress);
         // A step that is only replayed leaves the trail as it is, so it must have done so here.
@@ -237,10 +279,10 @@ impl Session {
         progress.judged.push((index, blinds));
         progress.is_blinded |= blinds && verdict.has_lost_results();
         if let Some(prefix) = progress.prefix.as_ref().filter(|_| !blinds) {
-            if self.memory.passed.len() == MAX_REMEMBERED_STEPS {
+            if self.memory.passed.len() >= MAX_REMEMBERED_STEPS {
                 self.memory.passed.clear();
             }
-            self.memory.passed.insert(prefix.finish());
+            self.memory.passed.extend([step_key(prefix, None), step_key(prefix, finale)]);
         }
         accepted
     }
@@ -301,5 +343,6 @@ fn hit(finding: Finding, seed: &Shader, progress: &Progress) -> Hit {
         let before = traits(&Replay::all(seed.clone(), &earlier, Rules::Strict).shader);
         added_traits.extend(traits(&replay.shader).since(&before).map(str::to_owned));
     }
-    Hit { finding, path: path.clone(), case: case.clone(), added_traits }
+    let case = Case { other_inputs: finding.other_inputs.clone(), ..case.clone() };
+    Hit { finding, path: path.clone(), case, added_traits }
 }

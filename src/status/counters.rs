@@ -1,6 +1,9 @@
 //! The one set of counts behind every summary. `campaign.json` stores it.
 
-use crate::check::{Outcome, Signature, Verdict};
+use crate::{
+    check::{Outcome, Signature, Verdict},
+    interp::Tally,
+};
 use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -39,6 +42,8 @@ pub struct Counters {
     pub known_steps: u64,
     /// Those that met a known bug and had no output found equal, though the interpreter had a verdict.
     pub results_lost: u64,
+    /// The words that the compiler's outputs should have stored, over all sets of inputs.
+    pub words: Tally,
     /// Equal results, by check.
     pub compared: BTreeMap<String, u64>,
     /// By check and reason.
@@ -69,6 +74,7 @@ impl Counters {
         self.results_equal += u64::from(verdict.equal_results().next().is_some());
         self.known_steps += u64::from(!known.is_empty());
         self.results_lost += u64::from(verdict.has_lost_results());
+        verdict.stages.iter().for_each(|record| self.words += record.words);
         self.compiler_seconds += verdict.compiler_time.as_secs_f64();
         add_all(&mut self.compared, verdict.equal_results().map(|check| (check.to_string(), 1)));
         add_all(&mut self.no_verdict, undecided);
@@ -91,6 +97,7 @@ impl Counters {
         self.results_equal += other.results_equal;
         self.known_steps += other.known_steps;
         self.results_lost += other.results_lost;
+        self.words += other.words;
         add_all(&mut self.compared, other.compared);
         add_all(&mut self.no_verdict, other.no_verdict);
         add_all(&mut self.known, other.known);
@@ -114,16 +121,18 @@ fn commonest_first(counts: &BTreeMap<String, u64>) -> impl Iterator<Item = (&Str
     rows.into_iter()
 }
 
-fn breakdown<'a>(rows: impl Iterator<Item = (&'a String, &'a u64)>) -> String {
+/// A count with the percentage that it is of a whole.
+pub fn share(part: u64, whole: u64) -> String {
+    format!("{part} of {whole} ({:.1}%)", 100.0 * part as f64 / whole.max(1) as f64)
+}
+
+fn breakdown(rows: impl Iterator<Item = (impl fmt::Display, impl fmt::Display)>) -> String {
     rows.map(|(name, count)| format!("\n{count:>12}  {name}")).collect()
 }
 
 /// The summary of a fuzzing run. Scripts read its labels.
 impl fmt::Display for Counters {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let share = |part: u64, whole: u64| {
-            format!("{part} of {whole} ({:.1}%)", 100.0 * part as f64 / whole.max(1) as f64)
-        };
         let steps = |part| share(part, self.checked);
         writeln!(f, "spirv-morph summary")?;
         writeln!(f, "  steps checked:       {}", self.checked)?;
@@ -136,6 +145,9 @@ impl fmt::Display for Counters {
         writeln!(f, "  inputs, known bug:   {}", share(self.known_runs, self.runs))?;
         let by_check = breakdown(self.compared.iter());
         writeln!(f, "  steps, result equal: {}{by_check}", steps(self.results_equal))?;
+        let (words, reasons) =
+            (share(self.words.compared, self.words.total()), breakdown(self.words.reasons()));
+        writeln!(f, "  words compared:      {words}{reasons}")?;
         writeln!(f, "  result lost to known: {}", steps(self.results_lost))?;
         let reasons = breakdown(self.main_reasons());
         writeln!(f, "  steps, no verdict:   {}{reasons}", steps(self.checked - self.decided))?;

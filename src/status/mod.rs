@@ -3,7 +3,7 @@
 mod counters;
 mod event;
 
-pub use counters::Counters;
+pub use counters::{Counters, share};
 pub use event::{Event, SUPERVISED};
 
 use std::{fmt::Display, io::Write};

@@ -4,7 +4,7 @@
 
 use super::{prelude::*, *};
 use crate::{
-    check::Reference,
+    check::{Effort, Reference},
     format,
     generate::{Generator, embedded_donors},
     interp::Inputs,
@@ -57,7 +57,7 @@ fn checker(file: &str, original: &Shader) -> impl Fn(&Shader) -> Result<bool, St
     let (reference, _) = Reference::of(original, inputs, None);
     move |variant| {
         variant.verify().map_err(|invalid| invalid.to_string())?;
-        let verdict = reference.check(variant, None);
+        let verdict = reference.check(variant, None, Effort::THOROUGH);
         let finding = verdict.findings().next().map(ToString::to_string);
         finding.map_or(Ok(verdict.was_interpreted()), Err)
     }

@@ -44,7 +44,8 @@ fn triage(
     budget: &Budget<'_>,
 ) -> Result<Bug, SeedError> {
     let start = Instant::now();
-    let (seed, inputs) = hit.case.seed.load()?;
+    let (seed, own_inputs) = hit.case.seed.load()?;
+    let inputs = hit.finding.inputs(&own_inputs);
     let sequence: Vec<_> = hit.case.transformations().cloned().collect();
     let (_, variant) = replay(&seed, &sequence, Rules::Strict);
     let symptom = Symptom::new(session, (&hit.finding, &hit.path), (&seed, &variant), &inputs);
@@ -60,8 +61,9 @@ fn triage(
     let guilty = shrunk.last().map(|message| Cause::guilty(message.name()));
     let step = guilty.is_some().then(|| Step { pass: "shrunk".into(), transformations: shrunk });
     let finding = symptom.in_variant(&variant, &inputs).unwrap_or_else(|| hit.finding.clone());
-    let case = Case { steps: Vec::from_iter(step), ..Case::of(hit.case.seed.clone()) };
-    let mut bug = Bug::as_found(finding, case.to_bytes());
+    let (steps, other_inputs) = (Vec::from_iter(step), hit.finding.other_inputs.clone());
+    let case = Case { steps, other_inputs, ..Case::of(hit.case.seed.clone()) };
+    let mut bug = Bug::as_found(Finding { other_inputs: None, ..finding }, case.to_bytes());
     bug.transformations.0 = length;
     bug.variant = variant.as_ref().ok().map(|variant| Bytes(variant.module().to_bytes()));
     bug.cause = guilty.unwrap_or_default();
@@ -83,7 +85,8 @@ fn add_reduced(
     let start = symptom.without_known_constructs(variant, inputs);
     let test = |shader: &Shader, inputs: &Inputs| symptom.in_module(shader, inputs).is_some();
     let Reduction { shader, inputs, validation } = reduce(&start, inputs, budget, &test);
-    bug.finding = symptom.in_module(&shader, &inputs).unwrap_or(bug.finding.clone());
+    let finding = symptom.in_module(&shader, &inputs).unwrap_or(bug.finding.clone());
+    bug.finding = Finding { other_inputs: None, ..finding };
     bug.cause = Cause::of(shader.module(), &Traits::of(variant.module(), variant.analyses()));
     let verdict = budget.spend().then(|| session.start(&shader, inputs.clone()).verdict);
     let failures = verdict.iter().flat_map(|verdict| verdict.findings());

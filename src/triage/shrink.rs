@@ -2,7 +2,7 @@
 
 use super::UserTest;
 use crate::{
-    check::{CheckId, Finding, Verdict},
+    check::{CheckId, Effort, Finding, Verdict},
     failure::{Failure, Status, say},
     files::{Output, Sources},
     format::{self, proto::Message},
@@ -78,8 +78,11 @@ impl<'a> ShrinkJob<'a> {
                 let alone = variant.clone().with_facts(Default::default());
                 theirs = session.start(&alone, inputs.clone()).verdict;
                 let engine = Session::engine();
-                let ours =
-                    engine.judge(&mut engine.start(self.original, inputs.clone()).trail, variant);
+                let ours = engine.judge(
+                    &mut engine.start(self.original, inputs.clone()).trail,
+                    variant,
+                    Effort::THOROUGH,
+                );
                 findings.extend(theirs.findings().chain(ours.findings()).cloned());
             }
         }

@@ -1,7 +1,7 @@
 //! The test that holds a finding fixed while its reproducer changes.
 
 use crate::{
-    check::{CheckId, Finding, Reference},
+    check::{CheckId, Effort, Finding, Reference},
     execute::Validation,
     interp::Inputs,
     panics::catch_panic,
@@ -88,7 +88,7 @@ impl<'a> Symptom<'a> {
         let look = || match self.experiment(inputs) {
             Some(experiment) => self.theirs(experiment, shader, inputs),
             None => {
-                let verdict = self.reference.check(shader, None);
+                let verdict = self.reference.check(shader, None, Effort::THOROUGH);
                 verdict.findings().find(|it| it.signature == self.finding.signature).cloned()
             }
         };

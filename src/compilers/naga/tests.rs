@@ -77,13 +77,14 @@ fn lavapipe_confirms_every_known_wrong_result() {
         execute::vulkan::Device,
         interp::{self, Comparison},
     };
-    let device = Device::open().unwrap();
+    let device = Device::open(None).unwrap();
     for (name, source, output) in outputs("-result: ") {
         let inputs =
             Inputs::from_json(str::from_utf8(KNOWN.read(&name, "inputs.json")).unwrap()).unwrap();
         let inputs = inputs.complete(&source, &Default::default()).unwrap();
         let expected = interp::run(&source, &inputs).unwrap();
-        let on_device = |module| interp::compare(&expected, &device.run(module, &inputs).unwrap());
+        let on_device =
+            |module| interp::tests::compare(&expected, &device.run(module, &inputs).unwrap());
         assert_eq!(on_device(&source), Comparison::Equal, "{name}");
         assert!(matches!(on_device(&output), Comparison::Different(_)), "{name}");
     }

@@ -11,22 +11,28 @@ use crate::{
     ir::Module,
 };
 use ash::vk::{self, DescriptorType};
-use std::collections::BTreeMap;
+use spirv::Dim;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Drivers size their tables by the highest binding number.
 const MAX_BINDING: u32 = 4096;
 
-/// What is at one binding: a buffer, or images and samplers.
+/// What is at one binding: buffers, texel buffers, or images and samplers.
 struct Descriptors {
     ty: DescriptorType,
     buffers: Vec<vk::DescriptorBufferInfo>,
     images: Vec<vk::DescriptorImageInfo>,
+    views: Vec<vk::BufferView>,
 }
 
 impl Descriptors {
     fn count(&self) -> u32 {
-        (self.buffers.len() + self.images.len()) as u32
+        (self.buffers.len() + self.images.len() + self.views.len()) as u32
     }
+}
+
+fn whole(buffer: HostBuffer) -> vk::DescriptorBufferInfo {
+    vk::DescriptorBufferInfo::default().buffer(buffer.raw).range(vk::WHOLE_SIZE)
 }
 
 #[derive(Default)]
@@ -38,7 +44,7 @@ impl Table {
         binding: Binding,
         ty: DescriptorType,
     ) -> Result<&mut Descriptors, VulkanError> {
-        let new = || Descriptors { ty, buffers: Vec::new(), images: Vec::new() };
+        let new = || Descriptors { ty, buffers: Vec::new(), images: Vec::new(), views: Vec::new() };
         let found = self.0.entry(binding).or_insert_with(new);
         require(found.ty == ty, "resources of different kinds at one binding")?;
         require(binding.binding < MAX_BINDING, format_args!("binding {}", binding.binding))?;
@@ -50,10 +56,13 @@ impl Table {
         let kinds: [(&[T], u32); 5] = [
             (&[T::UNIFORM_BUFFER], limits.max_per_stage_descriptor_uniform_buffers),
             (&[T::STORAGE_BUFFER], limits.max_per_stage_descriptor_storage_buffers),
-            (&[T::STORAGE_IMAGE], limits.max_per_stage_descriptor_storage_images),
+            (
+                &[T::STORAGE_IMAGE, T::STORAGE_TEXEL_BUFFER],
+                limits.max_per_stage_descriptor_storage_images,
+            ),
             (&[T::SAMPLER, T::COMBINED_IMAGE_SAMPLER], limits.max_per_stage_descriptor_samplers),
             (
-                &[T::SAMPLED_IMAGE, T::COMBINED_IMAGE_SAMPLER],
+                &[T::SAMPLED_IMAGE, T::COMBINED_IMAGE_SAMPLER, T::UNIFORM_TEXEL_BUFFER],
                 limits.max_per_stage_descriptor_sampled_images,
             ),
         ];
@@ -110,7 +119,10 @@ impl Table {
             for (at, what) in &self.0 {
                 let write = vk::WriteDescriptorSet::default().dst_set(sets[at.set as usize]);
                 let write = write.dst_binding(at.binding).descriptor_type(what.ty);
-                let write = write.buffer_info(&what.buffers).image_info(&what.images);
+                let write = write
+                    .buffer_info(&what.buffers)
+                    .image_info(&what.images)
+                    .texel_buffer_view(&what.views);
                 device.update_descriptor_sets(&[write.descriptor_count(what.count())], &[]);
             }
             Ok((sets, layouts))
@@ -122,25 +134,37 @@ impl Table {
 pub struct Resources<'a> {
     pub layout: vk::PipelineLayout,
     buffers: Vec<(Place, HostBuffer, &'a [u32])>,
-    images: Vec<(&'a Image, DeviceImage, HostBuffer)>,
+    /// A texel buffer has no image on the device.
+    images: Vec<(&'a Image, Option<DeviceImage>, HostBuffer)>,
+    /// Where the runner's own buffer is, if it has one.
+    pub spare: Binding,
 }
 
 impl<'a> Resources<'a> {
+    /// `own` is a storage buffer for a shader of the runner's.
     pub fn bind(
         job: &Submission<'_>,
         module: &Module,
         interface: &'a Interface,
         inputs: &'a Inputs,
         stage: vk::ShaderStageFlags,
+        own: Option<HostBuffer>,
     ) -> Result<Self, VulkanError> {
         let mut resources = Resources {
             layout: vk::PipelineLayout::null(),
             buffers: Vec::new(),
             images: Vec::new(),
+            spare: Binding { set: 0, binding: 0 },
         };
         let mut table = Table::default();
         let pushed = resources.add_buffers(job, &mut table, interface, inputs)?;
-        resources.add_images(job, &mut table, interface, images::compares_depths(module)?)?;
+        resources.add_images(job, &mut table, interface, &images::comparing_bindings(module)?)?;
+        while table.0.contains_key(&resources.spare) {
+            resources.spare.binding += 1;
+        }
+        if let Some(buffer) = own {
+            table.at(resources.spare, DescriptorType::STORAGE_BUFFER)?.buffers.push(whole(buffer));
+        }
         let (sets, layouts) = table.sets(job, stage)?;
 
         let range =
@@ -189,7 +213,7 @@ impl<'a> Resources<'a> {
             let fits = |most: u32| {
                 require(size_of_val(words) <= most as usize, format_args!("the size of {place}"))
             };
-            let Place::Buffer(binding) = place else {
+            let Place::Buffer(binding, element) = place else {
                 fits(limits.max_push_constants_size)?;
                 pushed = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
                 continue;
@@ -202,10 +226,9 @@ impl<'a> Resources<'a> {
                 table.at(binding, DescriptorType::UNIFORM_BUFFER)?
             };
             // Several variables may share a buffer.
-            if descriptors.buffers.is_empty() {
+            if descriptors.count() == element {
                 let made = job.buffer(words)?;
-                let whole = vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE);
-                descriptors.buffers.push(whole.buffer(made.raw));
+                descriptors.buffers.push(whole(made));
                 if interface.buffers.iter().any(|other| other.place == place && other.is_writable) {
                     self.buffers.push((place, made, words));
                 }
@@ -219,22 +242,37 @@ impl<'a> Resources<'a> {
         job: &Submission<'_>,
         table: &mut Table,
         interface: &'a Interface,
-        compares: bool,
+        comparing: &BTreeSet<Binding>,
     ) -> Result<(), VulkanError> {
-        let sampler = vk::DescriptorImageInfo::default().sampler(images::sampler(job, compares)?);
-        for &binding in &interface.samplers {
-            table.at(binding, DescriptorType::SAMPLER)?.images.push(sampler);
+        let samplers = [images::sampler(job, false)?, images::sampler(job, true)?];
+        let sampler = |binding: &Binding| {
+            vk::DescriptorImageInfo::default()
+                .sampler(samplers[usize::from(comparing.contains(binding))])
+        };
+        for binding in &interface.samplers {
+            table.at(*binding, DescriptorType::SAMPLER)?.images.push(sampler(binding));
         }
         for image in &interface.images {
-            let ty = match (image.is_storage, image.is_combined) {
-                (true, _) => DescriptorType::STORAGE_IMAGE,
-                (_, true) => DescriptorType::COMBINED_IMAGE_SAMPLER,
+            let ty = match (image.dim == Dim::DimBuffer, image.is_storage) {
+                (true, true) => DescriptorType::STORAGE_TEXEL_BUFFER,
+                (true, false) => DescriptorType::UNIFORM_TEXEL_BUFFER,
+                (false, true) => DescriptorType::STORAGE_IMAGE,
+                _ if image.is_combined => DescriptorType::COMBINED_IMAGE_SAMPLER,
                 _ => DescriptorType::SAMPLED_IMAGE,
             };
             let descriptors = table.at(image.binding, ty)?;
             require(descriptors.count() == image.element, "several images at one binding")?;
-            let (made, staging) = DeviceImage::of(job, image, compares)?;
-            descriptors.images.push(sampler.image_view(made.view).image_layout(images::LAYOUT));
+            let (made, staging) = if image.dim == Dim::DimBuffer {
+                let (view, buffer) = images::texel_buffer(job, image)?;
+                descriptors.views.push(view);
+                (None, buffer)
+            } else {
+                let (made, staging) =
+                    DeviceImage::of(job, image, comparing.contains(&image.binding))?;
+                let info = sampler(&image.binding).image_view(made.view);
+                descriptors.images.push(info.image_layout(images::LAYOUT));
+                (Some(made), staging)
+            };
             if image.is_storage {
                 self.images.push((image, made, staging));
             }
@@ -245,8 +283,10 @@ impl<'a> Resources<'a> {
     /// Records the copies that [`Resources::read`] needs.
     pub fn copy_back(&self, job: &Submission<'_>) {
         for (_, image, staging) in &self.images {
-            // SAFETY: the same level was filled from this buffer.
-            unsafe { image.copy_to(job, *staging) }
+            if let Some(image) = image {
+                // SAFETY: the same level was filled from this buffer.
+                unsafe { image.copy_to(job, *staging) }
+            }
         }
     }
 
@@ -254,7 +294,7 @@ impl<'a> Resources<'a> {
     pub fn read(&self, job: &Submission<'_>) -> Result<Vec<(Place, Region)>, VulkanError> {
         let mut regions = Vec::new();
         for &(place, buffer, before) in &self.buffers {
-            regions.push((place, Region::observed(&job.read(buffer)?, before)));
+            regions.push((place, Region::observed(job.read(buffer)?, before)));
         }
         for &(image, _, staging) in &self.images {
             // The channels that the format lacks keep their defaults.
@@ -263,7 +303,7 @@ impl<'a> Resources<'a> {
             for (texel, stored) in after.chunks_mut(4).zip(job.read(staging)?.chunks(channels)) {
                 texel[..channels].copy_from_slice(stored);
             }
-            regions.push((image.place(), Region::observed(&after, &before)));
+            regions.push((image.place(), Region::observed(after, &before)));
         }
         Ok(regions)
     }

@@ -1,9 +1,10 @@
-//! Opening a device, and what it can do.
+//! Choosing a device, and opening it.
 
-use super::{VulkanError, require, unsupported};
-use crate::ir::{Module, Section};
+use super::{
+    VulkanError,
+    support::{DEVICE_EXTENSIONS, Support},
+};
 use ash::vk;
-use spirv::Capability;
 use std::{cell::Cell, env, mem::ManuallyDrop};
 
 /// An instance, which keeps the loader open.
@@ -32,23 +33,49 @@ impl Instance {
         }
     }
 
-    /// The first suitable device, its properties, and a queue family that draws and computes.
-    fn choose(
-        &self,
-    ) -> Result<(vk::PhysicalDevice, vk::PhysicalDeviceProperties, u32), VulkanError> {
+    /// The Vulkan 1.3 devices that can draw and compute.
+    fn candidates(&self) -> Result<Vec<Candidate>, VulkanError> {
         let wanted = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
         // SAFETY: these only query the instance and its own devices.
-        let chosen = unsafe {
-            self.raw.enumerate_physical_devices()?.into_iter().find_map(|physical| {
+        let found = unsafe {
+            self.raw.enumerate_physical_devices()?.into_iter().filter_map(|physical| {
                 let properties = self.raw.get_physical_device_properties(physical);
                 let families = self.raw.get_physical_device_queue_family_properties(physical);
-                let family = families.iter().position(|f| f.queue_flags.contains(wanted))?;
-                let is_recent = properties.api_version >= vk::API_VERSION_1_3;
-                is_recent.then_some((physical, properties, family as u32))
+                let family = families.iter().position(|f| f.queue_flags.contains(wanted))? as u32;
+                let name =
+                    properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into();
+                let candidate = Candidate { physical, name, limits: properties.limits, family };
+                (properties.api_version >= vk::API_VERSION_1_3).then_some(candidate)
             })
         };
-        chosen.ok_or(VulkanError::NoDevice)
+        Ok(found.collect())
     }
+}
+
+/// A device that will do, with its queue family.
+struct Candidate {
+    physical: vk::PhysicalDevice,
+    name: String,
+    limits: vk::PhysicalDeviceLimits,
+    family: u32,
+}
+
+/// The index of the one name that a user means: by its number, or by a part of it in any case.
+fn choose(names: &[&str], choice: &str) -> Result<usize, VulkanError> {
+    let by_name = |index: &usize| names[*index].to_lowercase().contains(&choice.to_lowercase());
+    let matches: Vec<_> = match choice.parse::<usize>() {
+        Ok(number) if number < names.len() => vec![number],
+        _ => (0..names.len()).filter(by_name).collect(),
+    };
+    if let [only] = matches[..] {
+        return Ok(only);
+    }
+    let count = if matches.is_empty() { "no" } else { "more than one" };
+    let list: String =
+        names.iter().zip(0..).map(|(name, number)| format!("\n  {number}: {name}")).collect();
+    Err(VulkanError::NoSuchDevice(format!(
+        "--device {choice} names {count} device. There are:{list}"
+    )))
 }
 
 impl Drop for Instance {
@@ -58,66 +85,7 @@ impl Drop for Instance {
     }
 }
 
-/// The core features of a device.
-#[derive(Default)]
-struct Features {
-    v10: vk::PhysicalDeviceFeatures,
-    v11: vk::PhysicalDeviceVulkan11Features<'static>,
-    v12: vk::PhysicalDeviceVulkan12Features<'static>,
-    v13: vk::PhysicalDeviceVulkan13Features<'static>,
-}
-
-impl Features {
-    /// Whether a module may declare a capability.
-    fn allow(&self, capability: Capability) -> bool {
-        use Capability::*;
-        let Features { v10, v11, v12, .. } = self;
-        let feature = match capability {
-            // Vulkan 1.3 requires these.
-            Matrix
-            | Shader
-            | Sampled1D
-            | Image1D
-            | ImageQuery
-            | DerivativeControl
-            | StorageImageExtendedFormats
-            | GroupNonUniform
-            | DemoteToHelperInvocation
-            | DotProduct
-            | DotProductInputAll
-            | DotProductInput4x8Bit
-            | DotProductInput4x8BitPacked
-            | VulkanMemoryModel
-            | VulkanMemoryModelDeviceScope => vk::TRUE,
-            Int8 => v12.shader_int8,
-            Int16 => v10.shader_int16,
-            Int64 => v10.shader_int64,
-            Int64Atomics => v12.shader_buffer_int64_atomics & v12.shader_shared_int64_atomics,
-            Float16 => v12.shader_float16,
-            Float64 => v10.shader_float64,
-            StorageBuffer8BitAccess => v12.storage_buffer8_bit_access,
-            UniformAndStorageBuffer8BitAccess => v12.uniform_and_storage_buffer8_bit_access,
-            StoragePushConstant8 => v12.storage_push_constant8,
-            StorageBuffer16BitAccess => v11.storage_buffer16_bit_access,
-            UniformAndStorageBuffer16BitAccess => v11.uniform_and_storage_buffer16_bit_access,
-            StoragePushConstant16 => v11.storage_push_constant16,
-            VariablePointersStorageBuffer => v11.variable_pointers_storage_buffer,
-            VariablePointers => v11.variable_pointers,
-            SampleRateShading | InterpolationFunction => v10.sample_rate_shading,
-            ImageGatherExtended => v10.shader_image_gather_extended,
-            ImageCubeArray | SampledCubeArray => v10.image_cube_array,
-            MinLod => v10.shader_resource_min_lod,
-            SampledImageArrayDynamicIndexing => v10.shader_sampled_image_array_dynamic_indexing,
-            StorageImageArrayDynamicIndexing => v10.shader_storage_image_array_dynamic_indexing,
-            StorageImageReadWithoutFormat => v10.shader_storage_image_read_without_format,
-            StorageImageWriteWithoutFormat => v10.shader_storage_image_write_without_format,
-            _ => vk::FALSE,
-        };
-        feature == vk::TRUE
-    }
-}
-
-/// The first Vulkan 1.3 device that can draw and compute, with all its core features on.
+/// A Vulkan 1.3 device that can draw and compute, with all its core features on.
 pub struct Device {
     pub(super) raw: ash::Device,
     pub(super) family: u32,
@@ -125,57 +93,57 @@ pub struct Device {
     pub(super) memory: vk::PhysicalDeviceMemoryProperties,
     /// Whether a shader timed out. Nothing that it uses may be freed, or waited for, after that.
     pub(super) is_stuck: Cell<bool>,
+    pub(super) support: Support,
     name: String,
-    features: Features,
     instance: ManuallyDrop<Instance>,
 }
 
 impl Device {
-    /// Opens the loader that `SPIRV_MORPH_VULKAN_LOADER` names, or else the system's.
-    pub fn open() -> Result<Device, VulkanError> {
+    /// Opens the loader that `SPIRV_MORPH_VULKAN_LOADER` names, or else the system's, and the device
+    /// that a user chose, or else the first.
+    pub fn open(choice: Option<&str>) -> Result<Device, VulkanError> {
         let instance = Instance::open()?;
-        let (physical, properties, family) = instance.choose()?;
-        let name = properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into();
+        let mut candidates = instance.candidates()?;
+        if candidates.is_empty() {
+            return Err(VulkanError::NoDevice);
+        }
+        let names: Vec<_> = candidates.iter().map(|it| it.name.as_str()).collect();
+        let index = choice.map_or(Ok(0), |choice| choose(&names, choice))?;
+        let Candidate { physical, name, limits, family } = candidates.swap_remove(index);
 
-        let mut features = Features::default();
+        let mut support = Support::default();
+        let mut properties = vk::PhysicalDeviceProperties2::default()
+            .push_next(&mut support.subgroups)
+            .push_next(&mut support.floats);
         let mut chain = vk::PhysicalDeviceFeatures2::default()
-            .push_next(&mut features.v11)
-            .push_next(&mut features.v12)
-            .push_next(&mut features.v13);
+            .push_next(&mut support.v11)
+            .push_next(&mut support.v12)
+            .push_next(&mut support.v13);
         // SAFETY: the device is the instance's, and has the version that each struct needs.
-        let memory = unsafe {
+        let (memory, offered) = unsafe {
+            instance.raw.get_physical_device_properties2(physical, &mut properties);
             instance.raw.get_physical_device_features2(physical, &mut chain);
-            instance.raw.get_physical_device_memory_properties(physical)
+            let offered = instance.raw.enumerate_device_extension_properties(physical)?;
+            (instance.raw.get_physical_device_memory_properties(physical), offered)
         };
-        features.v10 = chain.features;
+        support.v10 = chain.features;
+        let is_offered =
+            |name| offered.iter().any(|it| it.extension_name_as_c_str().ok() == Some(name));
+        support.extensions = DEVICE_EXTENSIONS.into_iter().filter(|it| is_offered(it.1)).collect();
+        let extensions: Vec<_> = support.extensions.iter().map(|(_, name)| name.as_ptr()).collect();
         let queue = vk::DeviceQueueCreateInfo::default().queue_family_index(family);
         let queues = [queue.queue_priorities(&[1.0])];
-        let info =
-            vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut chain);
-        // SAFETY: the features are those that the device offers. The instance outlives the result.
+        let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
+        let info = info.enabled_extension_names(&extensions).push_next(&mut chain);
+        // SAFETY: the device offers these features and extensions. The instance outlives the result.
         let raw = unsafe { instance.raw.create_device(physical, &info, None) }?;
-        let (limits, instance) = (properties.limits, ManuallyDrop::new(instance));
-        Ok(Device { raw, family, limits, memory, is_stuck: false.into(), name, features, instance })
+        let instance = ManuallyDrop::new(instance);
+        Ok(Device { raw, family, limits, memory, is_stuck: false.into(), support, name, instance })
     }
 
     /// The driver's name for the device.
     pub fn name(&self) -> &str {
         &self.name
-    }
-
-    pub(super) fn check_support(&self, module: &Module) -> Result<(), VulkanError> {
-        if self.is_stuck.get() {
-            return Err(VulkanError::TimedOut);
-        }
-        for declared in module.section(Section::Capabilities) {
-            let capability = Capability::from_u32(declared.word(0));
-            let capability = capability.ok_or_else(|| unsupported("an unknown capability"))?;
-            require(
-                self.features.allow(capability),
-                format_args!("the capability {capability:?}"),
-            )?;
-        }
-        require(module.entry_points().next().is_some(), "a module without an entry point")
     }
 }
 
@@ -190,4 +158,13 @@ impl Drop for Device {
             }
         }
     }
+}
+
+#[cfg(test)]
+#[test]
+fn a_device_is_chosen_by_number_or_by_name() {
+    let names = ["Radeon RX 6600", "Radeon 780M", "llvmpipe (LLVM 20)"];
+    assert_eq!(["1", "LLVM", "6600"].map(|choice| choose(&names, choice).unwrap()), [1, 2, 0]);
+    let refusal = |choice| choose(&names, choice).unwrap_err().to_string();
+    assert!(refusal("radeon").contains("more than one") && refusal("3").contains("2: llvmpipe"));
 }

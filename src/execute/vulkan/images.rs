@@ -6,11 +6,12 @@ use super::{
     require, unsupported,
 };
 use crate::{
-    interp::{Class, Image},
-    ir::{Module, OpClass},
+    interp::{Binding, Class, Image},
+    ir::{IdSet, Inst, Module, OpClass},
 };
 use ash::vk;
-use spirv::{BuiltIn, Decoration, Dim, Op};
+use spirv::{Dim, Op};
+use std::collections::BTreeSet;
 
 /// The layout that every image is in once it is made.
 pub const LAYOUT: vk::ImageLayout = vk::ImageLayout::GENERAL;
@@ -36,6 +37,8 @@ pub struct DeviceImage {
     pub view: vk::ImageView,
     raw: vk::Image,
     range: vk::ImageSubresourceRange,
+    /// The part that is copied.
+    offset: vk::Offset3D,
     extent: vk::Extent3D,
 }
 
@@ -71,7 +74,16 @@ impl DeviceImage {
             .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
             .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
             .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)]);
-        Ok(DeviceImage { view, raw, range, extent: info.extent })
+        Ok(DeviceImage { view, raw, range, offset: Default::default(), extent: info.extent })
+    }
+
+    /// The image, of which only a rectangle is copied.
+    pub fn within(self, vk::Rect2D { offset, extent }: vk::Rect2D) -> DeviceImage {
+        DeviceImage {
+            offset: vk::Offset3D { x: offset.x, y: offset.y, z: 0 },
+            extent: extent.into(),
+            ..self
+        }
     }
 
     /// Makes and fills the image that the interpreter models. The buffer holds its level 0.
@@ -82,7 +94,6 @@ impl DeviceImage {
     ) -> Result<(Self, HostBuffer), VulkanError> {
         use vk::{ImageType as Type, ImageUsageFlags as Usage, ImageViewType as View};
         require(!image.is_multisampled, "a multisampled image")?;
-        require(image.is_lossless(), "an image format that is narrower than 32 bits")?;
         let (image_type, view) = match (image.dim, image.is_arrayed) {
             (Dim::Dim1D, false) => (Type::TYPE_1D, View::TYPE_1D),
             (Dim::Dim1D, true) => (Type::TYPE_1D, View::TYPE_1D_ARRAY),
@@ -91,16 +102,14 @@ impl DeviceImage {
             (Dim::DimCube, false) => (Type::TYPE_2D, View::CUBE),
             (Dim::DimCube, true) => (Type::TYPE_2D, View::CUBE_ARRAY),
             (Dim::Dim3D, false) => (Type::TYPE_3D, View::TYPE_3D),
-            _ => return Err(unsupported("a texel buffer or an input attachment")),
+            _ => return Err(unsupported("an input attachment")),
         };
-        let is_depth = compares && !image.is_storage;
-        require(!is_depth || image.is_depth, "depth comparisons beside colour images")?;
-        let channels = if is_depth { 1 } else { image.channels() };
+        let channels = if compares { 1 } else { image.channels() };
         let [width, height, third] = image.extent(0);
         let (depth, layers) = if image.dim == Dim::Dim3D { (third, 1) } else { (1, third) };
         let mut info = vk::ImageCreateInfo::default()
             .image_type(image_type)
-            .format(if is_depth {
+            .format(if compares {
                 vk::Format::D32_SFLOAT
             } else {
                 format(image.number.class, channels)
@@ -114,9 +123,7 @@ impl DeviceImage {
         }
         let made = DeviceImage::new(job, info, view)?;
         let upload = |level| {
-            let texels: Vec<u32> = image.level(level).collect();
-            let kept = texels.chunks(4).flat_map(|texel| &texel[..channels as usize]);
-            let buffer = job.buffer(&kept.copied().collect::<Vec<_>>())?;
+            let buffer = texels(job, image, level, channels)?;
             let region = [made.region(level)];
             // SAFETY: the buffer holds every texel of the level, in the image's format.
             unsafe {
@@ -140,6 +147,7 @@ impl DeviceImage {
         let layers = vk::ImageSubresourceLayers::default().aspect_mask(self.range.aspect_mask);
         vk::BufferImageCopy::default()
             .image_subresource(layers.mip_level(level).layer_count(self.range.layer_count))
+            .image_offset(self.offset)
             .image_extent(vk::Extent3D { width, height, depth })
     }
 
@@ -158,25 +166,79 @@ impl DeviceImage {
     }
 }
 
-/// Whether a module's samplers compare depths. It fails if one sampler cannot serve them all, or
-/// if an implicit level of detail may be other than the interpreter's.
-pub fn compares_depths(module: &Module) -> Result<bool, VulkanError> {
+/// A buffer with the first channels of each texel of a level.
+fn texels(
+    job: &Submission<'_>,
+    image: &Image,
+    level: u32,
+    channels: u32,
+) -> Result<HostBuffer, VulkanError> {
+    require(image.is_lossless(), "an image format that is narrower than 32 bits")?;
+    let words: Vec<u32> = image.level(level).collect();
+    job.buffer(
+        &words.chunks(4).flat_map(|texel| &texel[..channels as usize]).copied().collect::<Vec<_>>(),
+    )
+}
+
+/// Makes and fills the texel buffer that the interpreter models.
+pub fn texel_buffer(
+    job: &Submission<'_>,
+    image: &Image,
+) -> Result<(vk::BufferView, HostBuffer), VulkanError> {
+    let buffer = texels(job, image, 0, image.channels())?;
+    let info = vk::BufferViewCreateInfo::default().buffer(buffer.raw).range(vk::WHOLE_SIZE);
+    let info = info.format(format(image.number.class, image.channels()));
+    // SAFETY: Vulkan requires these formats for texel buffers, and the buffer has both usages.
+    let view = unsafe {
+        job.own(job.raw().create_buffer_view(&info, None), ash::Device::destroy_buffer_view)
+    }?;
+    Ok((view, buffer))
+}
+
+/// The bindings of the images and samplers that compare depths. It fails unless each is used in
+/// one way only, since a sampler either always compares or never does.
+pub fn comparing_bindings(module: &Module) -> Result<BTreeSet<Binding>, VulkanError> {
     use Op::*;
-    let has = |test: &dyn Fn(Op) -> bool| module.insts().any(|inst| test(inst.op()));
     let is_comparison = |op: Op| {
         op.between(ImageSampleDrefImplicitLod, ImageSampleDrefExplicitLod)
             || op.between(ImageSampleProjDrefImplicitLod, ImageSampleProjDrefExplicitLod)
             || op == ImageDrefGather
     };
-    let compares = has(&is_comparison);
-    let reads = |op: Op| op.between(ImageSampleImplicitLod, ImageDrefGather) && !is_comparison(op);
-    require(!(compares && has(&reads)), "depth comparisons beside other sampling")?;
-    let is_position =
-        |global| module.decoration(global, Decoration::BuiltIn) == Some(BuiltIn::FragCoord as u32);
-    let is_implicit = has(&|op| op.takes_derivatives() && op.is_image_read());
-    let may_vary = is_implicit && module.globals().any(is_position);
-    require(!may_vary, "an implicit level of detail in a shader that reads FragCoord")?;
-    Ok(compares)
+    let lookups =
+        module.insts().filter(|it| it.op().between(ImageSampleImplicitLod, ImageDrefGather));
+    let (comparing, plain): (Vec<_>, Vec<_>) = lookups.partition(|it| is_comparison(it.op()));
+    if comparing.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    match [comparing, plain].map(bindings_behind) {
+        [Some(comparing), Some(plain)] if comparing.is_disjoint(&plain) => Ok(comparing),
+        _ => Err(unsupported(
+            "an image or sampler that may serve both to compare depths and to sample",
+        )),
+    }
+}
+
+/// The bindings that some lookups take their images and samplers from, if they can be traced.
+fn bindings_behind(lookups: Vec<Inst<'_>>) -> Option<BTreeSet<Binding>> {
+    let mut pending: Vec<_> = lookups.into_iter().filter_map(|lookup| lookup.def_at(0)).collect();
+    let (mut bindings, mut seen) = (BTreeSet::new(), IdSet::default());
+    while let Some(inst) = pending.pop() {
+        match inst.op() {
+            _ if !seen.insert(inst.id()) => {}
+            Op::Variable => _ = bindings.insert(Binding::of(inst).ok()?),
+            Op::SampledImage => pending.extend([inst.def_at(0)?, inst.def_at(1)?]),
+            Op::Load | Op::CopyObject | Op::Image | Op::AccessChain | Op::InBoundsAccessChain => {
+                pending.push(inst.def_at(0)?);
+            }
+            Op::FunctionParameter => {
+                let function = inst.function()?;
+                let slot = 1 + function.parameters().position(|parameter| parameter == inst)?;
+                pending.extend(function.callers().into_iter().filter_map(|call| call.def_at(slot)));
+            }
+            _ => return None,
+        }
+    }
+    Some(bindings)
 }
 
 pub fn sampler(job: &Submission<'_>, compares: bool) -> Result<vk::Sampler, VulkanError> {

@@ -87,6 +87,9 @@ impl<'d> Submission<'d> {
         super::require(!words.is_empty(), "an empty buffer")?;
         let usage = Usage::UNIFORM_BUFFER
             | Usage::STORAGE_BUFFER
+            | Usage::UNIFORM_TEXEL_BUFFER
+            | Usage::STORAGE_TEXEL_BUFFER
+            | Usage::VERTEX_BUFFER
             | Usage::TRANSFER_SRC
             | Usage::TRANSFER_DST;
         let info = vk::BufferCreateInfo::default().size(size_of_val(words) as u64).usage(usage);

@@ -1,6 +1,6 @@
 //! Building composites, taking them apart, and choosing between values.
 
-use super::{Cell, Fault, Operation, Taint};
+use super::{Cell, Class, Fault, Operation, Real, Value};
 use spirv::Op;
 
 pub fn evaluate(o: &Operation<'_>, out: &mut Vec<Cell>) -> Result<(), Fault> {
@@ -27,14 +27,10 @@ pub fn evaluate(o: &Operation<'_>, out: &mut Vec<Cell>) -> Result<(), Fault> {
         Op::VectorShuffle => out.extend(o.literals().map(|lane| {
             *a.cells.iter().chain(b.cells).nth(lane as usize).unwrap_or(&Cell::UNDEFINED)
         })),
-        Op::VectorExtractDynamic => {
-            let lane = usize::try_from(b.lane(0).bits).ok().and_then(|lane| a.cells.get(lane));
-            out.push(lane.unwrap_or(&Cell::UNDEFINED).tainted(b.taint()));
-        }
+        Op::VectorExtractDynamic => out.push(a.lane(component(a, b)?).tainted(b.taint())),
         Op::VectorInsertDynamic => {
-            let index = o.arg(2).lane(0);
-            let taint = index.taint | Taint::UNDEFINED.when(index.bits >= a.cells.len() as u64);
-            let chosen = |lane| if lane as u64 == index.bits { b.lane(0) } else { a.lane(lane) };
+            let (index, taint) = (component(a, o.arg(2))?, o.arg(2).taint());
+            let chosen = |lane| if lane == index { b.lane(0) } else { a.lane(lane) };
             out.extend(o.lanes().map(|lane| chosen(lane).tainted(taint)));
         }
         Op::Transpose => {
@@ -45,9 +41,30 @@ pub fn evaluate(o: &Operation<'_>, out: &mut Vec<Cell>) -> Result<(), Fault> {
         Op::Select => out.extend(o.lanes().map(|lane| {
             let (condition, yes, no) = (a.lane(lane), b.lane(lane), o.arg(2).lane(lane));
             let chosen = if condition.bits != 0 { yes } else { no };
-            chosen.tainted(condition.taint.when(yes != no))
+            let is_either = condition.taint.is_inexact() && b.number.class == Class::Float;
+            match yes == no && !yes.taint.is_inexact() {
+                true => chosen,
+                false if is_either => {
+                    let either = Real::select(condition, b.real(lane), o.arg(2).real(lane));
+                    Cell { bits: chosen.bits, ..either.cell() }
+                }
+                false => chosen.tainted(condition.taint),
+            }
         })),
         _ => return Err(Fault::UNKNOWN),
     }
     Ok(())
+}
+
+/// The component that a dynamic index names. The behaviour is undefined if there is none, even if
+/// the result is never used.
+fn component(vector: Value<'_>, index: Value<'_>) -> Result<usize, Fault> {
+    let (Cell { bits, .. }, taint) = (index.lane(0), index.taint());
+    if taint.is_undefined() {
+        Err(Fault::undefined("an undefined index", taint))
+    } else if bits >= vector.cells.len() as u64 {
+        Err(Fault::undefined("a component out of range", taint))
+    } else {
+        Ok(bits as usize)
+    }
 }

@@ -1,6 +1,6 @@
 //! Conversions between numbers, and between their bits.
 
-use super::{Cell, Fault, Number, Operation, Real, Taint};
+use super::{Cell, Fault, Number, Operation, Range, Real, Taint};
 use spirv::Op::*;
 
 pub fn evaluate(o: &Operation<'_>, out: &mut Vec<Cell>) -> Result<(), Fault> {
@@ -11,17 +11,18 @@ pub fn evaluate(o: &Operation<'_>, out: &mut Vec<Cell>) -> Result<(), Fault> {
     }
     for (lane, cell) in a.cells.iter().enumerate() {
         out.push(match o.op {
-            UConvert => to.cell(cell.bits, cell.taint),
+            UConvert | ConvertUToPtr | ConvertPtrToU => to.cell(cell.bits, cell.taint),
             SConvert => to.cell(a.signed(lane) as u64, cell.taint),
             ConvertUToF => to_float(cell.bits.into(), to, cell.taint),
             ConvertSToF => to_float(a.signed(lane).into(), to, cell.taint),
-            ConvertFToU => to_integer(a.real(lane), to, 0),
-            ConvertFToS => to_integer(a.real(lane), to, -1 << (to.width - 1)),
-            FConvert => resize(a.real(lane), to).cell(),
+            ConvertFToU => to_integer(a.real(lane), to, 0)?,
+            ConvertFToS => to_integer(a.real(lane), to, -1 << (to.width - 1))?,
+            FConvert => a.real(lane).resized(to).cell(),
             QuantizeToF16 => {
-                let half = resize(a.real(lane), Number::float(16));
-                let is_tiny = half.value.abs() < half::f16::MIN_POSITIVE.to_f64_const();
-                resize(if is_tiny { half.exactly(0.0) } else { half }, to).cell()
+                let half = a.real(lane).resized(Number::float(16));
+                let is_tiny = half.value.abs() < half.precision.smallest();
+                let flushed = if is_tiny { half.within(0.0, half.permitted()) } else { half };
+                flushed.resized(to).cell()
             }
             _ => return Err(Fault::UNKNOWN),
         });
@@ -29,24 +30,18 @@ pub fn evaluate(o: &Operation<'_>, out: &mut Vec<Cell>) -> Result<(), Fault> {
     Ok(())
 }
 
-pub fn resize(x: Real, to: Number) -> Real {
-    Real::rounded(x.value, to, x.taint).with_terms_of(x)
-}
-
 /// Regroups bits into components of another width, low bits first.
 pub fn reinterpret(cells: &[Cell], from: Number, to: Number, out: &mut Vec<Cell>) {
-    if from.width == to.width {
-        // A compiler sees through a cast to an integer and back.
-        out.extend(cells.iter().map(|cell| to.cell(cell.bits, cell.taint).with_terms(cell.terms)));
-    } else if from.width > to.width {
+    if from.width >= to.width {
         for cell in cells {
             let shifts = (0..from.width).step_by(to.width.into());
-            out.extend(shifts.map(|shift| to.cell(cell.bits >> shift, cell.taint)));
+            out.extend(shifts.map(|shift| cell.piece(shift, to).retyped(to)));
         }
     } else {
         out.extend(cells.chunks((to.width / from.width).into()).map(|parts| {
-            let bits = parts.iter().rev().fold(0, |high, low| high << from.width | low.bits);
-            to.cell(bits, parts.iter().fold(Taint::empty(), |all, part| all | part.taint))
+            let shifts = (from.width..to.width).step_by(from.width.into());
+            let rest = parts[1..].iter().zip(shifts);
+            rest.fold(parts[0], |low, (&high, shift)| low.joined(shift, high)).retyped(to)
         }));
     }
 }
@@ -54,12 +49,29 @@ pub fn reinterpret(cells: &[Cell], from: Number, to: Number, out: &mut Vec<Cell>
 fn to_float(value: i128, to: Number, taint: Taint) -> Cell {
     // Going through `f64` would round twice.
     let nearest = if to.width == 32 { f64::from(value as f32) } else { value as f64 };
-    Real::rounded(nearest, to, taint | Taint::INEXACT.when(nearest as i128 != value)).cell()
+    let near = value as f64;
+    let range = match near as i128 == value {
+        true => Range::point(near),
+        false => Range::between(near.next_down(), near.next_up()),
+    };
+    Real::converted(0.0, to, taint).within(nearest, range).cell()
 }
 
-/// Truncates to the integer type whose smallest value is `least`.
-fn to_integer(x: Real, to: Number, least: i128) -> Cell {
-    let whole = x.value as i128;
-    let fits = !x.value.is_nan() && (least..least + (1 << to.width)).contains(&whole);
-    to.cell(whole as u64, x.taint | Taint::UNDEFINED.when(!fits))
+/// The integer that a whole float is, which is sure if its range has no other.
+pub fn whole(x: Real, to: Number) -> Cell {
+    let Range { low, high } = x.permitted().map(libm::trunc);
+    let doubt = Taint::INEXACT.when(low != high && !x.taint.is_undefined());
+    to.cell(x.value as i128 as u64, x.taint | doubt)
+}
+
+/// Truncates to the integer type whose smallest value is `least`. The behaviour is undefined if
+/// that cannot hold the result, even if the result is never used.
+fn to_integer(x: Real, to: Number, least: i128) -> Result<Cell, Fault> {
+    let fits = |x: f64| !x.is_nan() && (least..least + (1 << to.width)).contains(&(x as i128));
+    if fits(x.value) || x.taint.is_undefined() {
+        return Ok(whole(x, to));
+    }
+    let range = x.permitted();
+    let may_fit = fits(range.low) || fits(range.high) || range.contains(0.0);
+    Err(Fault::undefined("a float that does not fit its integer", Taint::INEXACT.when(may_fit)))
 }

@@ -1,8 +1,7 @@
 //! Float arithmetic, comparisons and linear algebra.
 
-use super::{Cell, Fault, Operation, Real};
+use super::{Cell, Fault, Operation, Orders, Real, Taint};
 use spirv::Op::{self, *};
-use std::cmp::Ordering;
 
 pub fn evaluate(o: &Operation<'_>, out: &mut Vec<Cell>) -> Result<(), Fault> {
     let (a, b) = (o.arg(0), o.arg(1));
@@ -29,8 +28,11 @@ pub fn evaluate(o: &Operation<'_>, out: &mut Vec<Cell>) -> Result<(), Fault> {
         let x = a.real(lane);
         match o.op {
             FNegate => (-x).cell(),
-            IsNan => Cell::exact(x.value.is_nan()).tainted(x.taint),
-            IsInf => Cell::exact(x.value.is_infinite()).tainted(x.taint),
+            IsNan | IsInf => {
+                let is_sure = x.permitted().is_bounded() || x.is_preserved_special();
+                let holds = if o.op == IsNan { x.value.is_nan() } else { x.value.is_infinite() };
+                Cell::exact(holds).tainted(x.taint | Taint::INEXACT.when(!is_sure))
+            }
             op => binary(op, x, b.real(lane)),
         }
     }));
@@ -43,31 +45,23 @@ fn binary(op: Op, x: Real, y: Real) -> Cell {
         FSub => x - y,
         FMul | VectorTimesScalar | MatrixTimesScalar => x * y,
         FDiv => x / y,
-        FRem | FMod => {
-            let rest = libm::fmod(x.value, y.value);
-            let wraps = op == FMod && rest != 0.0 && (rest < 0.0) != (y.value < 0.0);
-            let rest = if wraps { rest + y.value } else { rest };
-            x.roughly_if(y.value != 0.0, rest).tainted(y.taint)
-        }
-        _ => {
-            let holds = compare(op, x.value.partial_cmp(&y.value));
-            return Cell::exact(holds).tainted(x.order_taint(y));
-        }
+        FRem | FMod => x.remainder(y, op == FMod),
+        _ => return x.compares(orders(op), y),
     };
     result.cell()
 }
 
-fn compare(op: Op, order: Option<Ordering>) -> bool {
-    let Some(order) = order else {
-        // The ordered and unordered forms alternate.
-        return (op as u32 - FOrdEqual as u32) % 2 == 1;
+/// The ways of comparing for which a comparison holds.
+fn orders(op: Op) -> Orders {
+    let mut orders = match op {
+        FOrdEqual | FUnordEqual => Orders::EQUAL,
+        FOrdNotEqual | FUnordNotEqual => Orders::LESS | Orders::GREATER,
+        FOrdLessThan | FUnordLessThan => Orders::LESS,
+        FOrdGreaterThan | FUnordGreaterThan => Orders::GREATER,
+        FOrdLessThanEqual | FUnordLessThanEqual => Orders::LESS | Orders::EQUAL,
+        _ => Orders::GREATER | Orders::EQUAL,
     };
-    match op {
-        FOrdEqual | FUnordEqual => order.is_eq(),
-        FOrdNotEqual | FUnordNotEqual => order.is_ne(),
-        FOrdLessThan | FUnordLessThan => order.is_lt(),
-        FOrdGreaterThan | FUnordGreaterThan => order.is_gt(),
-        FOrdLessThanEqual | FUnordLessThanEqual => order.is_le(),
-        _ => order.is_ge(),
-    }
+    // The ordered and unordered forms alternate.
+    orders.set(Orders::UNORDERED, (op as u32 - FOrdEqual as u32) % 2 == 1);
+    orders
 }

@@ -1,6 +1,6 @@
 //! The GLSL.std.450 instructions on whole vectors and matrices.
 
-use super::{Cell, Fault, Operation, Real, Taint, Value};
+use super::{Cell, Fault, Operation, Orders, Real, Value};
 use smallvec::SmallVec;
 use spirv::GlslStd450Op::{self, *};
 
@@ -15,7 +15,7 @@ pub fn evaluate(o: &Operation<'_>, op: GlslStd450Op, out: &mut Vec<Cell>) -> Res
     let constant = |value| a.real(0).constant(value);
     let side = a.cells.len().isqrt();
     let without = |left_out| (0..side).filter(|&index| index != left_out).collect::<Indices>();
-    let determinant = || minor(a, side, &without(side), &without(side)).tainted(Taint::INEXACT);
+    let determinant = || minor(a, side, &without(side), &without(side));
     out.extend(o.lanes().map(|lane| {
         let result = match op {
             Length => dot(a, a).sqrt(),
@@ -29,18 +29,17 @@ pub fn evaluate(o: &Operation<'_>, op: GlslStd450Op, out: &mut Vec<Cell>) -> Res
                 a.real(next) * b.real(last) - b.real(next) * a.real(last)
             }
             FaceForward => {
-                let facing = dot(c, b);
-                if facing.value < 0.0 { a.real(lane) } else { -a.real(lane) }.tainted(facing.taint)
+                let faces = dot(c, b).compares(Orders::LESS, constant(0.0));
+                Real::select(faces, a.real(lane), -a.real(lane))
             }
             Reflect => a.real(lane) - constant(2.0) * dot(b, a) * b.real(lane),
             Refract => {
                 let (cosine, one) = (dot(b, a), constant(1.0));
-                let eta = super::convert::resize(c.real(0), a.number);
+                let eta = c.real(0).resized(a.number);
                 let k = one - eta * eta * (one - cosine * cosine);
-                match k.value < 0.0 {
-                    true => k.exactly(0.0),
-                    false => eta * a.real(lane) - (eta * cosine + k.sqrt()) * b.real(lane),
-                }
+                let root = k.max(constant(0.0)).sqrt();
+                let bent = eta * a.real(lane) - (eta * cosine + root) * b.real(lane);
+                Real::select(k.compares(Orders::LESS, constant(0.0)), constant(0.0), bent)
             }
             Determinant => determinant(),
             _ => {
@@ -48,7 +47,7 @@ pub fn evaluate(o: &Operation<'_>, op: GlslStd450Op, out: &mut Vec<Cell>) -> Res
                 let cofactor = minor(a, side, &without(row), &without(column));
                 let (signed, whole) =
                     (if (column + row) % 2 == 0 { cofactor } else { -cofactor }, determinant());
-                (signed / whole).tainted(Taint::UNDEFINED.when(whole.value == 0.0))
+                whole.requiring(Orders::LESS | Orders::GREATER, constant(0.0), signed / whole)
             }
         };
         result.cell()

@@ -1,8 +1,8 @@
 //! GLSL.std.450, apart from what works on whole vectors and matrices.
 
 use super::{
-    Cell, Fault, Number, Operation, Real, Taint,
-    convert::{reinterpret, resize},
+    Cell, Fault, Number, Operation, Orders, Real, Taint,
+    convert::{reinterpret, whole},
     geometry,
 };
 use smallvec::SmallVec;
@@ -17,34 +17,26 @@ pub fn evaluate(o: &Operation<'_>, op: GlslStd450Op, out: &mut Vec<Cell>) -> Res
         SAbs | SSign | UMin | SMin | UMax | SMax | UClamp | SClamp | FindILsb | FindSMsb
         | FindUMsb => out.extend(o.lanes().map(|lane| integer(o, op, lane))),
         Modf | ModfStruct => {
-            let whole = |x: Real| x.exactly(libm::trunc(x.value));
-            let fraction = |x: Real| x.exactly(libm::modf(x.value).0).with_terms_of(x - whole(x));
-            out.extend(a.reals().map(|x| fraction(x).cell()));
-            out.extend(a.reals().map(|x| whole(x).cell()));
+            out.extend(a.reals().map(|x| x.fraction().cell()));
+            out.extend(a.reals().map(|x| x.monotone(libm::trunc).cell()));
         }
         Frexp | FrexpStruct => {
-            let finite = |x: Real| x.tainted(Taint::UNDEFINED.when(!x.value.is_finite()));
-            let parts = a.reals().map(finite).map(|x| (x, libm::frexp(x.value)));
-            out.extend(parts.clone().map(|(x, (fraction, _))| x.exactly(fraction).cell()));
             let exponent = Number::unsigned(exponent_width(o));
-            out.extend(parts.map(|(x, (_, power))| exponent.cell(power as u64, x.taint)));
+            out.extend(a.reals().map(|x| frexp(x, exponent)[0]));
+            out.extend(a.reals().map(|x| frexp(x, exponent)[1]));
         }
         Ldexp => out.extend(o.lanes().map(|lane| {
             let (x, power) = (a.real(lane), o.arg(1).signed(lane).clamp(-9999, 9999) as i32);
-            let value = libm::scalbn(x.value, power);
             // Outside the exponents of normal floats, results may be flushed or undefined.
-            let scale = x.constant(libm::scalbn(1.0, power));
-            let extreme = scale.taint.is_inexact() || (value == 0.0) != (x.value == 0.0);
-            x.exactly(value)
-                .with_terms_of(x * scale)
-                .tainted(o.arg(1).lane(lane).taint | Taint::INEXACT.when(extreme))
-                .cell()
+            let scaled = x * x.constant(libm::scalbn(1.0, power));
+            let result = x.within(libm::scalbn(x.value, power), scaled.permitted());
+            result.with_terms_of(scaled).tainted(o.arg(1).lane(lane).taint).cell()
         })),
         PackSnorm4x8 | PackUnorm4x8 | PackSnorm2x16 | PackUnorm2x16 => {
             let (part, least, scale) = fixed_point(op);
             let scaled = a.reals().map(|x| {
-                let x = (x.max(x.constant(least)).min(x.constant(1.0)) * x.constant(scale)).round();
-                part.cell(x.value as i64 as u64, x.taint)
+                let clamped = x.max(x.constant(least)).min(x.constant(1.0));
+                whole((clamped * x.constant(scale)).round(), part)
             });
             reinterpret(&scaled.collect::<SmallVec<[_; 4]>>(), part, number, out);
         }
@@ -52,30 +44,41 @@ pub fn evaluate(o: &Operation<'_>, op: GlslStd450Op, out: &mut Vec<Cell>) -> Res
             let (part, least, scale) = fixed_point(op);
             reinterpret(a.cells, a.number, part, out);
             for cell in out {
-                let whole = if least < 0.0 { part.signed(cell.bits) } else { cell.bits as i64 };
-                let value = (whole as f64 / scale).max(least);
-                *cell = Real::rounded(value, number, cell.taint | Taint::INEXACT).cell();
+                let field = if least < 0.0 { part.signed(cell.bits) } else { cell.bits as i64 };
+                let x = Real::converted(field as f64, number, cell.taint);
+                *cell = (x / x.constant(scale)).max(x.constant(least)).cell();
             }
         }
         PackHalf2x16 => {
             let half = Number::float(16);
-            let halves: SmallVec<[_; 2]> = a.reals().map(|x| resize(x, half).cell()).collect();
+            let halves: SmallVec<[_; 2]> = a.reals().map(|x| x.resized(half).cell()).collect();
             reinterpret(&halves, half, number, out);
         }
         UnpackHalf2x16 => {
             let half = Number::float(16);
             reinterpret(a.cells, a.number, half, out);
-            out.iter_mut().for_each(|cell| *cell = resize(Real::of(*cell, half), number).cell());
+            out.iter_mut().for_each(|cell| *cell = Real::of(*cell, half).resized(number).cell());
         }
         PackDouble2x32 | UnpackDouble2x32 => reinterpret(a.cells, a.number, number, out),
         _ => {
             for lane in o.lanes() {
-                let [x, y, z] = [0, 1, 2].map(|index| o.arg(index).real(lane));
-                out.push(float(op, x, y, z).ok_or(Fault::UNKNOWN)?.cell());
+                out.push(float(op, |index| o.arg(index).real(lane)).ok_or(Fault::UNKNOWN)?.cell());
             }
         }
     }
     Ok(())
+}
+
+/// The significand and the exponent, which are sure if the whole range has one exponent.
+fn frexp(x: Real, exponent: Number) -> [Cell; 2] {
+    let (range, (significand, power)) = (x.permitted(), libm::frexp(x.value));
+    let is_sure = range.is_point()
+        || !range.contains(0.0)
+            && [range.low, range.high].map(|end| libm::frexp(end).1) == [power; 2];
+    let taint =
+        x.taint | Taint::INEXACT.when(!is_sure) | Taint::UNDEFINED.when(!x.value.is_finite());
+    let range = range.map(|end| libm::scalbn(end, -power));
+    [x.within(significand, range).tainted(taint).cell(), exponent.cell(power as u64, taint)]
 }
 
 /// 32, unless `FrexpStruct`'s result says otherwise.
@@ -116,53 +119,50 @@ fn integer(o: &Operation<'_>, op: GlslStd450Op, lane: usize) -> Cell {
     o.result.number.cell(value as u64, taint)
 }
 
-fn float(op: GlslStd450Op, x: Real, y: Real, z: Real) -> Option<Real> {
-    let (v, one) = (x.value, x.constant(1.0));
+fn float(op: GlslStd450Op, operand: impl Fn(usize) -> Real) -> Option<Real> {
+    let (x, y, z) = (operand(0), || operand(1), || operand(2));
     Some(match op {
         Round => x.round(),
-        RoundEven => x.exactly(libm::rint(v)),
-        Trunc => x.exactly(libm::trunc(v)),
-        Floor => x.exactly(libm::floor(v)),
-        Ceil => x.exactly(libm::ceil(v)),
-        Fract => x - x.exactly(libm::floor(v)),
-        FAbs => x.exactly(v.abs()).with_terms_of(x),
-        FSign => x.exactly(if v == 0.0 { v } else { v.signum() }),
-        Radians => x.roughly(v * (std::f64::consts::PI / 180.0)),
-        Degrees => x.roughly(v * (180.0 / std::f64::consts::PI)),
-        Sin => x.roughly(libm::sin(v)),
-        Cos => x.roughly(libm::cos(v)),
-        Tan => x.roughly(libm::tan(v)),
-        Asin => x.roughly_if(v.abs() <= 1.0, libm::asin(v)),
-        Acos => x.roughly_if(v.abs() <= 1.0, libm::acos(v)),
-        Atan => x.roughly(libm::atan(v)),
-        Sinh => x.roughly(libm::sinh(v)),
-        Cosh => x.roughly(libm::cosh(v)),
-        Tanh => x.roughly(libm::tanh(v)),
-        Asinh => x.roughly(libm::asinh(v)),
-        Acosh => x.roughly_if(v >= 1.0, libm::acosh(v)),
-        Atanh => x.roughly_if(v.abs() < 1.0, libm::atanh(v)),
-        Atan2 => x.roughly_if(v != 0.0 || y.value != 0.0, libm::atan2(v, y.value)).tainted(y.taint),
-        Pow => {
-            let in_domain = v > 0.0 || (v == 0.0 && y.value > 0.0);
-            x.roughly_if(in_domain, libm::pow(v, y.value)).tainted(y.taint)
-        }
-        Exp => x.roughly(libm::exp(v)),
-        Exp2 => x.roughly(libm::exp2(v)),
-        Log => x.roughly_if(v > 0.0, libm::log(v)),
-        Log2 => x.roughly_if(v > 0.0, libm::log2(v)),
+        RoundEven => x.monotone(libm::rint),
+        Trunc => x.monotone(libm::trunc),
+        Floor => x.monotone(libm::floor),
+        Ceil => x.monotone(libm::ceil),
+        Fract => x.fract(),
+        FAbs => x.abs(),
+        FSign => x.monotone(|v| if v == 0.0 { v } else { v.signum() }),
+        Radians => x.scaled(std::f64::consts::PI / 180.0),
+        Degrees => x.scaled(180.0 / std::f64::consts::PI),
+        Sin => x.sin(),
+        Cos => x.cos(),
+        Tan => x.tan(),
+        Asin => x.asin(),
+        Acos => x.acos(),
+        Atan => x.atan(),
+        Sinh => x.sinh(),
+        Cosh => x.cosh(),
+        Tanh => x.tanh(),
+        Asinh => x.asinh(),
+        Acosh => x.acosh(),
+        Atanh => x.atanh(),
+        Atan2 => x.atan2(y()),
+        Pow => x.pow(y()),
+        Exp => x.exponential(libm::exp),
+        Exp2 => x.exponential(libm::exp2),
+        Log => x.logarithm(libm::log),
+        Log2 => x.logarithm(libm::log2),
         Sqrt => x.sqrt(),
-        InverseSqrt => x.roughly_if(v > 0.0, 1.0 / libm::sqrt(v)),
-        FMin | NMin => x.min(y),
-        FMax | NMax => x.max(y),
-        FClamp | NClamp => x.max(y).min(z).tainted(Taint::UNDEFINED.when(y.value > z.value)),
-        FMix => x * (one - z) + y * z,
-        Step => x.exactly(if y.value < v { 0.0 } else { 1.0 }).tainted(x.order_taint(y)),
-        SmoothStep if v >= y.value => x.undefined().tainted(y.taint),
+        InverseSqrt => x.inverse_sqrt(),
+        FMin | NMin => x.min(y()),
+        FMax | NMax => x.max(y()),
+        FClamp | NClamp => y().requiring(!Orders::GREATER, z(), x.max(y()).min(z())),
+        FMix => x * (x.constant(1.0) - z()) + y() * z(),
+        Step => Real::select(y().compares(Orders::LESS, x), x.constant(0.0), x.constant(1.0)),
         SmoothStep => {
-            let t = ((z - x) / (y - x)).max(x.constant(0.0)).min(one);
-            t * t * (x.constant(3.0) - x.constant(2.0) * t)
+            let t = ((z() - x) / (y() - x)).max(x.constant(0.0)).min(x.constant(1.0));
+            let result = t * t * (x.constant(3.0) - x.constant(2.0) * t);
+            x.requiring(Orders::LESS | Orders::UNORDERED, y(), result)
         }
-        Fma => x * y + z,
+        Fma => x * y() + z(),
         _ => return None,
     })
 }

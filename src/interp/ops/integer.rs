@@ -1,6 +1,6 @@
 //! Integer, bit and boolean instructions.
 
-use super::{Cell, Fault, Number, Operation, Taint, Value};
+use super::{Cell, Fault, Modifiers, Number, Operation, Taint, Value};
 use spirv::Op::{self, *};
 
 pub fn evaluate(o: &Operation<'_>, out: &mut Vec<Cell>) -> Result<(), Fault> {
@@ -34,6 +34,35 @@ pub fn evaluate(o: &Operation<'_>, out: &mut Vec<Cell>) -> Result<(), Fault> {
             // An unknown instruction may have no result, and so no lane.
             for lane in 0..o.lanes().len().max(1) {
                 out.push(binary(op, a.number, a.lane(lane), b.lane(lane))?);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Fails if an instruction overflows that is decorated not to.
+pub fn check_wrapping(o: &Operation<'_>) -> Result<(), Fault> {
+    let (a, b, number) = (o.arg(0), o.arg(1), o.result.number);
+    let kinds = [(Modifiers::NO_SIGNED_WRAP, true), (Modifiers::NO_UNSIGNED_WRAP, false)];
+    for (_, is_signed) in kinds.into_iter().filter(|&(kind, _)| o.modifiers.contains(kind)) {
+        let least = if is_signed { -1 << (number.width - 1) } else { 0 };
+        for lane in o.lanes() {
+            let [x, y] = [a, b].map(|value| match is_signed {
+                true => i128::from(value.signed(lane)),
+                false => value.lane(lane).bits.into(),
+            });
+            let exact = match o.op {
+                IAdd => x + y,
+                ISub => x - y,
+                IMul => x.saturating_mul(y),
+                ShiftLeftLogical => x.saturating_mul(1 << b.lane(lane).bits.min(64)),
+                SNegate => -x,
+                ExtInst => x.abs(),
+                _ => 0,
+            };
+            let behind = a.lane(lane).taint | b.lane(lane).taint.when(o.args.len() > 1);
+            if behind.is_undefined() || !(least..least + (1 << number.width)).contains(&exact) {
+                return Err(Fault::undefined("an overflow that a decoration rules out", behind));
             }
         }
     }

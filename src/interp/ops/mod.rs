@@ -13,10 +13,9 @@ mod integer;
 pub use integer::binary as integer_binary;
 
 use super::{
-    cell::{Cell, Number, Taint},
-    real::Real,
+    cell::{Cell, Class, Number, Taint},
+    float::{Orders, Range, Real},
     shape::{ShapeId, Shapes, Slot},
-    terms::Terms,
     verdict::Fault,
 };
 use crate::ir::{Instruction, OpClass};
@@ -29,12 +28,14 @@ pub struct Value<'a> {
     pub cells: &'a [Cell],
     pub shape: ShapeId,
     pub number: Number,
+    /// Whether the instruction that takes it has RelaxedPrecision.
+    is_relaxed: bool,
 }
 
 impl<'a> Value<'a> {
     pub fn new(slot: Slot, cells: &'a [Cell]) -> Self {
         let cells = cells.get(slot.range()).unwrap_or_default();
-        Value { cells, shape: slot.shape, number: slot.number }
+        Value { cells, shape: slot.shape, number: slot.number, is_relaxed: false }
     }
 
     /// One component. A scalar stands for all.
@@ -43,11 +44,12 @@ impl<'a> Value<'a> {
     }
 
     pub fn real(self, lane: usize) -> Real {
-        Real::of(self.lane(lane), self.number)
+        let real = Real::of(self.lane(lane), self.number);
+        if self.is_relaxed && self.number.width == 32 { real.relaxed() } else { real }
     }
 
     pub fn reals(self) -> impl Iterator<Item = Real> + Clone {
-        self.cells.iter().map(move |&cell| Real::of(cell, self.number))
+        (0..self.cells.len()).map(move |lane| self.real(lane))
     }
 
     pub fn signed(self, lane: usize) -> i64 {
@@ -60,11 +62,25 @@ impl<'a> Value<'a> {
     }
 }
 
+bitflags::bitflags! {
+    /// The decorations that change what an instruction computes.
+    #[derive(Clone, Copy, Default, PartialEq, Eq)]
+    pub struct Modifiers: u8 {
+        /// What it computes or stores may have less precision than its type.
+        const RELAXED = 1;
+        /// NoContraction keeps it from being regrouped with other arithmetic.
+        const PRECISE = 1 << 1;
+        const NO_SIGNED_WRAP = 1 << 2;
+        const NO_UNSIGNED_WRAP = 1 << 3;
+    }
+}
+
 /// An instruction with the values of its operands.
 pub struct Operation<'a> {
     /// For `OpSpecConstantOp`, the opcode inside it.
     pub op: Op,
     pub glsl: Option<GlslStd450Op>,
+    pub modifiers: Modifiers,
     pub inst: &'a Instruction,
     /// The id operands, without an extended instruction's set.
     pub args: &'a [Slot],
@@ -75,7 +91,8 @@ pub struct Operation<'a> {
 
 impl<'a> Operation<'a> {
     pub fn arg(&self, index: usize) -> Value<'a> {
-        Value::new(self.args.get(index).copied().unwrap_or(Slot::NONE), self.cells)
+        let value = Value::new(self.args.get(index).copied().unwrap_or(Slot::NONE), self.cells);
+        Value { is_relaxed: self.modifiers.contains(Modifiers::RELAXED), ..value }
     }
 
     /// The literals after the id operands.
@@ -87,21 +104,57 @@ impl<'a> Operation<'a> {
         0..self.result.len as usize
     }
 
-    /// [`Operation::evaluate`], for an instruction that is regrouped neither with those that made
-    /// its operands nor with those that use its result.
-    pub fn evaluate_alone(&self, out: &mut Vec<Cell>) -> Result<(), Fault> {
-        let (mut cells, mut args) = (SmallVec::<[Cell; 8]>::new(), SmallVec::<[Slot; 3]>::new());
-        for (index, &slot) in self.args.iter().enumerate() {
-            args.push(Slot { at: cells.len() as u32, ..slot });
-            cells.extend(self.arg(index).cells.iter().map(|cell| cell.with_terms(Terms::NONE)));
+    /// Appends the result's cells.
+    pub fn evaluate(&self, out: &mut Vec<Cell>) -> Result<(), Fault> {
+        if self.modifiers.is_empty() {
+            return self.compute(out);
         }
-        Operation { args: &args, cells: &cells, ..*self }.evaluate(out)?;
-        out.iter_mut().for_each(|cell| cell.terms = Terms::NONE);
+        integer::check_wrapping(self)?;
+        if self.modifiers.contains(Modifiers::PRECISE) {
+            self.compute_alone(out)?;
+        } else {
+            self.compute(out)?;
+        }
+        if self.modifiers.contains(Modifiers::RELAXED) && !self.has_narrow_integers() {
+            out.iter_mut().for_each(|cell| *cell = cell.tainted(Taint::INEXACT));
+        }
         Ok(())
     }
 
-    /// Appends the result's cells.
-    pub fn evaluate(&self, out: &mut Vec<Cell>) -> Result<(), Fault> {
+    /// For an instruction that is regrouped neither with those that made its operands nor with
+    /// those that use its result.
+    fn compute_alone(&self, out: &mut Vec<Cell>) -> Result<(), Fault> {
+        let settled = |cell: Cell, number: Number| match number.class {
+            Class::Float => Real::of(cell, number).settled().cell(),
+            _ => cell,
+        };
+        let (mut cells, mut args) = (SmallVec::<[Cell; 8]>::new(), SmallVec::<[Slot; 3]>::new());
+        for (index, &slot) in self.args.iter().enumerate() {
+            args.push(Slot { at: cells.len() as u32, ..slot });
+            cells.extend(self.arg(index).cells.iter().map(|&cell| settled(cell, slot.number)));
+        }
+        Operation { args: &args, cells: &cells, ..*self }.compute(out)?;
+        out.iter_mut().for_each(|cell| *cell = settled(*cell, self.result.number));
+        Ok(())
+    }
+
+    /// Whether doing it on 16-bit integers would change nothing but a result that does not fit.
+    fn has_narrow_integers(&self) -> bool {
+        let is_count = |index: usize| match self.op {
+            op if op.between(Op::ShiftRightLogical, Op::ShiftLeftLogical) => index == 1,
+            op => op.between(Op::BitFieldInsert, Op::BitFieldUExtract) && index > 0,
+        };
+        (0..self.args.len()).all(|index| {
+            let Value { cells, number, .. } = self.arg(index);
+            let fits = |cell: &Cell| match is_count(index) {
+                true => cell.bits <= 8,
+                false => cell.relaxed(number, keeps_sign(self.op)) == *cell,
+            };
+            !matches!(number.class, Class::Signed | Class::Unsigned) || cells.iter().all(fits)
+        })
+    }
+
+    fn compute(&self, out: &mut Vec<Cell>) -> Result<(), Fault> {
         use Op::*;
         match self.op {
             ExtInst => glsl::evaluate(self, self.glsl.ok_or(Fault::UNKNOWN)?, out),
@@ -116,15 +169,17 @@ impl<'a> Operation<'a> {
                 out.extend(self.lanes().map(|_| Cell::UNDEFINED));
                 Ok(())
             }
-            // These depend on neighbouring invocations, which implementations arrange as they like.
-            op if op.between(DPdx, FwidthCoarse)
-                || op.between(GroupNonUniformElect, GroupNonUniformQuadSwap)
-                || op == ImageQueryLod =>
-            {
-                out.extend(self.lanes().map(|_| Cell::UNKNOWN));
-                Ok(())
-            }
             _ => integer::evaluate(self, out),
         }
     }
+}
+
+/// Whether an instruction treats a small negative integer alike at every width.
+pub fn keeps_sign(op: Op) -> bool {
+    use Op::*;
+    let reads_top_bits = matches!(op, UDiv | UMod | ShiftRightLogical | ExtInst | Bitcast)
+        || matches!(op, ConvertUToF | UConvert)
+        || op.between(IAddCarry, SMulExtended)
+        || op.between(BitFieldInsert, BitCount);
+    !reads_top_bits
 }

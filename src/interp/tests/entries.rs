@@ -18,7 +18,7 @@ fn outputs(entries: &str) -> Outputs {
         let module = testing::Names::default().assemble(&testing::shader(&globals, &body));
         run(&module, &counting()).unwrap().stages.remove(0)
     };
-    Outputs { stages: entries.split(' ').map(stage).collect(), steps: 0 }
+    Outputs { stages: entries.split(' ').map(stage).collect(), ..Outputs::default() }
 }
 
 #[test]

@@ -9,6 +9,8 @@ mod learning;
 mod regrouping;
 mod verdicts;
 
+#[cfg(feature = "vulkan")]
+pub use super::compare::judge_word;
 use super::*;
 use crate::testing;
 use std::{fs, path::Path};
@@ -65,14 +67,19 @@ pub fn glsl(stage: &str, source: &str) -> Module {
     testing::read_module(file.path())
 }
 
+/// [`super::compare`], without the counts.
+pub fn compare(expected: &Outputs, actual: &Outputs) -> Comparison {
+    super::compare(expected, actual).0
+}
+
 pub fn conformance_inputs() -> Inputs {
     read_inputs(&testing::path("tests/data/conformance/inputs.json"))
 }
 
 /// The defined words of the first entry point's buffer at a binding of set 0.
 pub fn buffer(outputs: &Outputs, binding: u32) -> Vec<Option<u32>> {
-    let place = interface::Place::Buffer(interface::Binding { set: 0, binding });
-    outputs.stages[0].regions[&place].words.iter().map(|word| word.defined()).collect()
+    let place = interface::Place::Buffer(interface::Binding { set: 0, binding }, 0);
+    outputs.stages[0].regions[&place].defined().collect()
 }
 
 /// Eight words, counting up from 0, for the buffer of [`testing::shader`].

@@ -114,7 +114,7 @@ impl Report {
                 ("original.spv", case.seed.module.clone()),
                 ("original.facts", format::facts_to_json(&case.seed.facts).into()),
                 ("original.inputs.json", case.seed.inputs.clone().into()),
-                ("variant.inputs.json", case.seed.inputs.clone().into()),
+                ("variant.inputs.json", case.variant_inputs().into()),
                 ("variant.transformations", format::sequence_to_bytes(&sequence)),
                 ("variant.transformations_json", format::sequence_to_json(&sequence).into()),
             ]);
@@ -139,6 +139,7 @@ impl Report {
         parts.push(format!("**Expected:** {}", match &finding.fault {
             Blame::Ours => "the variant is valid, computes what the original does, and keeps every fact true.",
             _ if finding.signature.is_wrong_result() => "the compiler's output computes what its input does.",
+            _ if finding.signature.is_of_interface() => "a pipeline sees the same interface in the compiler's output.",
             _ => "the module compiles to valid output, or is refused as unsupported.",
         }));
         parts.extend(["**Actual:**".to_owned(), block("text", &finding.detail)]);

@@ -1,7 +1,8 @@
 //! Writes one shader that applies many instructions to many operands.
 //!
 //! Each scalar takes 64 bits in a buffer: operands at binding 0, results at binding 1. A case is
-//! one run through all the rows, so both buffers hold one case after another.
+//! one run through all the rows, so both buffers hold one case after another. A float result
+//! is stored as a float, through a variable for its width, so that it keeps its range.
 
 use crate::{ir::Module, testing};
 
@@ -94,12 +95,13 @@ impl Writer {
         id
     }
 
-    /// A pointer to the case's next scalar in a buffer.
-    fn next(&mut self, buffer: usize) -> String {
+    /// A pointer to the case's next scalar in a buffer, as one of a type.
+    fn next(&mut self, buffer: usize, ty: &str) -> String {
         let name = format!("{buffer}_{}", self.used[buffer]);
         self.globals += &format!("%at{name} = OpConstant %u32 {}\n", self.used[buffer]);
-        self.body +=
-            &format!("%p{name} = OpAccessChain %pointer %buffer{buffer} %zero %case %at{name}\n");
+        self.body += &format!(
+            "%p{name} = OpAccessChain %to_{ty} %buffer{buffer}{ty} %zero %case %at{name}\n"
+        );
         self.used[buffer] += 1;
         format!("%p{name}")
     }
@@ -113,7 +115,7 @@ impl Writer {
         if !parts.is_empty() {
             return self.emit("CompositeConstruct", ty, &parts.join(" "));
         }
-        let (pointer, bits) = (self.next(0), format!("u{}", ty.width()));
+        let (pointer, bits) = (self.next(0, "u64"), format!("u{}", ty.width()));
         let wide = self.emit("Load", Ty("u64"), &pointer);
         if ty.0 == "b" {
             return self.emit("IEqual", ty, &format!("{wide} %yes"));
@@ -131,12 +133,13 @@ impl Writer {
         let wide = match ty.0 {
             _ if !ty.parts().is_empty() => return,
             "b" => self.emit("Select", Ty("u64"), &format!("{value} %yes %no")),
+            _ if ty.is_float() => value,
             name => {
                 let narrow = self.convert("Bitcast", name, &bits, value);
                 self.convert("UConvert", &bits, "u64", narrow)
             }
         };
-        let pointer = self.next(1);
+        let pointer = self.next(1, if ty.is_float() { ty.0 } else { "u64" });
         self.body += &format!("OpStore {pointer} {wide}\n");
     }
 }
@@ -144,7 +147,7 @@ impl Writer {
 /// A shader whose workgroups each run one case.
 pub fn assemble(rows: &[Row<'_>]) -> Module {
     let mut w = Writer::default();
-    ["u32x3", "u64"].into_iter().for_each(|ty| drop(w.ty(Ty(ty))));
+    ["u32x3", "u64", "f16", "f32", "f64"].into_iter().for_each(|ty| drop(w.ty(Ty(ty))));
     for row in rows {
         let operand = |word: &&str| match word.starts_with(char::is_uppercase) {
             true => word.to_string(),
@@ -158,34 +161,39 @@ pub fn assemble(rows: &[Row<'_>]) -> Module {
         w.store(row.result, result);
     }
     let (mut decorations, mut buffers) = (String::new(), String::new());
-    for (n, scalars) in w.used.into_iter().enumerate() {
+    let mut names = String::new();
+    for (binding, ty) in [(0, "u64"), (1, "u64"), (1, "f16"), (1, "f32"), (1, "f64")] {
+        let (n, scalars) = (format!("{binding}{ty}"), w.used[binding]);
         decorations += &format!(
             "OpDecorate %Case{n} ArrayStride 8\nOpDecorate %Cases{n} ArrayStride {}
              OpDecorate %Block{n} Block\nOpMemberDecorate %Block{n} 0 Offset 0
-             OpDecorate %buffer{n} DescriptorSet 0\nOpDecorate %buffer{n} Binding {n}\n",
+             OpDecorate %buffer{n} DescriptorSet 0\nOpDecorate %buffer{n} Binding {binding}\n",
             8 * scalars
         );
         buffers += &format!(
-            "%length{n} = OpConstant %u32 {scalars}\n%Case{n} = OpTypeArray %u64 %length{n}
+            "%length{n} = OpConstant %u32 {scalars}\n%Case{n} = OpTypeArray %{ty} %length{n}
              %Cases{n} = OpTypeRuntimeArray %Case{n}\n%Block{n} = OpTypeStruct %Cases{n}
              %Buffer{n} = OpTypePointer StorageBuffer %Block{n}
              %buffer{n} = OpVariable %Buffer{n} StorageBuffer\n"
         );
+        if binding == 1 {
+            buffers += &format!("%to_{ty} = OpTypePointer StorageBuffer %{ty}\n");
+        }
+        names += &format!(" %buffer{n}");
     }
     let capabilities = "Shader Int8 Int16 Int64 Float16 Float64 DotProduct DotProductInputAll \
-                        DotProductInput4x8Bit DotProductInput4x8BitPacked";
+                        DotProductInput4x8Bit DotProductInput4x8BitPacked StorageBuffer16BitAccess";
     let capabilities: String =
         capabilities.split(' ').map(|c| format!("OpCapability {c}\n")).collect();
     let Writer { globals, body, .. } = w;
     let text = format!(
         "{capabilities}%glsl = OpExtInstImport \"GLSL.std.450\"
          OpMemoryModel Logical GLSL450
-         OpEntryPoint GLCompute %main \"main\" %group %buffer0 %buffer1
+         OpEntryPoint GLCompute %main \"main\" %group{names}
          OpExecutionMode %main LocalSize 1 1 1
          OpDecorate %group BuiltIn WorkgroupId
-         OpDecorate %buffer0 NonWritable
-         {decorations}{globals}{buffers}%pointer = OpTypePointer StorageBuffer %u64
-         %Group = OpTypePointer Input %u32x3
+         OpDecorate %buffer0u64 NonWritable
+         {decorations}{globals}{buffers}%Group = OpTypePointer Input %u32x3
          %group = OpVariable %Group Input
          %zero = OpConstant %u32 0
          %no = OpConstant %u64 0

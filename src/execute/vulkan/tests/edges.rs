@@ -1,5 +1,5 @@
-//! Each arithmetic instruction on edge values, at each width. An exact result must be the
-//! driver's, and an inexact one must be near it.
+//! Each arithmetic instruction on edge values and random ones, at each width. An exact result must
+//! be the driver's, and the driver's must lie in the range of an inexact one.
 
 use super::{
     edge_shader::{self, Row, Ty},
@@ -56,94 +56,90 @@ fn float(ty: Ty<'_>, bits: u64) -> Option<f64> {
     }
 }
 
-fn operands(row: &Row<'_>, case: usize, rng: &mut Pcg32) -> Vec<u64> {
+/// Any bits, or a float whose magnitude is usually near 1.
+fn random(ty: Ty<'_>, rng: &mut Pcg32) -> u64 {
+    let spread = [1, 1, 4, if ty.width() == 16 { 12 } else { 60 }][rng.next_u32() as usize % 4];
+    let exponent = (rng.next_u32() % (2 * spread + 1)) as i32 - spread as i32;
+    let float = libm::scalbn(rng.next_u64() as i64 as f64, exponent - 63);
+    match ty.0 {
+        "b" => rng.next_u64() % 2,
+        "f16" => f16::from_f64(float).to_bits().into(),
+        "f32" => (float as f32).to_bits().into(),
+        "f64" => float.to_bits(),
+        _ => rng.next_u64() >> (64 - ty.width()) >> (rng.next_u32() % ty.width()),
+    }
+}
+
+fn operands(row: &Row<'_>, case: usize, is_random: bool, rng: &mut Pcg32) -> Vec<u64> {
     let types = row.operand_scalars();
     let pick = |(nth, ty): (usize, &Ty<'_>)| match types.len() {
+        _ if is_random => random(*ty, rng),
         ..=2 => edge(*ty, case >> (4 * nth) & 15),
         4.. if ty.is_float() => edge(*ty, rng.next_u32() as usize % TAME),
         _ => edge(*ty, rng.next_u32() as usize % if case.is_multiple_of(2) { 16 } else { TAME }),
     };
     let mut values: Vec<_> = types.iter().enumerate().map(pick).collect();
     // Undefined behaviour would stop the whole run.
-    if ["UDiv", "SDiv", "UMod", "SRem", "SMod"].contains(&row.name) {
-        let overflows = values == [edge(types[0], 10), edge(types[0], 7)];
-        values[1] += u64::from(values[1] == 0);
-        values[0] += u64::from(overflows);
+    match row.name {
+        "UDiv" | "SDiv" | "UMod" | "SRem" | "SMod" => {
+            let overflows = values == [edge(types[0], 10), edge(types[0], 7)];
+            values[1] += u64::from(values[1] == 0);
+            values[0] += u64::from(overflows);
+        }
+        "VectorExtractDynamic" | "VectorInsertDynamic" => values[4] %= 3,
+        "ConvertFToS" | "ConvertFToU" => {
+            let most = libm::scalbn(1.0, row.result.width() as i32 - 1);
+            let least = if row.name == "ConvertFToS" { -most } else { 0.0 };
+            if !(least..most).contains(&float(types[0], values[0]).unwrap()) {
+                values[0] = 0;
+            }
+        }
+        _ => {}
     }
     values
 }
 
-/// Whether the driver's result is near an inexact one, unless nothing can be said.
-fn is_near(row: &Row<'_>, operands: &[u64], ty: Ty<'_>, ours: u64, theirs: u64) -> Option<bool> {
-    let types = row.operand_scalars();
-    let mut floats = types.iter().zip(operands).filter_map(|(&ty, &bits)| float(ty, bits));
-    let is_tiny = |x: f64| x != 0.0 && x.abs() < 1e-4;
-    if ty.0 == "b" {
-        // Vulkan does not promise NaNs, but lavapipe keeps them, and so checks the unordered forms.
-        return (!floats.any(is_tiny)).then_some(ours == theirs);
-    }
-    if floats.any(|x| is_tiny(x) || x.is_nan() || x.abs() > 100.0) {
-        return None;
-    }
-    let (Some(ours), Some(theirs)) = (float(ty, ours), float(ty, theirs)) else {
-        // Each packed field may round either way, and a half's zero may have either sign.
-        let field = if row.name.ends_with("4x8") { 8 } else { 16 };
-        let apart = |shift: u32| (ours >> shift).wrapping_sub(theirs >> shift) % (1 << field);
-        let allowed = [0, 1, (1 << field) - 1, 0x8000];
-        return Some((0..64).step_by(field).all(|shift| allowed.contains(&apart(shift))));
-    };
-    let tolerance = if ty.width() == 16 { 2e-2 } else { 1e-3 };
-    let is_about =
-        |apart: f64| ((ours - theirs).abs() - apart).abs() <= tolerance * ours.abs().max(1.0);
-    // A remainder jumps by its divisor where the rounded quotient is whole.
-    let jumps = ["FRem", "FMod"].contains(&row.name) && ours.abs().min(theirs.abs()) < tolerance;
-    let jump = float(ty, operands[operands.len() - 1]).filter(|_| jumps).unwrap_or(0.0);
-    ours.is_finite().then(|| is_about(0.0) || is_about(jump.abs()))
+fn check_all(tables: impl IntoIterator<Item = Vec<String>>) {
+    let report: String = tables.into_iter().map(|rows| failures(&rows)).collect();
+    assert!(report.is_empty(), "{report}");
 }
 
-/// Each 64-bit scalar of the results, unless it is undefined, and whether it is exact.
-fn results(outputs: &Outputs) -> Vec<Option<(u64, bool)>> {
-    let words: Vec<_> = outputs.stages[0].regions.values().next().unwrap().values().collect();
-    let join = |pair: &[Option<(u32, bool)>]| {
-        let ((low, is_exact), (high, _)) = (pair[0]?, pair[1]?);
-        Some((u64::from(high) << 32 | u64::from(low), is_exact))
-    };
-    words.chunks(2).map(join).collect()
-}
-
-fn check(texts: &[String]) {
+/// Runs every row on edge values, and then on random ones. It gives a line for each that fails.
+fn failures(texts: &[String]) -> String {
     let rows: Vec<_> = texts.iter().map(|text| Row::new(text)).collect();
-    let mut rng = Pcg32::seed_from_u64(1);
-    let runs = (0..CASES).flat_map(|case| rows.iter().map(move |row| (row, case)));
-    let runs: Vec<_> = runs.map(|(row, case)| (row, operands(row, case, &mut rng))).collect();
-    let given =
-        runs.iter().flat_map(|(_, all)| all).flat_map(|&bits| [bits as u32, (bits >> 32) as u32]);
-    let room = vec![0; runs.iter().map(|(row, _)| 2 * row.result.scalars().len()).sum()];
-    let inputs = serde_json::json!({"groups": [CASES, 1, 1], "buffers": [
-        {"set": 0, "binding": 0, "words": given.collect::<Vec<_>>()},
-        {"set": 0, "binding": 1, "words": room},
-    ]});
-    let (module, inputs) =
-        (edge_shader::assemble(&rows), Inputs::from_json(&inputs.to_string()).unwrap());
-    let ours = results(&interp::run(&module, &inputs).unwrap());
-    let mut pairs = ours.into_iter().zip(results(&device().run(&module, &inputs).unwrap()));
-
+    let (module, device) = (edge_shader::assemble(&rows), device());
     let (mut compared, mut wrong) = (vec![0; rows.len()], vec![Vec::new(); rows.len()]);
-    for ((row, operands), index) in runs.iter().zip((0..rows.len()).cycle()) {
-        for ty in row.result.scalars() {
-            let (Some((ours, is_exact)), Some((theirs, _))) = pairs.next().unwrap() else {
-                continue;
-            };
-            let agrees = if is_exact {
-                Some(ours == theirs)
-            } else {
-                is_near(row, operands, ty, ours, theirs)
-            };
-            compared[index] += usize::from(agrees.is_some());
-            if agrees == Some(false) {
-                wrong[index].push(format!(
-                    "{operands:x?} gives {ours:x} (exact: {is_exact}), not {theirs:x}"
-                ));
+    let mut rng = Pcg32::seed_from_u64(1);
+    let has_floats = rows.iter().any(|row| row.text.contains(" f"));
+    for is_random in [false, true].into_iter().take(1 + usize::from(has_floats)) {
+        let runs = (0..CASES).flat_map(|case| rows.iter().map(move |row| (row, case)));
+        let runs: Vec<_> =
+            runs.map(|(row, case)| (row, operands(row, case, is_random, &mut rng))).collect();
+        let given = runs
+            .iter()
+            .flat_map(|(_, all)| all)
+            .flat_map(|&bits| [bits as u32, (bits >> 32) as u32]);
+        let room = vec![0; runs.iter().map(|(row, _)| 2 * row.result.scalars().len()).sum()];
+        let inputs = serde_json::json!({"groups": [CASES, 1, 1], "buffers": [
+            {"set": 0, "binding": 0, "words": given.collect::<Vec<_>>()},
+            {"set": 0, "binding": 1, "words": room},
+        ]});
+        let inputs = Inputs::from_json(&inputs.to_string()).unwrap();
+        let both = [interp::run(&module, &inputs).unwrap(), device.run(&module, &inputs).unwrap()];
+        let [ours, theirs] =
+            both.each_ref().map(|it| it.stages[0].regions.values().next().unwrap());
+        let mut words = (0..).step_by(2);
+        for ((row, operands), index) in runs.iter().zip((0..rows.len()).cycle()) {
+            for word in words.by_ref().take(row.result.scalars().len()) {
+                let [Some(low), Some(high)] =
+                    [word, word + 1].map(|at| judge_word(ours, theirs, at))
+                else {
+                    continue;
+                };
+                compared[index] += 1;
+                if let Err(difference) = low.and(high) {
+                    wrong[index].push(format!("{operands:x?} gives {difference}"));
+                }
             }
         }
     }
@@ -152,7 +148,7 @@ fn check(texts: &[String]) {
         (compared < 16 || !wrong.is_empty())
             .then(|| format!("{}: {} of {compared} differ: {examples}\n", row.text, wrong.len()))
     });
-    assert_eq!(report.collect::<String>(), "");
+    report.collect()
 }
 
 /// A row for each name in each group, with `#` in its types replaced by a width.
@@ -180,7 +176,7 @@ fn integer_instructions() {
         ("u# u#x2 u#x2", "SDot UDot SUDot"),
         ("u# u#x2 u#x2 u#", "SDotAccSat UDotAccSat SUDotAccSat"),
     ];
-    [8, 16, 32, 64].into_iter().for_each(|width| check(&table(width, &groups)));
+    check_all([8, 16, 32, 64].map(|width| table(width, &groups)));
 }
 
 #[test]
@@ -205,8 +201,9 @@ fn float_instructions() {
         ("f# f#", ".Asinh .Acosh .Atanh .Exp .Log .Exp2 .Log2"),
         ("f# f# f#", ".Atan2 .Pow"),
     ];
-    [16, 32, 64].into_iter().for_each(|width| check(&table(width, &groups)));
-    check(&[16, 32].map(|width| table(width, &transcendental)).concat());
+    let plain = [16, 32, 64].map(|width| table(width, &groups));
+    let others = [16, 32].map(|width| table(width, &transcendental));
+    check_all(plain.into_iter().chain(others));
 }
 
 #[test]
@@ -229,7 +226,7 @@ fn vector_and_matrix_instructions() {
         ("f#x2x2 f#x2x2", ".MatrixInverse"),
         ("f#x3x3 f#x3x3", ".MatrixInverse"),
     ];
-    [16, 32, 64].into_iter().for_each(|width| check(&table(width, &groups)));
+    check_all([16, 32, 64].map(|width| table(width, &groups)));
 }
 
 #[test]
@@ -261,13 +258,14 @@ fn conversions_and_packing() {
             pairs.flat_map(|from| table(from, &[(&format!("u{to} i#"), "UConvert SConvert")])),
         );
     }
-    check(&rows);
+    let mut tables = vec![rows];
     for float in [16, 32, 64] {
         let (to, from) = (format!("f{float} u#"), format!("u# f{float}"));
         let groups = [(&to[..], "ConvertSToF ConvertUToF"), (&from[..], "ConvertFToS ConvertFToU")];
         let mut rows = [8, 16, 32, 64].map(|width| table(width, &groups)).concat();
         let others = [16, 32, 64].into_iter().filter(|&other| other != float);
         rows.extend(others.map(|other| format!("FConvert f{other} f{float}")));
-        check(&rows);
+        tables.push(rows);
     }
+    check_all(tables);
 }

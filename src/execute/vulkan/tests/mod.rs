@@ -6,12 +6,16 @@ mod edges;
 use super::*;
 use crate::{
     facts::Facts,
-    interp::{self, Comparison, compare, tests::*},
+    interp::{self, Comparison, Leeway, Setting, tests::*},
     testing,
 };
 
 fn device() -> Device {
-    Device::open().unwrap_or_else(|error| panic!("{error}; run the tests with scripts/test"))
+    Device::open(None).unwrap_or_else(|error| panic!("{error}; run the tests with scripts/test"))
+}
+
+fn on_any_device(module: &Module, inputs: &Inputs) -> Result<Outputs, NoVerdict> {
+    Program::new(module, inputs)?.run(Setting { leeway: Leeway::Any, ..Setting::on(inputs) })
 }
 
 /// Runs a module on both, and gives the interpreter's outputs if the two agree on every word.
@@ -20,6 +24,7 @@ fn agree(device: &Device, name: &str, module: &Module, inputs: &Inputs) -> Outpu
     let expected = interp::run(module, inputs).unwrap_or_else(|e| panic!("{name}: {e}"));
     assert_eq!(expected.undefined(), None, "{name}");
     let actual = device.run(module, inputs).unwrap_or_else(|e| panic!("{name}: {e}"));
+    // The interpreter's own choices are those of lavapipe, wherever these tests depend on one.
     assert_eq!(compare(&expected, &actual), Comparison::Equal, "{name}");
     expected
 }
@@ -31,16 +36,12 @@ fn agree_on_glsl(stage: &str, source: &str, inputs: &str) -> Outputs {
     agree(&device(), source, &module, &inputs)
 }
 
-fn is_vertex(module: &Module) -> bool {
-    module.entry_points().any(|entry| entry.model() == Some(ExecutionModel::Vertex))
-}
-
 #[test]
-fn every_compute_and_fragment_seed_agrees() {
+fn every_seed_agrees() {
     const REFUSED: [&str; 4] = ["lane_stats", "point_sprite", "resolve_depth", "traffic_totals"];
     let (device, mut count) = (device(), 0);
     assert!(!device.name().is_empty());
-    for seed in seeds().filter(|seed| !is_vertex(&seed.module)) {
+    for seed in seeds() {
         if REFUSED.contains(&seed.name.as_str()) {
             let refusal = device.run(&seed.module, &seed.inputs);
             assert!(matches!(refusal, Err(VulkanError::Unsupported(_))), "{}", seed.name);
@@ -49,13 +50,13 @@ fn every_compute_and_fragment_seed_agrees() {
         agree(&device, &seed.name, &seed.module, &seed.inputs);
         count += 1;
     }
-    assert!(count >= 28, "only {count} were compared");
+    assert!(count >= 45, "only {count} were compared");
 }
 
-/// Compares every `step`th compute and fragment module of the conformance data.
+/// Compares every `step`th module of the conformance data.
 fn compare_conformance(step: usize) -> usize {
     let device = device();
-    let sample = conformance().filter(|(_, module)| !is_vertex(module)).step_by(step);
+    let sample = conformance().step_by(step);
     let compared = sample.map(|(name, module)| {
         let inputs = conformance_inputs().complete(&module, &Facts::default()).unwrap();
         agree(&device, &name, &module, &inputs)
@@ -128,6 +129,98 @@ fn the_built_ins_that_are_fed_agree() {
     assert_eq!(agree_on_glsl("frag", source, "").stages[0].regions.len(), 2);
 }
 
+/// Runs GLSL on both, as `check --vulkan` does, and gives how much of it was compared.
+#[track_caller]
+fn within_leeway(stage: &str, source: &str, inputs: &str) -> interp::Tally {
+    let module = glsl(stage, source);
+    let inputs = Inputs::from_json(inputs).unwrap().complete(&module, &Facts::default()).unwrap();
+    let (expected, actual) = (on_any_device(&module, &inputs), device().run(&module, &inputs));
+    let (comparison, tally) = interp::compare(&expected.unwrap(), &actual.unwrap());
+    assert!(!matches!(comparison, Comparison::Different(_)), "{comparison:?}");
+    tally
+}
+
+#[test]
+fn a_frame_with_slopes_agrees() {
+    let source = "layout(binding = 0) uniform sampler2D picture;
+        layout(location = 0) in vec2 uv;
+        layout(location = 0) out vec4 slopes;
+        layout(location = 1) out vec4 texel;
+        void main() {
+            float bent = uv.x * uv.y * gl_FragCoord.y;
+            slopes = vec4(dFdxFine(bent), dFdyCoarse(bent), fwidth(bent), gl_FrontFacing);
+            texel = texture(picture, uv);
+            if (gl_FragCoord.x + gl_FragCoord.y == 10) discard;
+        }";
+    let bits = |floats: &[f32]| Vec::from_iter(floats.iter().map(|float| float.to_bits()));
+    let inputs = serde_json::json!({
+        "frame": [3, 2],
+        "locations": [{"location": 0, "words": bits(&[0.31, 0.43])}],
+        "slopes": [{"location": 0, "x": bits(&[0.1, 0.0]), "y": bits(&[0.0, 0.11])}],
+        "builtins": [
+            {"name": "FragCoord", "words": bits(&[5.5, 2.5, 0.25, 1.0])},
+            {"name": "FrontFacing", "words": [0]},
+        ],
+    });
+    // Two of the six fragments are discarded.
+    assert_eq!(within_leeway("frag", source, &inputs.to_string()).compared, 2 + 4 * 8);
+}
+
+#[test]
+fn a_vertex_agrees() {
+    let source = "layout(location = 0) in vec3 at;
+        layout(location = 1) in mat2 turn;
+        layout(location = 3) in uvec2 bones;
+        layout(location = 0) out Block { vec2 a; flat ivec3 b; } block;
+        layout(location = 4, component = 2) out float late;
+        void main() {
+            gl_Position = vec4(at * 1000, -1);
+            gl_PointSize = 3;
+            block.a = turn * at.xy;
+            block.b = ivec3(gl_VertexIndex, gl_InstanceIndex, bones.y);
+            late = sqrt(at.z);
+        }";
+    let inputs = r#"{"builtins": [{"name": "VertexIndex", "words": [7]}, {"name": "InstanceIndex", "words": [2]}]}"#;
+    assert_eq!(within_leeway("vert", source, inputs).compared, 11);
+}
+
+#[test]
+fn arrays_of_buffers_and_texel_buffers_agree() {
+    let source = "layout(binding = 0) buffer B { uint x, y; } all[3];
+        layout(binding = 1) uniform usamplerBuffer table;
+        layout(binding = 2, r32ui) uniform uimageBuffer counts;
+        void main() {
+            all[2].y = all[all[0].x % 3].y + texelFetch(table, 5).z;
+            imageStore(counts, 3, imageLoad(counts, 4) + 20);
+        }";
+    assert_eq!(agree_on_glsl("comp", source, "").tally().compared, 2);
+}
+
+#[test]
+fn subgroups_of_the_devices_size_agree() {
+    let source = "#extension GL_KHR_shader_subgroup_arithmetic : enable
+        #extension GL_KHR_shader_subgroup_ballot : enable
+        #extension GL_KHR_shader_subgroup_quad : enable
+        #extension GL_KHR_shader_subgroup_shuffle : enable
+        #extension GL_KHR_shader_subgroup_vote : enable
+        layout(local_size_x = 16) in;
+        layout(binding = 0) buffer B { int v[16]; ivec4 r[16][4]; };
+        void main() {
+            uint t = gl_LocalInvocationIndex;
+            int x = v[t] - 3;
+            uvec4 odd = subgroupBallot((x & 1) == 1);
+            r[t][0] = ivec4(subgroupAdd(x), subgroupExclusiveMin(x), subgroupInclusiveXor(x), subgroupMul(x * 0.5));
+            r[t][1] = ivec4(subgroupShuffleXor(x, 1), subgroupBroadcastFirst(x), subgroupQuadSwapVertical(x), subgroupQuadBroadcast(x, 2));
+            r[t][2] = ivec4(odd.x, subgroupBallotExclusiveBitCount(odd), gl_SubgroupGtMask.x, gl_SubgroupID);
+            r[t][3] = ivec4(subgroupElect(), subgroupAny(x > 3), subgroupAllEqual(x), gl_NumSubgroups);
+        }";
+    let size = device().support.subgroups.subgroup_size;
+    let inputs = format!(r#"{{"builtins": [{{"name": "SubgroupSize", "words": [{size}]}}]}}"#);
+    assert_eq!(agree_on_glsl("comp", source, &inputs).tally().compared, 256);
+    // No device is held to the interpreter's subgroups.
+    assert_eq!(within_leeway("comp", source, "").compared, 0);
+}
+
 #[test]
 fn a_discarded_fragment_agrees() {
     for exit in ["discard", "demote"] {
@@ -194,7 +287,12 @@ fn what_cannot_run_is_refused_before_it_reaches_the_driver() {
         other => panic!("{other:?}"),
     };
     let cases = [
-        ("vert", "void main() { gl_Position = vec4(1); }", "", "neither compute nor fragment"),
+        (
+            "geom",
+            "layout(points) in; layout(points, max_vertices = 1) out; void main() {}",
+            "",
+            "not compute",
+        ),
         (
             "comp",
             "layout(binding = 3) buffer B { int x; }; void main() { x = 1; }",
@@ -204,14 +302,7 @@ fn what_cannot_run_is_refused_before_it_reaches_the_driver() {
         ("comp", "void main() {}", r#"{"groups": [4000000000, 1, 1]}"#, "workgroups"),
         ("comp", "layout(local_size_x = 1024, local_size_y = 1024) in; void main() {}", "", "size"),
         ("frag", "void main() { vec2 at = gl_PointCoord; }", "", "PointCoord"),
-        (
-            "comp",
-            "#extension GL_KHR_shader_subgroup_basic : enable
-             void main() { uint size = gl_SubgroupSize; }",
-            r#"{"builtins": [{"name": "SubgroupSize", "words": [3]}]}"#,
-            "SubgroupSize",
-        ),
-        ("frag", "void main() { gl_FragDepth = 0.5; }", "", "FragDepth"),
+        ("frag", "void main() { gl_SampleMask[0] = 1; }", "", "SampleMask"),
         (
             "frag",
             "layout(location = 0) out vec4 c; void main() { c = gl_FragCoord; }",

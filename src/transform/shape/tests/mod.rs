@@ -19,8 +19,7 @@ fn run(module: &Module) -> Outputs {
 /// The words of the buffer after a run, or none for one that is undefined.
 fn results(module: &Module) -> Vec<Option<u32>> {
     let outputs = run(module);
-    let words = outputs.stages[0].regions.values().flat_map(|region| region.values());
-    words.map(|word| word.map(|(bits, _)| bits)).collect()
+    outputs.stages[0].regions.values().flat_map(|region| region.defined()).collect()
 }
 
 /// Applies a message, and checks that the buffer ends up with the same bits.

@@ -1,8 +1,19 @@
 //! What a shader runs on, and its JSON form.
 
+mod bytes;
+mod complete;
+mod explore;
+mod made_up;
+mod vary;
+
+pub use bytes::{contradiction, read_element};
+pub use explore::{Draw, allowance_beside};
+
 use super::{
     interface::{Binding, Place},
     json,
+    limits::MAX_FRAME_SIDE,
+    verdict::Fault,
 };
 use crate::ir::Inst;
 use serde::Deserialize;
@@ -13,7 +24,11 @@ use std::collections::BTreeMap;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Inputs {
     pub(super) groups: Option<[u32; 3]>,
+    /// The width and height of the frame that a fragment shader draws.
+    pub(super) frame: Option<[u32; 2]>,
     pub(super) places: BTreeMap<Place, Vec<u32>>,
+    /// How the floats at a location change from one pixel to the next, along x and along y.
+    pub(super) slopes: BTreeMap<u32, [Vec<u32>; 2]>,
     pub(super) spec_constants: BTreeMap<u32, Vec<u32>>,
 }
 
@@ -37,12 +52,16 @@ pub enum InputsError {
 #[serde(default, deny_unknown_fields, expecting = "an object")]
 struct File {
     groups: Option<[u32; 3]>,
+    frame: Option<[u32; 2]>,
     buffers: Vec<BufferRow>,
+    #[serde(alias = "deviceMemory")]
+    device_memory: Option<Vec<u32>>,
     #[serde(alias = "pushConstants")]
     push_constants: Option<Vec<u32>>,
     #[serde(alias = "specConstants")]
     spec_constants: Vec<ConstantRow>,
     locations: Vec<LocationRow>,
+    slopes: Vec<SlopeRow>,
     builtins: Vec<BuiltInRow>,
 }
 
@@ -51,7 +70,17 @@ struct File {
 struct BufferRow {
     set: u32,
     binding: u32,
+    #[serde(default)]
+    element: u32,
     words: Vec<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with `location`, `x` and `y`")]
+struct SlopeRow {
+    location: u32,
+    x: Vec<u32>,
+    y: Vec<u32>,
 }
 
 #[derive(Deserialize)]
@@ -91,10 +120,15 @@ impl Inputs {
         if file.groups.is_some_and(|groups| groups.contains(&0)) {
             return Err(InputsError::Malformed("`groups` holds a 0, so nothing would run".into()));
         }
+        if file.frame.iter().flatten().any(|side| !(1..=MAX_FRAME_SIDE).contains(side)) {
+            let cause = format!("each side of `frame` must be from 1 to {MAX_FRAME_SIDE}");
+            return Err(InputsError::Malformed(cause));
+        }
         let mut rows =
             Vec::from_iter(file.push_constants.map(|words| (Place::PushConstants, words)));
-        for BufferRow { set, binding, words } in file.buffers {
-            rows.push((Place::Buffer(Binding { set, binding }), words));
+        rows.extend(file.device_memory.map(|words| (Place::DeviceMemory, words)));
+        for BufferRow { set, binding, element, words } in file.buffers {
+            rows.push((Place::Buffer(Binding { set, binding }, element), words));
         }
         rows.extend(
             file.locations.into_iter().map(|row| (Place::Location(row.location), row.words)),
@@ -105,10 +139,15 @@ impl Inputs {
                 words,
             ));
         }
-        let mut inputs = Inputs { groups: file.groups, ..Inputs::default() };
+        let mut inputs = Inputs { groups: file.groups, frame: file.frame, ..Inputs::default() };
         for (place, words) in rows {
             if inputs.places.insert(place, words).is_some() {
                 return Err(InputsError::Repeated(place.to_string()));
+            }
+        }
+        for SlopeRow { location, x, y } in file.slopes {
+            if inputs.slopes.insert(location, [x, y]).is_some() {
+                return Err(InputsError::Repeated(format!("the slopes of location {location}")));
             }
         }
         for ConstantRow { id, words } in file.spec_constants {
@@ -125,7 +164,14 @@ impl Inputs {
         if let Some(groups) = self.groups {
             object.value("groups", json::words(groups));
         }
+        if let Some(frame) = self.frame {
+            object.value("frame", json::words(frame));
+        }
         self.places.iter().for_each(|(&place, words)| object.place(place, words.iter().copied()));
+        for (location, slopes) in &self.slopes {
+            let [x, y] = slopes.each_ref().map(|words| json::words(words.iter().copied()));
+            object.item("slopes", format!(r#"{{"location": {location}, "x": {x}, "y": {y}}}"#));
+        }
         for (id, words) in &self.spec_constants {
             let words = json::words(words.iter().copied());
             object.item("spec_constants", format!(r#"{{"id": {id}, "words": {words}}}"#));
@@ -136,6 +182,39 @@ impl Inputs {
     /// How many workgroups a compute shader runs as.
     pub fn groups(&self) -> [u32; 3] {
         self.groups.unwrap_or([1; 3])
+    }
+
+    /// The width and height of the frame that a fragment shader draws.
+    pub fn frame(&self) -> [u32; 2] {
+        self.frame.unwrap_or([1; 2])
+    }
+
+    /// The column and row of the frame's first pixel.
+    pub fn pixel(&self) -> [u32; 2] {
+        let words = self.words(Place::BuiltIn(BuiltIn::FragCoord)).unwrap_or_default();
+        [0, 1].map(|axis| words.get(axis).map_or(0, |&bits| f32::from_bits(bits) as u32))
+    }
+
+    /// How the words at a place change along x and along y. A word that is not listed does not.
+    pub fn slopes(&self, place: Place) -> Option<&[Vec<u32>; 2]> {
+        let Place::Location(location) = place else { return None };
+        self.slopes.get(&location)
+    }
+
+    pub(super) fn has_slopes(&self) -> bool {
+        !self.slopes.is_empty()
+    }
+
+    pub(super) fn subgroup_size(&self) -> Result<u32, Fault> {
+        match self.words(Place::BuiltIn(BuiltIn::SubgroupSize)) {
+            Some(&[size, ..]) if size.is_power_of_two() && size <= 128 => Ok(size),
+            _ => Err(Fault::Unsupported("a SubgroupSize that is no power of two up to 128")),
+        }
+    }
+
+    /// Whether one compiled module serves for these and other inputs.
+    pub fn specialises_like(&self, other: &Inputs) -> bool {
+        self.spec_constants == other.spec_constants
     }
 
     /// The words given for a constant, if it is a specialisation constant.
@@ -166,6 +245,7 @@ fn default_words(builtin: BuiltIn) -> Option<&'static [u32]> {
         FragCoord => &[HALF, HALF, 0, ONE],
         SamplePosition | PointCoord => &[HALF, HALF],
         FrontFacing | SampleMask => &[1],
+        SubgroupSize => &[32],
         VertexIndex | InstanceIndex | BaseVertex | BaseInstance | DrawIndex | PrimitiveId
         | Layer | ViewportIndex | ViewIndex | DeviceIndex | SampleId | HelperInvocation => &[0],
         _ => return None,

@@ -1,8 +1,13 @@
 //! What every image holds: a fixed function of its binding and the texel's coordinates.
 
+mod access;
+mod formats;
+mod sampling;
+
 use super::{
     cell::{Class, Number},
     interface::{Binding, Place},
+    memory::Object,
     shape::Shapes,
     verdict::Fault,
 };
@@ -31,8 +36,9 @@ pub struct Image {
     /// Whether it is read and written without a sampler.
     pub is_storage: bool,
     /// Whether its variable holds a sampler too.
-    #[cfg_attr(not(feature = "vulkan"), allow(dead_code))]
     pub is_combined: bool,
+    /// The memory of a storage image.
+    pub(super) object: Object,
 }
 
 impl Image {
@@ -63,16 +69,24 @@ impl Image {
             is_multisampled: def.word(4) == 1,
             is_storage: def.word(5) == 2 && dim != Dim::DimSubpassData,
             is_combined,
+            object: Object::OWN,
         };
-        match image.number.width == 32 && !(image.is_storage && image.is_multisampled) {
-            true => Ok(image),
-            false => Err(UNKNOWN),
-        }
+        if image.number.width == 32 { Ok(image) } else { Err(UNKNOWN) }
     }
 
     /// Its name in the outputs.
     pub fn place(&self) -> Place {
         Place::Image(self.binding, self.element)
+    }
+
+    /// Whether an image that suits another declaration suits this one.
+    pub fn can_be_bound_to(&self, other: &Image) -> bool {
+        let kind = |it: &Image| {
+            (it.dim, it.number.class, it.is_arrayed, it.is_multisampled, it.is_storage)
+        };
+        kind(self) == kind(other)
+            && (!self.is_combined || other.is_combined)
+            && (!self.is_storage || [other.format, ImageFormat::Unknown].contains(&self.format))
     }
 
     /// How many coordinates locate a texel within a layer or face.
@@ -105,29 +119,8 @@ impl Image {
         }
     }
 
-    /// How many channels its format has. The others read as 0, and alpha as 1.
-    pub fn channels(&self) -> u32 {
-        use ImageFormat::*;
-        match self.format {
-            R32f | R16f | R16 | R8 | R16Snorm | R8Snorm | R32i | R16i | R8i | R32ui | R16ui
-            | R8ui => 1,
-            Rg32f | Rg16f | Rg16 | Rg8 | Rg16Snorm | Rg8Snorm | Rg32i | Rg16i | Rg8i | Rg32ui
-            | Rg16ui | Rg8ui => 2,
-            R11fG11fB10f => 3,
-            _ => 4,
-        }
-    }
-
-    /// Whether its format keeps every value as it is.
-    pub fn is_lossless(&self) -> bool {
-        use ImageFormat::*;
-        matches!(
-            self.format,
-            Unknown | Rgba32f | Rg32f | R32f | Rgba32i | Rg32i | R32i | Rgba32ui | Rg32ui | R32ui
-        )
-    }
-
-    /// One channel of a texel: an integer below 16, or so many sixteenths.
+    /// One channel of a texel: an integer below 16, or so many sixteenths. An image has either
+    /// levels or samples, so one number serves for both.
     pub(super) fn texel(&self, level: u32, [x, y, z]: [u32; 3], channel: u32) -> u32 {
         let key = [self.binding.set, self.binding.binding, self.element, level, x, y, z, channel];
         let is_float = self.number.class == Class::Float;
@@ -140,13 +133,14 @@ impl Image {
         if is_float { (whole as f32 / 16.0).to_bits() } else { whole }
     }
 
-    /// Four words for each texel of a level, with x running fastest.
+    /// Four words for each texel of a level, with x running fastest and the sample slowest.
     pub fn level(&self, level: u32) -> impl Iterator<Item = u32> {
         let [width, height, depth] = self.extent(level);
-        (0..4 * width * height * depth).map(move |word| {
-            let texel = word / 4;
-            let at = [texel % width, texel / width % height, texel / width / height];
-            self.texel(level, at, word % 4)
+        let samples = if self.is_multisampled { Self::SAMPLES } else { 1 };
+        (0..4 * width * height * depth * samples).map(move |word| {
+            let (texel, row) = (word / 4, word / 4 / width);
+            let at = [texel % width, row % height, row / height % depth];
+            self.texel(level + row / height / depth, at, word % 4)
         })
     }
 }

@@ -1,0 +1,178 @@
+//! The checks of what a compiler has made: SPIR-V, or a pipeline on a device.
+
+use super::{
+    CheckKind, Job, Pace, Rejection, Stages, generalise, interface,
+    job::Trial,
+    results::{Results, allowance_after},
+};
+use crate::{
+    analysis::Analyses,
+    execute::Validation,
+    interp::{Inputs, Leeway, NoVerdict, Outputs, Program, Setting},
+    ir::Module,
+    verify::{self, Options, Rule},
+};
+use std::fmt::Display;
+
+fn invalid(kind: String, cause: &dyn Display) -> Rejection {
+    Rejection::Error {
+        kind,
+        message: format!("the compiler's output is not valid SPIR-V: {cause}"),
+    }
+}
+
+impl Stages<'_> {
+    /// Checks SPIR-V that the compiler wrote by some route: that it is valid (stage `ROUTE-valid`,
+    /// and `ROUTE-spirv-val` if there is time for that program), that a pipeline sees the input's
+    /// interface in it (`ROUTE-interface`), and that it computes what the input does (`ROUTE-result`).
+    pub fn output(&mut self, route: &str, words: &[u32]) {
+        let (writer, output) = (self.parent, Module::from_words(words));
+        let verify = |options| match &output {
+            Ok(output) => verify::verify(output, &Analyses::default(), options)
+                .map_err(|error| (Some(error.rule), invalid(format!("{:?}", error.rule), &error))),
+            Err(error) => Err((None, invalid("Unreadable".into(), error))),
+        };
+        let mut broken = None;
+        let validity = self.check(&format!("{route}-valid"), CheckKind::Valid, || {
+            verify(Options::default()).map_err(|(rule, rejection)| {
+                broken = rule;
+                rejection
+            })
+        });
+        // A layout that nothing reads changes no result, so that check lies beside this one.
+        let has_meaning = validity.is_some()
+            || matches!(broken, None | Some(Rule::ExplicitLayout))
+                && verify(Options { allow_needless_layout: true, ..Options::default() }).is_ok();
+        if let Some(output) = output.as_ref().ok().filter(|_| has_meaning) {
+            let (valid, program) = (self.parent, Program::new(output, self.job.inputs));
+            self.compare_runs(&format!("{route}-result"), program.as_ref());
+            self.compare_interfaces(&format!("{route}-interface"), program.as_ref());
+            self.parent = valid;
+            if validity.is_some() && self.job.pace == Pace::Thorough {
+                let source = self.job.module;
+                self.check(&format!("{route}-spirv-val"), CheckKind::Valid, || {
+                    ask_spirv_val(source, output)
+                });
+            }
+        }
+        self.parent = writer;
+    }
+
+    fn compare_runs(&mut self, stage: &str, output: Result<&Program<'_>, &NoVerdict>) {
+        let Some(id) = self.id(stage, CheckKind::Result) else { return };
+        let mut results = Results::default();
+        let add = |results: &mut Results, expected: &Outputs, inputs: &Inputs, is_other: bool| {
+            let setting = Setting { allowance: allowance_after(expected), ..Setting::on(inputs) };
+            let actual = output.map_err(Clone::clone).and_then(|output| output.run(setting));
+            results.add(expected, actual.as_ref(), is_other.then_some(inputs));
+        };
+        if let Some(expected) = self.job.expected {
+            add(&mut results, expected, self.job.inputs, false);
+        }
+        if !results.has_failed() {
+            for Trial { inputs, expected } in
+                self.trials.get_or_init(|| self.trials_with(Leeway::Shared))
+            {
+                if !results.has_failed() {
+                    add(&mut results, expected, inputs, true);
+                }
+            }
+        }
+        self.record_results(id, results);
+    }
+
+    fn trials_with(&self, leeway: Leeway) -> Vec<Trial> {
+        self.source().map_or(Vec::new(), |source| self.job.trials(source, leeway))
+    }
+
+    fn compare_interfaces(&mut self, stage: &str, output: Result<&Program<'_>, &NoVerdict>) {
+        if self.id(stage, CheckKind::Interface).is_none() {
+            return;
+        }
+        let compared = match (self.source(), output) {
+            (Ok(source), Ok(output)) => interface::compare(source, output),
+            (Err(stop), _) | (_, Err(stop)) => Err(stop.clone().into()),
+        };
+        self.check(stage, CheckKind::Interface, || compared);
+    }
+
+    /// Runs the module on a device (stage `run`), and checks what it computes there (`result`).
+    #[cfg_attr(not(all(feature = "cli", feature = "vulkan")), allow(dead_code))]
+    pub(crate) fn on_device(&mut self, run: impl Fn(&Inputs) -> Result<Outputs, Rejection>) {
+        let Job { inputs, expected, .. } = self.job;
+        let setting = Setting { leeway: Leeway::Any, ..Setting::on(inputs) };
+        let own = expected.and_then(|_| self.source().ok()?.run(setting).ok());
+        let trials = self.trials_with(Leeway::Any);
+        let others = trials.iter().map(|trial| (&trial.expected, Some(&*trial.inputs)));
+        let (mut results, mut culprit) = (Results::default(), None);
+        let ran = self.run("run", || {
+            // A shader that is undefined, or never ends, may crash or hang any driver.
+            let mut outcome = Err(Rejection::Unsupported("the interpreter has no verdict".into()));
+            for (expected, other) in own.iter().map(|expected| (expected, None)).chain(others) {
+                match run(other.unwrap_or(inputs)) {
+                    Ok(actual) => {
+                        results.add(expected, Ok(&actual), other);
+                        outcome = Ok(());
+                    }
+                    Err(refusal @ Rejection::Unsupported(_)) => outcome = outcome.or(Err(refusal)),
+                    Err(error) => {
+                        culprit = other.map(Inputs::to_json);
+                        return Err(error);
+                    }
+                }
+            }
+            outcome
+        });
+        if let Some(finding) =
+            self.verdict.stages.last_mut().and_then(|it| it.outcome.finding_mut())
+        {
+            finding.other_inputs = culprit;
+        }
+        if let Some(id) = ran.and(self.id("result", CheckKind::Result)) {
+            self.record_results(id, results);
+        }
+    }
+}
+
+/// Fails if spirv-val rejects an output but not its source.
+fn ask_spirv_val(source: &Module, output: &Module) -> Result<(), Rejection> {
+    match Validation::of(output) {
+        Validation::Accepted(_) => Ok(()),
+        Validation::NotRun(reason) => Err(Rejection::Unsupported(format!("spirv-val: {reason}"))),
+        Validation::Rejected(_) if Validation::of(source).is_rejection() => {
+            Err(Rejection::Unsupported("spirv-val rejects the input too".into()))
+        }
+        Validation::Rejected(message) => {
+            Err(invalid(rule_in(&message), &format_args!("spirv-val says: {message}")))
+        }
+    }
+}
+
+/// The rule that a message of spirv-val is about: Vulkan's name for it, or else the first line
+/// without the ids in it.
+fn rule_in(message: &str) -> String {
+    let line = message.lines().next().unwrap_or_default();
+    if let Some((name, _)) = line.split_once("[VUID-").and_then(|(_, rest)| rest.split_once(']')) {
+        return format!("VUID-{name}");
+    }
+    let text = line.splitn(3, ": ").last().unwrap_or_default();
+    let words = text.split(' ').map(|word| if word.contains('%') { "_" } else { word });
+    generalise(&words.collect::<Vec<_>>().join(" "))
+}
+
+#[cfg(test)]
+#[test]
+fn a_rule_has_nothing_of_one_module() {
+    for (message, rule) in [
+        (
+            "error: line 9: [VUID-StandaloneSpirv-Flat-04744] Fragment input 7",
+            "VUID-StandaloneSpirv-Flat-04744",
+        ),
+        (
+            "error: line 31: ID '12[%count]' has 2 uses: here\n  %12 = OpLoad",
+            "ID _ has N uses: here",
+        ),
+    ] {
+        assert_eq!(rule_in(message), rule);
+    }
+}

@@ -1,0 +1,51 @@
+//! Which variants get the checks that take a child process, and every set of inputs.
+
+use crate::{check::Pace, ir::Module};
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use spirv::Op;
+use std::hash::BuildHasher;
+
+/// One mutant in so many takes the slow lane though it has nothing new. A thorough judgement costs
+/// about five quick ones, so that is about a tenth of the time.
+const SHARE: u64 = 32;
+
+/// How the last variant of a Case is judged. The seed is always judged thoroughly, and the variants
+/// in between quickly.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Lane {
+    /// Thoroughly, so that a stored input shows whatever it once showed.
+    #[default]
+    Slow,
+    /// Thoroughly if it has a construct that the slow lane has not seen, or if its turn has come.
+    ByTurns,
+}
+
+/// What the slow lane has seen.
+#[derive(Default)]
+pub struct Turns {
+    constructs: FxHashSet<u64>,
+    waiting: u64,
+}
+
+impl Turns {
+    pub fn pace(&mut self, lane: Lane, module: &Module) -> Pace {
+        let known = self.constructs.len();
+        self.constructs.extend(module.insts().map(|inst| {
+            let detail = match inst.op() {
+                Op::ExtInst | Op::Decorate | Op::ExecutionMode => inst.word(1),
+                Op::MemberDecorate => inst.word(2),
+                Op::Variable | Op::Capability => inst.word(0),
+                _ => 0,
+            };
+            let ty = inst.ty().map(|ty| ty.pointee().unwrap_or(ty));
+            let ty = ty.map(|ty| (ty.def().op(), ty.scalar().def().op(), ty.scalar().width()));
+            FxBuildHasher.hash_one((inst.op(), detail, ty))
+        }));
+        self.waiting += 1;
+        if lane == Lane::ByTurns && self.constructs.len() == known && self.waiting < SHARE {
+            return Pace::Quick;
+        }
+        self.waiting = 0;
+        Pace::Thorough
+    }
+}
