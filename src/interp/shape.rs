@@ -317,31 +317,31 @@ impl Shapes {
     /// array counts as a vector, which can only add to both.
     #[cfg(feature = "vulkan")]
     pub fn padded(&self, row: impl IntoIterator<Item = ShapeId>) -> (u64, u64) {
-        row.into_iter().filter(|&shape| self[shape].cells > 0).fold(
+        let parts = row.into_iter().filter(|&shape| self[shape].cells > 0);
+        parts.map(|shape| self.padded_alone(shape)).fold(
             (0, 1),
-            |(end, widest): (u64, u64), shape| {
-                let (size, alignment) = match &self[shape].parts {
-                    Parts::Members(members) => {
-                        self.padded(members.iter().map(|&(_, member)| member))
-                    }
-                    &Parts::Repeated { part, count, .. } => {
-                        let ((size, alignment), count) =
-                            (self.padded([part]), u64::from(count.unwrap_or(0)));
-                        let lanes = if self[part].cells == 1 && count <= 4 {
-                            count.next_power_of_two()
-                        } else {
-                            1
-                        };
-                        (size.next_multiple_of(alignment) * count, alignment * lanes)
-                    }
-                    _ => match u64::from(self[shape].number.width / 8) {
-                        0 => (4, 4),
-                        bytes => (bytes, bytes),
-                    },
-                };
+            |(end, widest): (u64, u64), (size, alignment)| {
                 (end.next_multiple_of(alignment) + size, widest.max(alignment))
             },
         )
+    }
+
+    #[cfg(feature = "vulkan")]
+    fn padded_alone(&self, shape: ShapeId) -> (u64, u64) {
+        match &self[shape].parts {
+            Parts::Members(members) => self.padded(members.iter().map(|&(_, member)| member)),
+            &Parts::Repeated { part, count, .. } => {
+                let ((size, alignment), count) =
+                    (self.padded([part]), u64::from(count.unwrap_or(0)));
+                let is_vector = self[part].cells == 1 && count <= 4;
+                let lanes = if is_vector { count.next_power_of_two() } else { 1 };
+                (size.next_multiple_of(alignment) * count, alignment * lanes)
+            }
+            _ => match u64::from(self[shape].number.width / 8) {
+                0 => (4, 4),
+                bytes => (bytes, bytes),
+            },
+        }
     }
 
     /// Visits the offset and shape of each scalar, in order. The caller bounds the nodes.
