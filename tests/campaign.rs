@@ -295,8 +295,7 @@ fn lavapipe_agrees_with_the_interpreter() {
     let interpreted = dir.morph(&["run", SHADER]).expect(0);
     assert_eq!(dir.morph(&["run", SHADER, "--vulkan"]).expect(0), interpreted);
 
-    let vertex = concat!(env!("CARGO_MANIFEST_DIR"), "/corpus/seeds/bezier.spv");
-    assert!(dir.morph(&["run", vertex, "--vulkan"]).expect(4).contains("neither compute"));
+    assert!(dir.morph(&["run", "@seeds/bezier", "--vulkan"]).expect(0).contains("Position"));
     for mut command in [command(&dir, &args), dir.command(&["run", SHADER, "--vulkan"])] {
         command.env("SPIRV_MORPH_VULKAN_LOADER", dir.path("absent.so"));
         Ran(command.output().unwrap()).fails_with("cannot open the Vulkan loader");

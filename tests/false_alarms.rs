@@ -5,16 +5,7 @@
 
 mod common;
 
-use common::{Folder, Ran, built, data};
-
-/// The exit status for a new finding.
-const FINDING: i32 = 3;
-
-/// Checks `a.spv` with a compiler that applies a sed script to its listing.
-fn check_edited(dir: &Folder, script: &str) -> Ran {
-    let compiler = format!("sh '{}' '{script}' {{in}} {{out}}", data("faults/edit"));
-    dir.morph(&["check", "a.spv", "--compiler", &compiler])
-}
+use common::{FINDING, built};
 
 #[test]
 fn entry_points_may_be_listed_in_another_order() {
@@ -23,7 +14,7 @@ fn entry_points_may_be_listed_in_another_order() {
     assert!(!said.contains("wrong result") && !said.contains("no verdict"), "{said}");
 
     let swap = r#"s/"main"/"was"/; s/"other"/"main"/; s/"was"/"other"/"#;
-    let said = check_edited(&dir, swap).expect(FINDING);
+    let said = dir.check_edited(swap).expect(FINDING);
     assert!(said.contains("compute entry point `other`, word 0"), "{said}");
 }
 
@@ -44,14 +35,14 @@ fn a_campaign_reports_nothing_about_the_order_of_functions() {
 fn a_sum_may_be_regrouped() {
     let dir = built("reassoc.comp");
     let said = dir.morph(&["check", "a.spv", "--compiler", "spirv-opt -O {in} -o {out}"]).expect(0);
-    assert!(said.contains("a difference that Vulkan permits"), "{said}");
+    assert!(said.contains("output-result pass"), "{said}");
     #[cfg(feature = "vulkan")]
     dir.morph(&["check", "a.spv", "--vulkan"]).expect(0);
 }
 
 #[test]
 fn a_sum_that_is_exact_in_every_grouping_is_still_judged() {
-    let said = check_edited(&built("dyadic_sum.comp"), "s/OpFAdd/OpFSub/").expect(FINDING);
+    let said = built("dyadic_sum.comp").check_edited("s/OpFAdd/OpFSub/").expect(FINDING);
     assert!(said.contains("wrong result"), "{said}");
 }
 

@@ -15,7 +15,7 @@ def fuzz(seconds, corpus, flags=(), **settings):
 
     def run(*arguments, **options):
         command = [ROOT / "scripts/fuzz", "naga", *map(str, arguments)]
-        ran = subprocess.run(command, env=environment, stderr=subprocess.PIPE, text=True, **options)
+        ran = subprocess.run(command, check=False, env=environment, stderr=subprocess.PIPE, text=True, **options)
         if ran.returncode:
             sys.exit(f"{ran.stderr[-4000:]}\nerror: the fuzz target failed")
         return ran.stderr
@@ -36,4 +36,9 @@ def rows(setup):
     fuzz(setup.fuzz_seconds, **places)
     log = fuzz(setup.fuzz_seconds, **places)
     rate = int(figure(log, "steps checked")) / setup.fuzz_seconds
-    yield "The `naga` target on a grown corpus", f"{figure(log, 'time in compiler')} of its time in naga", "", f"{rate:.0f} checked steps/s"
+    yield (
+        "The `naga` target on a grown corpus",
+        f"{figure(log, 'time in compiler')} of its time in naga",
+        "",
+        f"{rate:.0f} checked steps/s",
+    )

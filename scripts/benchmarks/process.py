@@ -20,7 +20,7 @@ class Failed(Exception):
 def build():
     """Builds the release binary, and returns its path."""
     command = ["cargo", "build", "--release", "--message-format=json-render-diagnostics"]
-    built = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True)
+    built = subprocess.run(command, check=False, cwd=ROOT, stdout=subprocess.PIPE, text=True)
     if built.returncode:
         sys.exit("error: the build failed")
     paths = (json.loads(line).get("executable") for line in built.stdout.splitlines())
@@ -42,7 +42,7 @@ def use_every_core():
 def wall_seconds(*command):
     """The time that one run takes with every core."""
     words, start = [str(word) for word in command], time.monotonic()
-    if subprocess.run(words, preexec_fn=use_every_core, capture_output=True).returncode:
+    if subprocess.run(words, check=False, preexec_fn=use_every_core, capture_output=True).returncode:
         raise Failed(" ".join(words))
     return time.monotonic() - start
 

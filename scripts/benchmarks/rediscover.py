@@ -36,7 +36,9 @@ def add_arguments(parser):
     parser.add_argument("--seconds", type=int, default=600, metavar="N", help="[default: 600]")
     parser.add_argument("--seed", type=int, default=1, metavar="N", help="libFuzzer's seed [default: 1]")
     parser.add_argument("--binary", type=Path, metavar="PATH", help="a spirv-morph binary [default: build one]")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder for the corpus, the artifacts and their reports")
+    parser.add_argument(
+        "--keep", type=Path, metavar="DIR", help="a new folder for the corpus, the artifacts and their reports"
+    )
 
 
 def run(args):
@@ -62,7 +64,7 @@ def examine(binary, artifact, reports):
 
     def morph(*arguments, known):
         environment = os.environ | {"SPIRV_MORPH_KNOWN": known}
-        ran = subprocess.run([binary, *arguments], env=environment, capture_output=True, text=True)
+        ran = subprocess.run([binary, *arguments], check=False, env=environment, capture_output=True, text=True)
         return ran.stdout + ran.stderr
 
     folder, seconds = reports / artifact.stem, int(artifact.stem.split("-")[0]) / 1000

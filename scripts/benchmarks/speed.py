@@ -4,7 +4,6 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Optional
 
 from . import fuzzing, jobs, process, scaling, shrinking, throughput
 
@@ -26,7 +25,7 @@ class Setup:
     """What a group of rows is measured with."""
 
     ours: Path
-    peer: Optional[Path]
+    peer: Path | None
     repeats: int
     scratch: Path
     fuzz_seconds: int
@@ -34,13 +33,9 @@ class Setup:
 
 def add_arguments(parser):
     parser.add_argument("--peer", type=Path, metavar="PATH", help="a spirv-fuzz binary")
-    parser.add_argument(
-        "--binary", type=Path, metavar="PATH", help="a spirv-morph binary [default: build one]"
-    )
+    parser.add_argument("--binary", type=Path, metavar="PATH", help="a spirv-morph binary [default: build one]")
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS, help="these rows")
-    parser.add_argument(
-        "--repeats", type=int, default=3, metavar="N", help="each time is the best of N [default: 3]"
-    )
+    parser.add_argument("--repeats", type=int, default=3, metavar="N", help="each time is the best of N [default: 3]")
     parser.add_argument(
         "--fuzz-seconds", type=int, default=120, metavar="N", help="to grow a corpus, and to fuzz it [default: 120]"
     )
@@ -55,7 +50,9 @@ def run(args):
     print("| Work | spirv-morph | spirv-fuzz | |\n|---|---|---|---|", flush=True)
     for name in args.only:
         with tempfile.TemporaryDirectory() as scratch:
-            setup = Setup(ours, args.peer and args.peer.resolve(), max(args.repeats, 1), Path(scratch), args.fuzz_seconds)
+            setup = Setup(
+                ours, args.peer and args.peer.resolve(), max(args.repeats, 1), Path(scratch), args.fuzz_seconds
+            )
             try:
                 for row in GROUPS[name](setup):
                     print("| " + " | ".join(row) + " |", flush=True)

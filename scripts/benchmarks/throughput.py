@@ -85,4 +85,9 @@ def memory(setup):
     span = lambda peaks: f"{min(peaks.values()):.1f} to {max(peaks.values()):.1f} MB" if peaks else ""
     ours, theirs = peaks(setup.ours), peaks(setup.peer) if setup.peer else {}
     less = sum(ours[number] < peak for number, peak in theirs.items())
-    yield "Peak memory for one variant", span(ours), span(theirs), f"less in {less} of {len(theirs)} runs" if theirs else ""
+    yield (
+        "Peak memory for one variant",
+        span(ours),
+        span(theirs),
+        f"less in {less} of {len(theirs)} runs" if theirs else "",
+    )

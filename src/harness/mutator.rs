@@ -33,10 +33,14 @@ const OTHER_INPUTS: usize = 6;
 
 /// A Case with inputs that are drawn for its last variant, and so can reach what its steps added.
 /// The seed's own inputs stay, since the steps may rest on facts that hold for those alone.
-fn with_other_inputs(session: &mut Session, parent: &Case, choices: &Choices) -> Option<Case> {
+fn with_other_inputs(
+    session: &mut Session,
+    parent: &Case,
+    drafts: Vec<Draft>,
+    choices: &Choices,
+) -> Option<Case> {
     let (seed, own) =
         (session.load(&parent.seed).ok()?, Inputs::from_json(&parent.seed.inputs).ok()?);
-    let drafts = parent.steps.iter().cloned().map(Draft::Concrete).collect();
     let pinned = session.pinner().pin(Case::of(parent.seed.clone()), (*seed).clone(), drafts);
     let draw = Draw { sets: 1, runs: 4, seed: choices.bits() };
     let other = own.others(pinned.variant?.module(), draw).pop()?;
@@ -149,8 +153,13 @@ impl Mutator {
         max_size: usize,
         choices: &Choices,
     ) -> Option<Vec<u8>> {
+        // A crash that is being minimised may need a step that blinds a check.
+        let steps =
+            parent.steps.iter().filter(|step| self.is_minimising || !self.blinding.has(step));
+        let inherited = || Vec::from_iter(steps.clone().cloned().map(Draft::Concrete));
         if !self.is_minimising && session.compiler().is_some() && choices.chance(OTHER_INPUTS) {
-            let mutant = with_other_inputs(session, parent, choices).map(|case| case.to_bytes());
+            let mutant =
+                with_other_inputs(session, parent, inherited(), choices).map(|it| it.to_bytes());
             if let Some(bytes) = mutant.filter(|bytes| bytes.len() <= max_size) {
                 return Some(bytes);
             }
@@ -159,10 +168,7 @@ impl Mutator {
         let other_inputs = parent.other_inputs.clone().filter(|_| self.is_minimising);
         let mut unchanged = None;
         for _ in 0..8 {
-            // A crash that is being minimised may need such a step.
-            let steps =
-                parent.steps.iter().filter(|step| self.is_minimising || !self.blinding.has(step));
-            let mut drafts: Vec<_> = steps.cloned().map(Draft::Concrete).collect();
+            let mut drafts = inherited();
             drafts.extend(parent.unresolved.map(Draft::Proposed));
             let mutation = self
                 .mutate_steps(drafts, choices, || Draft::Proposed(self.proposal(session, choices)));

@@ -116,8 +116,19 @@ fn a_case_survives_its_bytes_and_damage_is_rejected() {
             assert!(!fuzzer.run(&input));
         }
     }
-    let newer = [&bytes[..8], &[2, 0, 0, 0], &bytes[12..]].concat();
-    assert_eq!(Input::from_bytes(&newer).0, Form::Unreadable(CaseError::Newer(2)));
+    let newer = [&bytes[..8], &[3, 0, 0, 0], &bytes[12..]].concat();
+    assert_eq!(Input::from_bytes(&newer).0, Form::Unreadable(CaseError::Newer(3)));
+}
+
+#[test]
+fn only_a_case_with_other_inputs_needs_version_2() {
+    let plain = pin(&plan(&["split_block"]));
+    let other = Case { other_inputs: Some(plain.seed.inputs.clone()), ..plain.clone() };
+    for (case, version) in [(plain, 1), (other, 2)] {
+        let bytes = case.to_bytes();
+        assert_eq!(bytes[8..12], [version, 0, 0, 0]);
+        assert_eq!(Input::from_bytes(&bytes).0, Form::Case(case));
+    }
 }
 
 /// Rejects any module with a constant condition, in the way that it is told to.

@@ -183,13 +183,13 @@ fn a_suspect_is_known_only_if_the_failure_goes_with_its_construct() {
 #[test]
 fn a_failure_that_leaves_only_a_permitted_difference_has_gone() {
     let body = format!(
-        "%third = OpFDiv %float %float_1 %three
-        %bits = OpBitcast %int %third
+        "%quotient = OpFDiv %float %float_1 %nearly_one
+        %bits = OpBitcast %int %quotient
         %other = OpAccessChain %ptr_word %data %int_0 %int_1
         OpStore %other %bits
         {BODY}"
     );
-    let module = Names::default().assemble(&shader("%three = OpConstant %float 3", &body));
+    let module = Names::default().assemble(&shader("%nearly_one = OpConstant %float 1.0000001", &body));
     let compiler = Planted(|module| miscompile(module).and(replace(module, Op::FDiv, Op::FMul)));
     let known = list(r#""signatures": ["planted/compile: Other"], "traits": ["OpIAdd"]"#);
     let (session, shader) =
@@ -248,7 +248,7 @@ fn a_known_failure_turns_off_only_the_stages_below_it() {
     let Start { mut trail, .. } = start(&session, &shader, "");
     let verdict = session.judge(&mut trail, &shader, Effort::THOROUGH);
     assert_eq!(entries(&verdict), [Some("call_result_in_continue")]);
-    assert_eq!(verdict.equal_results().count(), 2);
+    assert_eq!(verdict.stages.iter().filter(|it| it.id.stage.ends_with("-result")).count(), 2);
     let path = verdict.path_to(verdict.findings().next().unwrap());
     let stages: Vec<_> = path.iter().map(|check| &*check.stage).collect();
     assert_eq!(stages, ["spv-in", "validate", "overrides", "glsl-out"]);
@@ -333,7 +333,7 @@ fn most_seeds_pass_every_check_and_none_fails_in_a_new_way() {
             "{}: {verdict:?}",
             file.display()
         );
-        passing += usize::from(verdict.is_pass() && verdict.outcomes().count() == 15);
+        passing += usize::from(verdict.is_pass() && verdict.outcomes().count() == 19);
     }
     assert!(seeds.len() >= 24 && passing * 10 >= seeds.len() * 8, "{passing} of {}", seeds.len());
 }

@@ -11,24 +11,37 @@ use std::{
     time::Duration,
 };
 
+/// The exit status for a new finding.
+pub const FINDING: i32 = 3;
+
 /// The path of a file in `tests/data`.
 pub fn data(name: &str) -> String {
     format!("{}/tests/data/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// The command of a compiler that applies a sed script to a module's listing.
+pub fn editor(script: &str) -> String {
+    format!("sh '{}' '{script}' {{in}} {{out}}", data("faults/edit"))
+}
+
 /// A folder in which `a.spv` is built from a source in `tests/data/faults`, beside its facts and inputs.
 pub fn built(source: &str) -> Folder {
     let (dir, path) = (Folder::new(), data(&format!("faults/{source}")));
-    let (name, extension) = path.rsplit_once('.').unwrap();
-    let tool = if extension == "spvasm" { "spirv-as" } else { "glslangValidator" };
-    let args = ["--target-env", "vulkan1.1", &path, "-o", "a.spv"];
-    let output = Command::new(tool).args(args).current_dir(dir.path("")).output();
-    assert!(output.expect("run the tests with scripts/test").status.success());
+    let (name, _) = path.rsplit_once('.').unwrap();
+    dir.build(&path);
     for extension in ["facts", "inputs.json"] {
         if let Ok(contents) = fs::read(format!("{name}.{extension}")) {
             dir.write(&format!("a.{extension}"), contents);
         }
     }
+    dir
+}
+
+/// A folder in which `a.spv` is built from GLSL for a stage such as `frag`.
+pub fn compiled(stage: &str, source: &str) -> Folder {
+    let (dir, name) = (Folder::new(), format!("a.{stage}"));
+    dir.write(&name, format!("#version 460\n{source}"));
+    dir.build(&name);
     dir
 }
 
@@ -67,6 +80,14 @@ impl Folder {
         fs::write(self.path(name), contents).unwrap();
     }
 
+    fn build(&self, source: &str) {
+        let tool = if source.ends_with(".spvasm") { "spirv-as" } else { "glslangValidator" };
+        let args = ["--target-env", "vulkan1.1", source, "-o", "a.spv"];
+        let output = Command::new(tool).args(args).current_dir(self.path("")).output();
+        let output = output.expect("run the tests with scripts/test");
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+    }
+
     /// Writes a shell script that can be run.
     #[cfg(unix)]
     pub fn script(&self, name: &str, body: &str) {
@@ -97,6 +118,11 @@ impl Folder {
 
     pub fn morph(&self, args: &[&str]) -> Ran {
         Ran(self.command(args).output().unwrap())
+    }
+
+    /// Checks `a.spv` with a compiler that applies a sed script to its listing.
+    pub fn check_edited(&self, script: &str) -> Ran {
+        self.morph(&["check", "a.spv", "--compiler", &editor(script)])
     }
 }
 

@@ -20,6 +20,9 @@ use std::f64::consts::SQRT_2;
 /// Devices need only resolve a sixteenth of a texel, and of a level.
 const DEVICE_MARGIN: f64 = 1.0 / 16.0;
 
+/// Devices hold coordinates in fixed point, and Vulkan does not say how far that reaches.
+const DEVICE_REACH: f64 = 32_768.0;
+
 /// A compiler may work out a level of detail itself, with this much error.
 const LOGARITHM_MARGIN: f64 = 1.0 / 1024.0;
 
@@ -44,6 +47,12 @@ impl Lookup<'_> {
         if self.leeway == Leeway::Any { DEVICE_MARGIN } else { 0.0 }
     }
 
+    /// Whether every number in a range can be clamped, and does not overflow first.
+    fn reaches(&self, [_, least, most]: Detail) -> bool {
+        let reach = if self.leeway == Leeway::Any { DEVICE_REACH } else { f64::INFINITY };
+        -reach < least && most < reach
+    }
+
     /// A coordinate or a reference, divided if the instruction projects.
     pub fn project(&self, x: Real) -> Real {
         match self.op.between(Op::ImageSampleProjImplicitLod, Op::ImageSampleProjDrefExplicitLod) {
@@ -65,10 +74,10 @@ impl Lookup<'_> {
             _ => Position { along, layer: 0, is_sure: true },
         };
         if image.is_arrayed {
-            let [layer, least, most] = detail(coordinate.real(self.dimensions()).round())
-                .map(|layer| (layer as u32).min(image.layers() - 1));
+            let wanted = detail(coordinate.real(self.dimensions()).round());
+            let [layer, least, most] = wanted.map(|layer| (layer as u32).min(image.layers() - 1));
             position.layer += layer * image.extent(0)[2] / image.layers();
-            position.is_sure &= least == most;
+            position.is_sure &= least == most && self.reaches(wanted);
         }
         position
     }
@@ -125,7 +134,8 @@ impl Lookup<'_> {
             let texel =
                 |x: f64| ((libm::floor(x) + self.offset(axis) as f64) as u32).min(extent[axis] - 1);
             at[axis] = texel(value);
-            is_sure &= least.is_finite() && texel(least - margin) == texel(most + margin);
+            is_sure &= self.reaches([value, least, most])
+                && texel(least - margin) == texel(most + margin);
             // A device goes on to the next face of a cube, where the interpreter clamps.
             let leaves_face =
                 self.image.dim == Dim::DimCube && (least < margin || most + margin >= side);

@@ -9,39 +9,39 @@ fn difference(comparison: Comparison) -> String {
     }
 }
 
-fn is_unsure(a: &Outputs, b: &Outputs) -> bool {
-    [compare(a, b), compare(b, a)].iter().all(|result| matches!(result, Comparison::Unsure(_)))
-}
-
 fn stage(stage: &str, source: &str) -> Outputs {
     run(&glsl(stage, source), &counting()).unwrap()
 }
 
 #[test]
-fn a_difference_counts_only_if_it_is_exact() {
+fn an_integer_is_sure_if_the_whole_range_agrees() {
     let other = compute(1, "", "v[0] = int(float(v[1]) + 12345.0);").unwrap();
     for (body, is_exact) in [
         ("v[0] = int(f * 0.25 + f * f);", true),
         ("v[0] = int(dot(vec2(f), vec2(floor(f * 0.5), 2)));", true),
         ("v[0] = int(f * 0.0 + 1.0);", true),
+        ("v[0] = int(f / 2.0);", true),
         ("v[0] = int(f / 3.0);", false),
-        ("v[0] = int(f * 0.1);", false),
+        ("v[0] = int(f * 0.1);", true),
         ("v[0] = int(f + 1e9);", false),
         ("v[0] = int(round(f * 0.5));", false),
         ("v[0] = int(float(v[1] + (1 << 25)));", false),
         ("v[0] = int(double(v[1] + (1 << 25)) + 2.0);", false),
         ("v[0] = int(intBitsToFloat(v[1]) > 0);", false),
         ("v[0] = int(isnan(intBitsToFloat(-v[1])));", false),
-        ("v[0] = floatBitsToInt(f * 0.0);", false),
-        ("mediump int low = v[1]; v[0] = low;", false),
-        ("float a[2]; a[1] = sqrt(f); v[0] = int(a[1]);", false),
-        ("v[0] = v[int(sqrt(f))];", false),
-        ("int a[2] = int[](1, 2); a[int(sqrt(f))] = 3; v[0] = a[0];", false),
-        ("if (sqrt(f) > 1) v[0] = 5;", false),
+        ("mediump int low = v[1]; v[0] = low;", true),
+        ("mediump int low = v[1] << 20; v[0] = low;", false),
+        ("float a[2]; a[1] = sqrt(f); v[0] = int(a[1]);", true),
+        ("float a[2]; a[1] = sqrt(f + 1); v[0] = int(a[1]);", false),
+        ("v[0] = v[int(sqrt(f + 1))];", false),
+        ("int a[2] = int[](1, 2); a[int(sqrt(f - 2))] = 3; v[0] = a[0];", false),
+        ("if (sqrt(f) > 1) v[0] = 5;", true),
+        ("if (sqrt(f + 1) >= 2) v[0] = 5;", false),
     ] {
         let outputs = compute(1, "", &format!("float f = v[3]; {body}")).unwrap();
         assert_eq!(compare(&outputs, &outputs), Comparison::Equal);
-        assert_eq!(is_unsure(&other, &outputs), !is_exact, "{body}");
+        let comparison = compare(&outputs, &other);
+        assert_eq!(matches!(comparison, Comparison::Different(_)), is_exact, "{body}");
     }
 }
 
@@ -66,7 +66,7 @@ fn only_the_sign_of_a_zero_is_forgiven() {
         let data = "layout(binding = 0) buffer Data { int v[7]; float f; };";
         stage("comp", &format!("{data} void main() {{ f = {value}; }}"))
     });
-    assert!(is_unsure(&plus, &minus));
+    assert_eq!([compare(&plus, &minus), compare(&minus, &plus)], [const { Comparison::Equal }; 2]);
     assert!(difference(compare(&minus, &one)).ends_with("actual 1065353216 (float 1)"));
 }
 

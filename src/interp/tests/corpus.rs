@@ -147,7 +147,7 @@ fn ordinary_modules_run_on_made_up_inputs_or_say_what_they_lack() {
             Err(other) => panic!("{file:?}: {other}"),
         }
     }
-    assert_eq!(lacking, ["buffer_reference", "float8"]);
+    assert_eq!(lacking, ["float8"]);
 }
 
 #[test]

@@ -13,8 +13,9 @@ fn is_exact(body: &str) -> bool {
          }}"
     );
     let outputs = run(&glsl("comp", &source), &counting()).unwrap();
-    let word = outputs.stages[0].regions.values().next().unwrap().words[0];
-    !(word.taint | outputs.stages[0].steering).is_inexact()
+    let region = outputs.stages[0].regions.values().next().unwrap();
+    let has_range = region.floats.iter().any(|it| it.byte == 0 && !it.range.is_point());
+    !has_range && !(region.words[0].taint | outputs.stages[0].steering).is_inexact()
 }
 
 #[test]
@@ -40,7 +41,7 @@ fn what_some_grouping_rounds_is_inexact() {
         "r = mix(big, tenth, one);",
         "float huge = ldexp(one, 100), tiny = ldexp(one, -100); r = huge * tiny * huge;",
         "float16_t h = float16_t(one); r = float((h * 2048.0hf - 2048.0hf) + h + h);",
-        "r = int(((one - 1) + tenth) * 16);",
+        "r = int(((one - 1) + tenth) * 10);",
         "if ((one - 1) + tenth == tenth) r = 5;",
         "if (one - 1 < 1e-9) r = 5;",
         "r = step(1e-9, one - 1);",

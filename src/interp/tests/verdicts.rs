@@ -27,7 +27,7 @@ fn undefined_behaviour_is_named() {
         ("int x; v[0] = x;", IN_OUTPUT),
         ("v[0] = 1 << 8 * v[4];", IN_OUTPUT),
         ("v[0] = -v[7] % v[2];", IN_OUTPUT),
-        ("v[0] = int(v[4] * 1073741824.0);", IN_OUTPUT),
+        ("v[0] = int(v[4] * 1073741824.0);", "undefined: a float that does not fit its integer"),
         ("v[0] = clamp(v[0], v[2], v[1]);", IN_OUTPUT),
         ("v[0] = int(sqrt(float(-v[1])));", IN_OUTPUT),
         ("v[0] = bitfieldExtract(v[0], 30, v[3]);", IN_OUTPUT),
@@ -43,15 +43,15 @@ fn undefined_behaviour_is_named() {
 #[test]
 fn what_hinges_on_an_inexact_value_is_unsure() {
     for (body, expected) in [
-        ("v[0] = 1 / int(float(v[1]) / 2.0);", "unsure: division by zero"),
-        ("if (sin(float(v[1])) > 0) v[0] = 1 / v[0];", "unsure: division by zero"),
-        ("v[int(exp(float(v[3])))] = 1;", "unsure: an access out of bounds"),
-        ("v[0] = int(intBitsToFloat(-v[1]));", "unsure: an output holds an undefined value"),
+        ("v[0] = 1 / int(float(v[1]) / 2.0);", "undefined: division by zero"),
+        ("v[0] = 1 / (int(float(v[3]) / 3.0) - 1);", "unsure: division by zero"),
+        ("if (sin(float(v[1])) > 0) v[0] = 1 / v[0];", "undefined: division by zero"),
+        ("if (sin(float(v[0])) >= 0) v[0] = 1 / v[0];", "unsure: division by zero"),
+        ("v[int(sqrt(v[4] * 16.0))] = 1;", "unsure: an access out of bounds"),
+        ("v[0] = int(intBitsToFloat(-v[1]));", "unsure: a float that does not fit its integer"),
     ] {
         assert_eq!(verdict(compute(1, "", body)), expected, "{body}");
     }
-    let source = "layout(location = 0) out float c; void main() { c = dFdx(gl_FragCoord.x); }";
-    assert!(verdict(run(&glsl("frag", source), &counting())).starts_with("unsure"));
 }
 
 #[test]

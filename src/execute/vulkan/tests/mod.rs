@@ -38,7 +38,7 @@ fn agree_on_glsl(stage: &str, source: &str, inputs: &str) -> Outputs {
 
 #[test]
 fn every_seed_agrees() {
-    const REFUSED: [&str; 4] = ["lane_stats", "point_sprite", "resolve_depth", "traffic_totals"];
+    const REFUSED: [&str; 4] = ["orbits", "point_sprite", "resolve_depth", "traffic_totals"];
     let (device, mut count) = (device(), 0);
     assert!(!device.name().is_empty());
     for seed in seeds() {
