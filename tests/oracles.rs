@@ -51,10 +51,9 @@ fn other_inputs_reach_what_the_first_do_not() {
 fn a_report_keeps_the_inputs_that_fail() {
     let (dir, compiler) = (built("one_input.comp"), editor("s/%int 12345/%int 54321/"));
     let campaign = ["campaign", "a.spv", "--runs", "2", "--seed", "1", "-j", "1", "-o", "out"];
-    dir.morph(&[&campaign[..], &["--compiler", &compiler]].concat()).expect(FINDING);
-    let reports = dir.list("out/reports");
-    let reduced = format!("out/reports/{}/reduced.spv", reports[0]);
-    let outputs = dir.morph(&["run", &reduced]).expect(0);
+    let said = dir.morph(&[&campaign[..], &["--compiler", &compiler]].concat()).expect(FINDING);
+    let report = said.lines().find_map(|line| line.strip_prefix("report: ")).unwrap();
+    let outputs = dir.morph(&["run", &format!("{report}/reduced.spv")]).expect(0);
     assert!(outputs.contains("12345"), "{outputs}");
 }
 
@@ -112,7 +111,8 @@ fn weaker_synchronisation_is_a_race() {
         void main() { uint t = gl_LocalInvocationIndex; s[t] = 7; barrier(); r[t] = s[1 - t]; }";
     let dir = compiled("comp", source);
     // The scopes Workgroup and Subgroup, and the semantics for workgroup and for buffer memory.
-    let narrower = r"s/%uint_264 = .*/&\n%sub = OpConstant %uint 3/; s/Barrier %uint_2/Barrier %sub/";
+    let narrower =
+        r"s/%uint_264 = .*/&\n%sub = OpConstant %uint 3/; s/Barrier %uint_2/Barrier %sub/";
     is_caught(&dir, narrower, "wrong result");
     is_caught(&dir, "s/%uint 264/%uint 72/", "wrong result");
 }
@@ -151,7 +151,10 @@ fn a_check_passes_only_if_it_compared_something() {
 #[test]
 fn a_result_is_compared_only_on_the_inputs_that_define_it() {
     let dir = built("negative_remainder.comp");
-    dir.write("a.inputs.json", r#"{"buffers": [{"set": 0, "binding": 0, "words": [1, 2, 3, 4, 5, 6, 7, 8]}]}"#);
+    dir.write(
+        "a.inputs.json",
+        r#"{"buffers": [{"set": 0, "binding": 0, "words": [1, 2, 3, 4, 5, 6, 7, 8]}]}"#,
+    );
     dir.morph(&["run", "a.spv"]).expect(NO_VERDICT);
     let said = dir.check_edited("").expect(0);
     assert!(said.contains("in 1, the source leaves the value undefined"), "{said}");

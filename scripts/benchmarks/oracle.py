@@ -5,6 +5,7 @@ import json
 import math
 import os
 import random
+import re
 import shlex
 import shutil
 import struct
@@ -52,8 +53,9 @@ class Result:
     """What one shader showed."""
 
     shader: Path
-    # Why the interpreter has no verdict on it, and why it has no mutants.
-    no_verdict: str | None = None
+    # Why `check` compares none of its words, why `run` prints none, and why it has no mutants.
+    not_compared: str | None = None
+    not_printed: str | None = None
     not_mutated: str | None = None
     fates: list[tuple[Mutant, Fate]] = field(default_factory=list)
 
@@ -110,19 +112,23 @@ class Trial:
     def examine(self, count: int, seed: int) -> Result:
         result = Result(self.shader)
         if (ran := self.call(self.binary, "run", self.shader)).returncode:
-            result.no_verdict = reason(ran)
+            result.not_printed = reason(ran)
         # This is the command that writes out the inputs which it makes up.
         given = self.shader.with_suffix(".inputs.json")
         learn = ["--learn", given if given.exists() else os.devnull, "--max-transformations", "0"]
         ran = self.call(self.binary, "generate", self.shader, "-o", "whole.spv", *map(str, learn))
-        if ran.returncode or (ran := self.morph("run", self.shader, "--vulkan")).returncode:
+        if ran.returncode:
+            result.not_compared = result.not_mutated = reason(ran)
+            return result
+        # A compiler that changes nothing must pass, or a report would prove nothing.
+        if (control := self.check(self.shader)).returncode != Status.CLEAN:
+            sys.exit(f"error: {self.shader}: `check` fails with a compiler that copies its input")
+        if not re.search(r"-result +pass", control.stdout):
+            result.not_compared = re.findall(r"no verdict \((.*)\)", control.stdout)[0]
+        if (ran := self.morph("run", self.shader, "--vulkan")).returncode:
             result.not_mutated = reason(ran)
             return result
         before = dict(words_of(json.loads(ran.stdout)))
-        # A compiler that changes nothing must pass, or a report would prove nothing.
-        if self.check(self.shader) != Status.CLEAN:
-            sys.exit(f"error: {self.shader}: `check` fails with a compiler that copies its input")
-
         listing = Listing(self.call("spirv-dis", "--raw-id", "--no-header", self.shader).stdout)
         drawn = islice(mutants(listing, random.Random(f"{seed} {self.shader.name}")), TRIES * count)
         result.fates = [(mutant, self.judge(mutant, before)) for mutant in islice(filter(self.assemble, drawn), count)]
@@ -143,9 +149,9 @@ class Trial:
         validate = ["spirv-val", "--target-env", "vulkan1.3", "mutant.spv"]
         return not (self.call(*assemble).returncode or self.call(*validate).returncode)
 
-    def check(self, output: Path) -> int:
+    def check(self, output: Path) -> subprocess.CompletedProcess[str]:
         compiler = f"""sh -c 'cp "$0" "$2"' {shlex.quote(str(output))} {{in}} {{out}}"""
-        return self.morph("check", self.shader, "--compiler", compiler).returncode
+        return self.morph("check", self.shader, "--compiler", compiler)
 
     def judge(self, mutant: Mutant, before: Words) -> Fate:
         ran = self.morph("run", "mutant.spv", "--vulkan")
@@ -154,7 +160,7 @@ class Trial:
         after = dict(words_of(json.loads(ran.stdout)))
         if not any(has_moved(word, after.get(place)) for place, word in before.items()):
             return Fate.STILL
-        if self.check(self.folder / "mutant.spv") == Status.FINDING:
+        if self.check(self.folder / "mutant.spv").returncode == Status.FINDING:
             return Fate.REPORTED
         if self.keep:
             self.keep.mkdir(parents=True, exist_ok=True)
@@ -209,7 +215,8 @@ def print_results(results: list[Result]) -> None:
         print(f"| {kind} | {counts.total()} | {moved} | {share(counts[Fate.REPORTED], moved)} |")
     print(f"\n{sum(fate == Fate.NOT_RUN for _, fate in fates)} mutants {Fate.NOT_RUN.value}.")
     for title, reasons in [
-        ("got a verdict from `run`", Counter(result.no_verdict for result in results)),
+        ("had words compared by `check`", Counter(result.not_compared for result in results)),
+        ("had wholly defined outputs in `run`", Counter(result.not_printed for result in results)),
         ("ran on the driver, and were mutated", Counter(result.not_mutated for result in results)),
     ]:
         print(f"\nOf {len(results)} shaders, {share(reasons.pop(None, 0), len(results))} {title}.")

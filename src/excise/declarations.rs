@@ -5,7 +5,7 @@ use crate::{
     ir::{Id, IdSet, Inst, InstRef, Instruction, Operand, Scalar, Section},
     known::tight_decorations,
 };
-use spirv::{BuiltIn, Decoration, Op, StorageClass};
+use spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
 
 impl Surgery<'_> {
     /// Takes out the wanted variables that hold a type, and then the types that have lost their use.
@@ -69,6 +69,25 @@ impl Surgery<'_> {
             (None, Some(next)) => _ = self.insert_before(next, name),
             (None, None) => _ = self.append_to(Section::Debug, name),
         }
+        Some(())
+    }
+
+    pub(super) fn drop_qualifiers(&mut self, variable: InstRef) -> Option<()> {
+        use Decoration::{Centroid, Invariant, Sample};
+        let users = self.inst(variable).uses().map(|operand| operand.user);
+        let qualifiers = users.filter(|user| {
+            user.op() == Op::Decorate
+                && matches!(Decoration::from_u32(user.word(1)), Some(Centroid | Sample | Invariant))
+        });
+        let qualifiers: Vec<_> = qualifiers.map(Inst::handle).collect();
+        qualifiers.iter().for_each(|&qualifier| _ = self.remove(qualifier));
+        (!qualifiers.is_empty()).then_some(())
+    }
+
+    pub(super) fn test_late(&mut self, entry_point: InstRef) -> Option<()> {
+        let entry = self.entry_points().find(|entry| entry.inst().handle() == entry_point)?;
+        let mode = entry.mode(ExecutionMode::EarlyFragmentTests)?.handle();
+        self.remove(mode);
         Some(())
     }
 

@@ -94,6 +94,8 @@ impl Surgery<'_> {
                     Remedy::Repack => self.repack(inst),
                     Remedy::Rename => self.rename(inst),
                     Remedy::GivePosition => self.give_position(inst),
+                    Remedy::DropQualifiers => self.drop_qualifiers(inst),
+                    Remedy::TestLate => self.test_late(inst),
                     Remedy::RoundLayer => self.round_layer(inst),
                     _ => None,
                 }
@@ -123,6 +125,7 @@ impl Surgery<'_> {
                     }
                     Remedy::NoFallThrough => self.end_fall_through(block),
                     Remedy::LeaveSwitchFirst => self.leave_switch_first(block),
+                    Remedy::NumberCases => self.number_cases(block),
                     Remedy::OneLiteralEach => self.one_literal_each(block),
                     _ => None,
                 }

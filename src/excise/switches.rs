@@ -146,4 +146,27 @@ impl Surgery<'_> {
         self.set_terminator(header, switch);
         Some(())
     }
+
+    /// The selector becomes the number of the case that it equals, or 0 for none.
+    pub(super) fn number_cases(&mut self, header: BlockRef) -> Option<()> {
+        let (switch, point) = (self.block(header).terminator(), self.block(header).end().handle());
+        let (wide, ty, default) = (switch.id_at(0), switch.type_at(0)?.id(), switch.id_at(1));
+        let cases: Vec<_> = switch.cases().zip(1..).collect();
+        let boolean = self.global(Instruction::new(Op::TypeBool))?;
+        let uint = self.global(Instruction::new(Op::TypeInt).literals([32, 0]))?;
+        let mut selector = self.constant(uint, 0)?;
+        for &((literal, _), number) in &cases {
+            let literal = self.constant_from(ty, &mut std::iter::once(literal))?;
+            let equal = Instruction::value(Op::IEqual, boolean, Id::NONE).ids([wide, literal]);
+            let operands = [self.compute(point, equal), self.constant(uint, number)?, selector];
+            let select = Instruction::value(Op::Select, uint, Id::NONE).ids(operands);
+            selector = self.compute(point, select);
+        }
+        let mut switch = Instruction::new(Op::Switch).ids([selector, default]);
+        for ((_, label), number) in cases {
+            switch = switch.literals([number as u32]).ids([label]);
+        }
+        self.set_terminator(header, switch);
+        Some(())
+    }
 }

@@ -165,8 +165,7 @@ impl<'a, 'm> Dispatch<'a, 'm> {
     fn add_resources(&mut self, memory: &Memory<'_>) {
         let globals = &self.program.globals;
         for (place, contents) in memory.writable() {
-            let region = match globals.interface.images.iter().find(|image| image.place() == place)
-            {
+            let region = match globals.interface.storage_image(place) {
                 Some(image) => Region::packed(contents, 4, image.level(0).collect()),
                 None => {
                     let before = self.setting.inputs.words(place).unwrap_or_default().to_vec();

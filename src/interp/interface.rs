@@ -162,6 +162,11 @@ impl Interface {
         let listed: IdSet = entry.interface().collect();
         self.ports.iter().filter(|port| listed.contains(&port.variable)).copied().collect()
     }
+
+    /// The first declaration of the storage image at a place.
+    pub(super) fn storage_image(&self, place: Place) -> Option<&Image> {
+        self.images.iter().find(|image| image.is_storage && image.place() == place)
+    }
 }
 
 /// Gives each scalar of a stage variable its place.

@@ -189,7 +189,8 @@ fn a_failure_that_leaves_only_a_permitted_difference_has_gone() {
         OpStore %other %bits
         {BODY}"
     );
-    let module = Names::default().assemble(&shader("%nearly_one = OpConstant %float 1.0000001", &body));
+    let module =
+        Names::default().assemble(&shader("%nearly_one = OpConstant %float 1.0000001", &body));
     let compiler = Planted(|module| miscompile(module).and(replace(module, Op::FDiv, Op::FMul)));
     let known = list(r#""signatures": ["planted/compile: Other"], "traits": ["OpIAdd"]"#);
     let (session, shader) =

@@ -197,6 +197,10 @@ impl Globals {
             }
             let mut image = Image::new(ty, &self.shapes, binding, element)?;
             if image.is_storage {
+                let other = self.interface.storage_image(image.place());
+                if other.is_some_and(|other| !image.has_texels_like(other)) {
+                    return Err(Fault::Unsupported("storage images of two kinds at one binding"));
+                }
                 let coherent = is_coherent(module, variable.id(), None).then_some(View::WHOLE);
                 let is_aliased = module.has_decoration(variable, Decoration::Aliased);
                 image.object = self.view(image.place(), Vec::from_iter(coherent), is_aliased)?;

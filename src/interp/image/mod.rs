@@ -89,6 +89,14 @@ impl Image {
             && (!self.is_storage || [other.format, ImageFormat::Unknown].contains(&self.format))
     }
 
+    /// Whether two declarations at one place start with the same words.
+    pub(super) fn has_texels_like(&self, other: &Image) -> bool {
+        let kind = |it: &Image| {
+            (it.extent(0), it.is_multisampled, it.number.class == Class::Float, it.channels())
+        };
+        kind(self) == kind(other)
+    }
+
     /// How many coordinates locate a texel within a layer or face.
     pub(super) fn axes(&self) -> usize {
         match self.dim {

@@ -15,13 +15,17 @@ use crate::{
     ir::OpClass,
 };
 use spirv::{Dim, ImageOperands as Extra, Op};
-use std::f64::consts::SQRT_2;
+use std::{f64::consts::SQRT_2, ops::RangeInclusive};
 
 /// Devices need only resolve a sixteenth of a texel, and of a level.
 const DEVICE_MARGIN: f64 = 1.0 / 16.0;
 
 /// Devices hold coordinates in fixed point, and Vulkan does not say how far that reaches.
 const DEVICE_REACH: f64 = 32_768.0;
+
+/// Devices need only take a bias up to this, and offsets within these.
+const DEVICE_BIAS: f64 = 2.0;
+const DEVICE_OFFSETS: RangeInclusive<i64> = -8..=7;
 
 /// A compiler may work out a level of detail itself, with this much error.
 const LOGARITHM_MARGIN: f64 = 1.0 / 1024.0;
@@ -110,7 +114,10 @@ impl Lookup<'_> {
         let gradients = gradients.map(|at| [at, at + 1].map(|at| self.o.arg(at).reals().collect()));
         let slopes = gradients.as_ref().or(implicit).map(|slopes| self.detail_of(slopes));
         let base = given(Extra::LOD).or(slopes).unwrap_or_default();
-        let bias = given(Extra::BIAS).unwrap_or_default();
+        let mut bias = given(Extra::BIAS).unwrap_or_default();
+        if self.leeway == Leeway::Any {
+            bias = [bias[0], bias[1].min(DEVICE_BIAS), bias[2].max(-DEVICE_BIAS)];
+        }
         let least = given(Extra::MIN_LOD).unwrap_or([f64::NEG_INFINITY; 3]);
         [0, 1, 2].map(|end| (base[end] + bias[end]).max(least[end]))
     }
@@ -118,7 +125,9 @@ impl Lookup<'_> {
     /// The nearest level, and whether it is sure.
     fn nearest_level(&self, [value, least, most]: Detail) -> (u32, bool) {
         let level = |lod: f64| (libm::ceil(lod - 0.5) as u32).min(self.image.levels() - 1);
-        (level(value), level(least - self.margin()) == level(most + self.margin()))
+        let is_sure = level(least - self.margin()) == level(most + self.margin());
+        // Where nothing changes across the quad, the level of detail is minus infinity.
+        (level(value), is_sure && (value == f64::NEG_INFINITY || self.reaches([value; 3])))
     }
 
     /// The texel at a position that is moved by so many texels on each axis, and whether it is sure.
@@ -134,8 +143,9 @@ impl Lookup<'_> {
             let texel =
                 |x: f64| ((libm::floor(x) + self.offset(axis) as f64) as u32).min(extent[axis] - 1);
             at[axis] = texel(value);
-            is_sure &= self.reaches([value, least, most])
-                && texel(least - margin) == texel(most + margin);
+            is_sure &=
+                self.reaches([value, least, most]) && texel(least - margin) == texel(most + margin);
+            is_sure &= self.leeway == Leeway::Shared || DEVICE_OFFSETS.contains(&self.offset(axis));
             // A device goes on to the next face of a cube, where the interpreter clamps.
             let leaves_face =
                 self.image.dim == Dim::DimCube && (least < margin || most + margin >= side);

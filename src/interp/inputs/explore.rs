@@ -39,6 +39,8 @@ pub enum Merit {
     /// No inputs would help.
     Hopeless,
     Stopped,
+    /// A branch or an address is in doubt, as when a made-up number meets its equal.
+    Unsure,
     /// Some output holds an undefined value.
     Ended,
     Defined,
@@ -92,6 +94,7 @@ impl<'a, 'm> Explorer<'a, 'm> {
         let setting = Setting::on(&inputs).within(self.allowance);
         let run = self.program.run_watched(setting, &mut Watcher::Trace(&mut trace));
         let merit = match &run {
+            Ok(outputs) if outputs.is_unsure() => Merit::Unsure,
             Ok(outputs) if outputs.undefined().is_none() => Merit::Defined,
             Ok(_) => Merit::Ended,
             Err(NoVerdict::Unsupported(_)) => Merit::Hopeless,

@@ -335,7 +335,7 @@ impl Contents {
         let mut contents = Contents::default();
         let interface = &globals.interface;
         let mut is_writable = true;
-        if let Some(image) = interface.images.iter().find(|image| image.place() == place) {
+        if let Some(image) = interface.storage_image(place) {
             contents.cells.extend(image.level(0).map(Cell::exact));
         } else {
             let granule = Number::unsigned(globals.shapes.granule as u8 * 8);

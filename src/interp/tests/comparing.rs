@@ -67,7 +67,7 @@ fn only_the_sign_of_a_zero_is_forgiven() {
         stage("comp", &format!("{data} void main() {{ f = {value}; }}"))
     });
     assert_eq!([compare(&plus, &minus), compare(&minus, &plus)], [const { Comparison::Equal }; 2]);
-    assert!(difference(compare(&minus, &one)).ends_with("actual 1065353216 (float 1)"));
+    assert!(difference(compare(&minus, &one)).ends_with("actual 1065353216 (float 1.0)"));
 }
 
 #[test]

@@ -136,6 +136,10 @@ fn time_and_memory_are_bounded() {
 fn what_is_not_modelled_is_named() {
     let result = assembled("", "OpEmitVertex\nOpReturn");
     assert_eq!(verdict(result), "unsupported: an instruction that is not modelled (OpEmitVertex)");
+    let source = "layout(binding = 0, r32ui) uniform uimageBuffer a;
+        layout(binding = 0, r32f) uniform image2D b;
+        void main() { imageStore(a, 0, uvec4(imageLoad(b, ivec2(0)))); }";
+    assert!(verdict(run(&glsl("comp", source), &counting())).contains("two kinds at one binding"));
     let source = "layout(binding = 5) buffer B { int x; }; void main() { x = 1; }";
     let result = run(&glsl("comp", source), &counting());
     assert_eq!(verdict(result), "unsupported: a buffer that the inputs lack (OpAccessChain)");

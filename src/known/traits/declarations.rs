@@ -80,6 +80,14 @@ pub const NARROW: &[Pattern] = &[
         }),
     ),
     pattern(
+        "array of buffers",
+        Remedy::Replace,
+        Global(|def| {
+            let held = held_in(def, StorageClass::Uniform);
+            held.or(held_in(def, StorageClass::StorageBuffer)).and_then(Type::element).is_some()
+        }),
+    ),
+    pattern(
         "members out of order",
         Remedy::Repack,
         Global(|def| !members_with_offsets(def).map(|(_, offset)| offset).is_sorted()),

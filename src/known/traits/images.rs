@@ -59,6 +59,22 @@ pub const NARROW: &[Pattern] = &[
     ),
     pattern("array of images or samplers", Replace, Global(is_array_of_handles)),
     pattern(
+        "runtime array of images or samplers",
+        Replace,
+        Global(|def| {
+            held_in(def, StorageClass::UniformConstant)
+                .is_some_and(|ty| ty.def().op() == Op::TypeRuntimeArray)
+        }),
+    ),
+    pattern(
+        "fetch without a level",
+        Replace,
+        Code(|_, inst| {
+            inst.op() == Op::ImageFetch
+                && !operands(inst).intersects(ImageOperands::LOD | ImageOperands::SAMPLE)
+        }),
+    ),
+    pattern(
         "coherent or volatile image",
         Replace,
         Global(|def| {

@@ -6,7 +6,7 @@ use super::{
     pattern::{Pattern, Test::Global, pattern},
 };
 use crate::ir::{Holds, Inst, OpClass, Type, TypeKind};
-use spirv::{BuiltIn, Decoration, ExecutionModel, Op, StorageClass};
+use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 
 pub const BROAD: &[Pattern] = &[
     pattern(
@@ -42,6 +42,42 @@ pub const BROAD: &[Pattern] = &[
 ];
 
 pub const NARROW: &[Pattern] = &[
+    pattern(
+        "centroid or sample input",
+        Remedy::DropQualifiers,
+        Global(|def| {
+            let has = |decoration| def.module().has_decoration(def, decoration);
+            held_in(def, StorageClass::Input).is_some()
+                && (has(Decoration::Centroid) || has(Decoration::Sample))
+                && !has(Decoration::NoPerspective)
+        }),
+    ),
+    pattern(
+        "invariant output with a location",
+        Remedy::DropQualifiers,
+        Global(|def| {
+            held_in(def, StorageClass::Output).is_some()
+                && has_location(def)
+                && def.module().has_decoration(def, Decoration::Invariant)
+        }),
+    ),
+    pattern(
+        "early fragment tests",
+        Remedy::TestLate,
+        Global(|def| {
+            let entry = def.module().entry_points().find(|entry| entry.inst() == def);
+            entry.is_some_and(|entry| entry.mode(ExecutionMode::EarlyFragmentTests).is_some())
+        }),
+    ),
+    pattern(
+        "constant with the SpecId of an earlier one",
+        Replace,
+        Global(|def| {
+            let id = |def: Inst<'_>| def.module().decoration(def, Decoration::SpecId);
+            let mut earlier = def.module().globals().take_while(|&other| other != def);
+            id(def).is_some_and(|own| earlier.any(|other| id(other) == Some(own)))
+        }),
+    ),
     pattern(
         "subgroup input of a vertex shader",
         Replace,

@@ -38,6 +38,8 @@ pub enum Remedy {
     LeaveSwitchFirst,
     /// Leaves each target of a switch one literal, and the default none.
     OneLiteralEach,
+    /// Switches on the 32-bit number of a case.
+    NumberCases,
     /// Gives a type the tightest layout.
     Repack,
     /// Gives a struct a name that no other has.
@@ -46,6 +48,10 @@ pub enum Remedy {
     RoundLayer,
     /// Makes an entry point write a position.
     GivePosition,
+    /// Takes Centroid, Sample and Invariant off a variable.
+    DropQualifiers,
+    /// Takes EarlyFragmentTests off an entry point.
+    TestLate,
     /// Only a reduction can do it.
     None,
 }

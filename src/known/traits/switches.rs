@@ -71,6 +71,14 @@ pub const BROAD: &[Pattern] = &[
 
 pub const NARROW: &[Pattern] = &[
     pattern(
+        "switch on 64 bits",
+        Remedy::NumberCases,
+        Test::Block(|_, block| {
+            let last = block.terminator();
+            last.op() == Op::Switch && last.type_at(0).and_then(|ty| ty.width()) == Some(64)
+        }),
+    ),
+    pattern(
         "unreachable end of a case",
         Remedy::Return,
         Test::Block(|flow, block| {

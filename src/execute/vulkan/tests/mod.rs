@@ -167,6 +167,21 @@ fn a_frame_with_slopes_agrees() {
 }
 
 #[test]
+fn a_device_is_not_held_to_coordinates_beyond_its_reach() {
+    let source = "layout(binding = 0) uniform sampler2DArray picture;
+        layout(push_constant) uniform P { float far; };
+        layout(location = 0) out vec4 texels;
+        void main() {
+            texels.x = textureLod(picture, vec3(far, 0.3, 1), 0).x;
+            texels.y = textureLod(picture, vec3(0.3, 0.3, far), 0).x;
+            texels.z = textureLod(picture, vec3(0.3, 0.3, 1), far).x;
+        }";
+    for far in [20f32, 3e9, -1e30] {
+        within_leeway("frag", source, &format!(r#"{{"push_constants": [{}]}}"#, far.to_bits()));
+    }
+}
+
+#[test]
 fn a_vertex_agrees() {
     let source = "layout(location = 0) in vec3 at;
         layout(location = 1) in mat2 turn;
