@@ -248,8 +248,13 @@ impl Inst<'_> {
             }
             // Out of range, these have undefined behaviour and not merely an undefined result.
             Op::ConvertFToS | Op::ConvertFToU => false,
-            _ => self.is_pure(),
+            _ => self.is_pure() && !self.must_not_wrap(),
         }
+    }
+
+    fn must_not_wrap(self) -> bool {
+        use spirv::Decoration::{NoSignedWrap, NoUnsignedWrap};
+        [NoSignedWrap, NoUnsignedWrap].into_iter().any(|it| self.module().has_decoration(self, it))
     }
 
     /// Whether it may change memory, or have any other effect besides its result.

@@ -173,5 +173,7 @@ mod tests {
         t.apply_leniently(hoist(&t, "free", Op::LoopMerge), "a fact is about");
         let mut t = Fixture::new("", BODY).knowing("dead arm");
         t.apply_leniently(hoist(&t, "free", Op::LoopMerge), "leave its dead block");
+        let mut t = Fixture::new("; spv1.4\nOpDecorate %free NoSignedWrap", BODY);
+        t.apply_leniently(hoist(&t, "free", Op::LoopMerge), "rely on a guard");
     }
 }
