@@ -249,7 +249,14 @@ impl<'a> Resources<'a> {
             vk::DescriptorImageInfo::default()
                 .sampler(samplers[usize::from(comparing.contains(binding))])
         };
-        for binding in &interface.samplers {
+        // An image and a sampler at one binding, as DXC declares them, are one combined descriptor.
+        let sampled =
+            interface.images.iter().filter(|it| !it.is_storage && it.dim != Dim::DimBuffer);
+        let count = |binding| sampled.clone().filter(|it| it.binding == binding).count();
+        let is_paired = |binding| {
+            interface.samplers.iter().filter(|&&it| it == binding).count() == count(binding)
+        };
+        for binding in interface.samplers.iter().filter(|&&binding| !is_paired(binding)) {
             table.at(*binding, DescriptorType::SAMPLER)?.images.push(sampler(binding));
         }
         for image in &interface.images {
@@ -257,7 +264,9 @@ impl<'a> Resources<'a> {
                 (true, true) => DescriptorType::STORAGE_TEXEL_BUFFER,
                 (true, false) => DescriptorType::UNIFORM_TEXEL_BUFFER,
                 (false, true) => DescriptorType::STORAGE_IMAGE,
-                _ if image.is_combined => DescriptorType::COMBINED_IMAGE_SAMPLER,
+                _ if image.is_combined || is_paired(image.binding) => {
+                    DescriptorType::COMBINED_IMAGE_SAMPLER
+                }
                 _ => DescriptorType::SAMPLED_IMAGE,
             };
             let descriptors = table.at(image.binding, ty)?;

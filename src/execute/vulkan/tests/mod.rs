@@ -212,6 +212,15 @@ fn arrays_of_buffers_and_texel_buffers_agree() {
 }
 
 #[test]
+fn an_image_and_a_sampler_may_share_a_binding() {
+    let source = "layout(binding = 0) buffer B { vec4 v; };
+        layout(binding = 1) uniform texture2D picture;
+        layout(binding = 1) uniform sampler nearest;
+        void main() { v = textureLod(sampler2D(picture, nearest), vec2(0.3), 0); }";
+    assert_eq!(agree_on_glsl("comp", source, "").tally().compared, 4);
+}
+
+#[test]
 fn subgroups_of_the_devices_size_agree() {
     let source = "#extension GL_KHR_shader_subgroup_arithmetic : enable
         #extension GL_KHR_shader_subgroup_ballot : enable
