@@ -34,7 +34,6 @@ pub mod tests;
 mod trace;
 mod verdict;
 
-pub use cell::Class;
 pub use compare::{Comparison, compare};
 pub use dispatch::Setting;
 pub use entries::{EntryName, pair_entry_points};
@@ -47,7 +46,7 @@ pub use program::Program;
 pub use tally::Tally;
 pub use verdict::{NoVerdict, Stop};
 #[cfg(feature = "vulkan")]
-pub use {image::Image, outputs::Stage, region::Region, seating::is_computed};
+pub use {cell::Class, image::Image, outputs::Stage, region::Region, seating::is_computed};
 
 use crate::{analysis::Analyses, facts::Facts, ir::Module};
 use fact_checks::FactChecks;
