@@ -40,12 +40,11 @@ class Status(IntEnum):
 
 
 class Fate(Enum):
-    """What became of a valid mutant."""
+    """What became of a valid mutant that ran on the driver."""
 
     REPORTED = "moved, and reported"
     MISSED = "moved, and missed"
     STILL = "did not move"
-    NOT_RUN = "had no result on the driver"
 
 
 @dataclass
@@ -58,6 +57,8 @@ class Result:
     not_printed: str | None = None
     not_mutated: str | None = None
     fates: list[tuple[Mutant, Fate]] = field(default_factory=list)
+    # Why the driver gave no result for some mutants.
+    not_run: list[str] = field(default_factory=list)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -131,7 +132,11 @@ class Trial:
         before = dict(words_of(json.loads(ran.stdout)))
         listing = Listing(self.call("spirv-dis", "--raw-id", "--no-header", self.shader).stdout)
         drawn = islice(mutants(listing, random.Random(f"{seed} {self.shader.name}")), TRIES * count)
-        result.fates = [(mutant, self.judge(mutant, before)) for mutant in islice(filter(self.assemble, drawn), count)]
+        for mutant in islice(filter(self.assemble, drawn), count):
+            if (ran := self.morph("run", "mutant.spv", "--vulkan")).returncode:
+                result.not_run.append(reason(ran) or f"exit status {ran.returncode}")
+            else:
+                result.fates.append((mutant, self.judge(mutant, before, dict(words_of(json.loads(ran.stdout))))))
         return result
 
     def assemble(self, mutant: Mutant) -> bool:
@@ -153,11 +158,7 @@ class Trial:
         compiler = f"""sh -c 'cp "$0" "$2"' {shlex.quote(str(output))} {{in}} {{out}}"""
         return self.morph("check", self.shader, "--compiler", compiler)
 
-    def judge(self, mutant: Mutant, before: Words) -> Fate:
-        ran = self.morph("run", "mutant.spv", "--vulkan")
-        if ran.returncode:
-            return Fate.NOT_RUN
-        after = dict(words_of(json.loads(ran.stdout)))
+    def judge(self, mutant: Mutant, before: Words, after: Words) -> Fate:
         if not any(has_moved(word, after.get(place)) for place, word in before.items()):
             return Fate.STILL
         if self.check(self.folder / "mutant.spv").returncode == Status.FINDING:
@@ -208,25 +209,31 @@ def has_moved(before: int | None, after: int | None) -> bool:
 
 def print_results(results: list[Result]) -> None:
     fates = [(mutant.kind, fate) for result in results for mutant, fate in result.fates]
-    print("| Change | Valid mutants | Moved | Reported |\n|---|---|---|---|")
+    print("| Change | Mutants | Moved | Reported |\n|---|---|---|---|")
     for kind in [*KINDS, "all"]:
         counts = Counter(fate for own, fate in fates if kind in (own, "all"))
         moved = counts[Fate.REPORTED] + counts[Fate.MISSED]
         print(f"| {kind} | {counts.total()} | {moved} | {share(counts[Fate.REPORTED], moved)} |")
-    print(f"\n{sum(fate == Fate.NOT_RUN for _, fate in fates)} mutants {Fate.NOT_RUN.value}.")
+    not_run = Counter(why for result in results for why in result.not_run)
+    print(f"\n{not_run.total()} more mutants had no result on the driver.")
+    print_counts(not_run)
     for title, reasons in [
         ("had words compared by `check`", Counter(result.not_compared for result in results)),
         ("had wholly defined outputs in `run`", Counter(result.not_printed for result in results)),
         ("ran on the driver, and were mutated", Counter(result.not_mutated for result in results)),
     ]:
         print(f"\nOf {len(results)} shaders, {share(reasons.pop(None, 0), len(results))} {title}.")
-        for why, count in reasons.most_common():
-            print(f"  {count} {why}")
+        print_counts(reasons)
     print("\nMissed:")
     for result in results:
         for mutant, fate in result.fates:
             if fate == Fate.MISSED:
                 print(f"  {result.shader.name}: {mutant.change}")
+
+
+def print_counts(reasons: Counter[str] | Counter[str | None]) -> None:
+    for why, count in reasons.most_common():
+        print(f"  {count} {why}")
 
 
 def share(part: int, whole: int) -> str:
