@@ -27,6 +27,14 @@ fn a_version_1_case_gives_the_same_files() {
 }
 
 #[test]
+fn a_version_2_case_keeps_its_other_inputs() {
+    let (dir, stored) = (Folder::new(), golden("other_inputs.case"));
+    dir.morph(&["repro", &stored, "-o", "."]).expect(0);
+    assert_eq!(dir.read("variant.case")[8], 2);
+    assert!(dir.read("variant.case") == fs::read(stored).unwrap());
+}
+
+#[test]
 fn both_forms_of_a_sequence_give_the_same_variant() {
     let dir = Folder::new();
     for sequence in ["variant.transformations", "variant.transformations_json"] {

@@ -203,6 +203,20 @@ fn a_corpus_of_inputs_that_all_blind_a_check_still_grows() {
 }
 
 #[test]
+fn some_mutants_get_other_inputs_and_keep_their_own() {
+    let mut fuzzer = picky(Rejection::Unsupported(String::new()));
+    let parent = pin(&plan(&["add_synonym"]));
+    let with_others = (0..100).find_map(|seed| {
+        let mutant = fuzzer.mutator.mutate(&mut fuzzer.session, &parent.to_bytes(), ROOMY, seed);
+        let Form::Case(case) = Input::from_bytes(&mutant).0 else { return None };
+        case.other_inputs.is_some().then_some(case)
+    });
+    let mutant = with_others.unwrap();
+    assert_ne!(mutant.other_inputs.as_ref(), Some(&parent.seed.inputs));
+    assert_eq!(Case { other_inputs: None, ..mutant }, parent);
+}
+
+#[test]
 fn only_a_mutant_is_given_up_when_a_known_bug_takes_its_result_checks() {
     let entry = r#"{"title": "", "signatures": ["picky/read: Constant"]}"#;
     let known = KnownList(vec![KnownEntry::read("constants", entry.as_bytes()).unwrap()]);

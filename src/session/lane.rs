@@ -49,3 +49,17 @@ impl Turns {
         Pace::Thorough
     }
 }
+
+#[cfg(test)]
+#[test]
+fn a_mutant_is_slow_for_a_new_construct_or_when_its_turn_comes() {
+    use crate::testing::{Names, shader};
+    let module = |body: &str| Names::default().assemble(&shader("", &format!("{body}\nOpReturn")));
+    let (plain, mut turns) = (module(""), Turns::default());
+    let paces = (0..=2 * SHARE).map(|_| turns.pace(Lane::ByTurns, &plain));
+    assert_eq!(paces.filter(|&pace| pace == Pace::Thorough).count(), 3);
+    let with_not = module("%not = OpNot %int %int_1");
+    assert_eq!(turns.pace(Lane::ByTurns, &with_not), Pace::Thorough);
+    assert_eq!(turns.pace(Lane::ByTurns, &with_not), Pace::Quick);
+    assert_eq!(turns.pace(Lane::Slow, &with_not), Pace::Thorough);
+}

@@ -183,7 +183,7 @@ impl Session {
             replay: Replay::new(seed.clone(), case.transformations(), Rules::Strict),
             trail: start.trail.clone(),
             max_steps: start.verdict.steps * SLOWDOWN + SPARE_STEPS,
-            case: Case::of(case.seed.clone()),
+            case: Case { other_inputs: case.other_inputs.clone(), ..Case::of(case.seed.clone()) },
             prefix,
             path: Vec::new(),
             is_blinded: false,
