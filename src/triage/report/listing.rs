@@ -1,6 +1,6 @@
 //! A disassembly with names in the place of numbers, which `spirv-as` reads.
 
-use crate::ir::{Id, IdMap, Inst, Module, TypeKind};
+use crate::ir::{Id, IdMap, Inst, Module, Scalar, TypeKind};
 use spirv::{BuiltIn, Decoration, Op};
 use std::collections::BTreeSet;
 
@@ -26,35 +26,44 @@ pub fn listing(module: &Module) -> String {
     let mut text = String::new();
     for line in module.listing().lines().filter(|line| !line.starts_with(';') && !line.is_empty()) {
         let line =
-            rename(&with_exact_float(line, module).unwrap_or_else(|| line.to_owned()), &names);
+            rename(&with_exact_number(line, module).unwrap_or_else(|| line.to_owned()), &names);
         let column = line.find(" = ").filter(|_| line.starts_with('%')).map(|at| at + 3);
         text += &format!("{:1$}{line}\n", "", 15usize.saturating_sub(column.unwrap_or(0)));
     }
     text
 }
 
-/// The line of a float constant that rspirv prints in a way that does not assemble to it.
-fn with_exact_float(line: &str, module: &Module) -> Option<String> {
+/// The line of a number, in a form that assembles to it. rspirv's does not for a half, an infinity,
+/// a NaN or a specialisation constant.
+fn with_exact_number(line: &str, module: &Module) -> Option<String> {
     let id: u32 = line.strip_prefix('%')?.split(' ').next()?.parse().ok()?;
-    let constant = module.def(id).filter(|def| def.op() == Op::Constant)?.constant()?;
-    let (float, width) = (constant.float()?, constant.ty().width()?);
+    let def = module.def(id).filter(|def| matches!(def.op(), Op::Constant | Op::SpecConstant))?;
+    let constant = Scalar::from_words(def.ty()?, def.words_from(0));
+    let literal = match constant.float() {
+        Some(float) => float_literal(float, constant.bits(), constant.ty().width()?),
+        None if constant.ty().is_signed() => constant.signed().to_string(),
+        None => constant.bits().to_string(),
+    };
+    Some(format!("%{id} = Op{:?} %{} {literal}", def.op(), def.type_id().get()))
+}
+
+fn float_literal(float: f64, bits: u64, width: u32) -> String {
     let (fraction_bits, exponent) = match width {
         16 => (10_usize, 16),
         32 => (23, 128),
         _ => (52, 1024),
     };
-    let literal = if !float.is_finite() {
+    if !float.is_finite() {
         // An infinity or a NaN is a hexadecimal float with the exponent after the largest.
-        let (digits, bits) = (fraction_bits.div_ceil(4), constant.bits());
+        let digits = fraction_bits.div_ceil(4);
         let fraction = (bits & ((1 << fraction_bits) - 1)) << (4 * digits - fraction_bits);
         let sign = if bits >> (width - 1) & 1 == 1 { "-" } else { "" };
         format!("{sign}0x1.{fraction:0digits$x}p+{exponent}")
-    } else if width == 16 {
-        float.to_string()
+    } else if width == 32 {
+        (float as f32).to_string()
     } else {
-        return None;
-    };
-    Some(format!("{} {literal}", line.rsplit_once(' ')?.0))
+        float.to_string()
+    }
 }
 
 fn rename(line: &str, names: &IdMap<String>) -> String {
@@ -120,7 +129,7 @@ fn name(def: Inst<'_>, names: &IdMap<String>) -> Option<String> {
 
 #[cfg(test)]
 #[test]
-fn special_floats_assemble_to_their_bits() {
+fn special_numbers_assemble_to_their_bits() {
     use crate::testing::{Names, shader};
     let globals = "OpCapability Float16
         OpCapability Float64
@@ -129,9 +138,13 @@ fn special_floats_assemble_to_their_bits() {
         %a = OpConstant %half 1.5
         %b = OpConstant %half -0x1.8p+16
         %c = OpConstant %float 0x1.000002p+128
-        %d = OpConstant %double -0x1p+1024";
+        %d = OpConstant %double -0x1p+1024
+        %e = OpSpecConstant %float 0.1
+        %f = OpSpecConstant %int -3";
     let constants = |module: &Module| -> Vec<_> {
-        module.globals().filter_map(Inst::constant).map(|constant| constant.bits()).collect()
+        let numbers =
+            module.globals().filter(|it| matches!(it.op(), Op::Constant | Op::SpecConstant));
+        numbers.map(|number| Vec::from_iter(number.words_from(0))).collect()
     };
     let module = Names::default().assemble(&shader(globals, "OpReturn"));
     assert_eq!(constants(&Names::default().assemble(&listing(&module))), constants(&module));
