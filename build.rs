@@ -17,6 +17,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
     // `include_dir!` does not notice added or removed files by itself.
     println!("cargo::rerun-if-changed=corpus");
+    println!("cargo::rerun-if-changed=src/execute/helpers/hosts");
     name_naga();
     link_at_fixed_address();
 

@@ -30,7 +30,8 @@ mod interp;
 
 mod panics;
 
-#[cfg(feature = "cli")]
+mod wgsl;
+
 mod process;
 
 mod execute;

@@ -9,13 +9,13 @@ use super::{
 };
 use crate::{
     case::{Case, Step},
-    check::{Finding, Outcome},
+    check::{Finding, Outcome, Reference},
     compilers::{TIME_OUT, is_refusal},
     failure::{Failure, Status},
     generate::{Generator, embedded_donors},
     panics::catch_panic,
     reduce::Budget,
-    session::{Session, Start, Tolerance},
+    session::{Session, Setup, Start, Tolerance},
     transform::Donor,
     triage::{Fate, examine},
 };
@@ -98,7 +98,10 @@ impl<'c> Worker<'c> {
     fn unchanged<'o>(&self, original: &'o Original) -> &'o Unchanged {
         original.unchanged.get_or_init(|| {
             let start = match original.seed.load() {
-                Ok((shader, inputs)) => self.session.start(&shader, inputs),
+                Ok((shader, inputs)) => {
+                    let setup = Setup { source: original.seed.source.as_ref(), ..Setup::default() };
+                    self.session.start_with(&shader, Reference::of(&shader, inputs), setup)
+                }
                 Err(error) => {
                     return Unchanged { start: None, hit: None, reason: error.to_string() };
                 }
@@ -115,7 +118,9 @@ impl<'c> Worker<'c> {
                 Some(Outcome::NoVerdict(reason)) => reason.clone(),
                 _ => String::new(),
             };
-            let is_usable = hit.is_none() && first == Some(&Outcome::Pass);
+            let is_usable = hit.is_none()
+                && (first == Some(&Outcome::Pass)
+                    || start.verdict.equal_results().next().is_some());
             Unchanged { start: is_usable.then_some(start), hit, reason }
         })
     }

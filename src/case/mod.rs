@@ -4,14 +4,18 @@
 //! and then the message `Case` of `proto/case.proto`.
 
 mod input;
+mod options;
 mod pin;
 mod plan;
 mod seed;
+mod source;
 
 pub use input::{Form, Input};
+pub use options::{OptionSpec, Options};
 pub use pin::{Draft, Pinned, Pinner};
 pub use plan::{MAX_STEPS, Plan, Proposal};
 pub use seed::{Seed, SeedError};
+pub use source::{Source, SourceKind};
 
 use crate::format::{
     self,
@@ -37,6 +41,8 @@ pub struct Case {
     pub unresolved: Option<Proposal>,
     /// The text of other inputs than the seed's, which the last variant runs on too.
     pub other_inputs: Option<String>,
+    /// What the compiler is set to, for the seed and every step.
+    pub options: Options,
 }
 
 /// The transformations that one run of a pass gave.
@@ -76,7 +82,13 @@ pub enum CaseError {
 impl Case {
     /// A Case with no steps.
     pub fn of(seed: Arc<Seed>) -> Case {
-        Case { seed, steps: Vec::new(), unresolved: None, other_inputs: None }
+        Case {
+            seed,
+            steps: Vec::new(),
+            unresolved: None,
+            other_inputs: None,
+            options: Options::default(),
+        }
     }
 
     /// Every transformation, in order.
@@ -91,11 +103,16 @@ impl Case {
 
     /// The file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let Seed { name, module, facts, inputs } = Seed::clone(&self.seed);
+        let Seed { name, module, facts, inputs, source } = Seed::clone(&self.seed);
         let step = |step: &Step| wire::Step {
             pass: step.pass.clone(),
             transformation: format::wrap_messages(&step.transformations),
         };
+        let option = |(name, value): (&str, &str)| wire::CompilerOption {
+            name: name.to_owned(),
+            value: value.to_owned(),
+        };
+        let is_plain = self.other_inputs.is_none() && self.options.is_empty() && source.is_none();
         let payload = wire::Case {
             seed_name: name,
             module,
@@ -106,9 +123,11 @@ impl Case {
                 .unresolved
                 .map(|step| wire::UnresolvedStep { pass: step.pass.into(), choices: step.choices }),
             other_inputs: self.other_inputs.clone().unwrap_or_default(),
+            option: self.options.iter().map(option).collect(),
+            source: source.map(Into::into),
         }
         .encode_to_vec();
-        let version = if self.other_inputs.is_some() { VERSION } else { 1 };
+        let version = if is_plain { 1 } else { VERSION };
         [MAGIC, &version.to_le_bytes()[..], &crc32fast::hash(&payload).to_le_bytes(), &payload]
             .concat()
     }
@@ -136,12 +155,18 @@ impl Case {
                 module: case.module,
                 facts: case.fact,
                 inputs: case.inputs,
+                source: case
+                    .source
+                    .map(Source::try_from)
+                    .transpose()
+                    .map_err(|it| malformed(&it))?,
             }),
             steps: steps.collect::<Result<_, _>>()?,
             unresolved: case
                 .unresolved
                 .map(|step| Proposal { pass: step.pass as u16, choices: step.choices }),
             other_inputs: Some(case.other_inputs).filter(|text| !text.is_empty()),
+            options: case.option.into_iter().map(|it| (it.name, it.value)).collect(),
         })
     }
 }

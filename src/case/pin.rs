@@ -1,6 +1,6 @@
 //! Turns steps, concrete or not, into a Case in which every transformation applies.
 
-use super::{Case, Plan, Proposal, Step};
+use super::{Case, OptionSpec, Options, Plan, Proposal, Step};
 use crate::{
     generate::embedded_donors,
     panics::catch_panic,
@@ -37,13 +37,14 @@ pub struct Pinned {
 /// Resolves proposals for a compiler.
 pub struct Pinner {
     features: Features,
+    options: &'static [OptionSpec],
     donors: Vec<Donor>,
 }
 
 impl Pinner {
-    /// For a compiler that reads these features.
-    pub fn new(features: Features) -> Pinner {
-        Pinner { features, donors: embedded_donors() }
+    /// For a compiler that reads these features, and has these options.
+    pub fn new(features: Features, options: &'static [OptionSpec]) -> Pinner {
+        Pinner { features, options, donors: embedded_donors() }
     }
 
     /// What may be proposed for a seed of so many words.
@@ -72,9 +73,15 @@ impl Pinner {
         (Step { pass: entry.name.to_owned(), transformations: proposer.finish() }, fired)
     }
 
+    /// The options that a number stands for.
+    pub fn options(&self, number: u32) -> Options {
+        Options::drawn(self.options, number)
+    }
+
     /// The Case that a Plan means in this release.
     pub fn pin_plan(&self, plan: &Plan) -> Pinned {
-        let (case, drafts) = (Case::of(plan.seed().clone()), plan.steps().iter().copied());
+        let case = Case { options: self.options(plan.options), ..Case::of(plan.seed().clone()) };
+        let drafts = plan.steps().iter().copied();
         match plan.seed().load() {
             Ok((seed, _)) => self.pin(case, seed, drafts.map(Draft::Proposed).collect()),
             Err(_) => Pinned { case, variant: None, fired: 0 },

@@ -15,6 +15,8 @@ pub struct Plan {
     /// Picks one of the embedded seeds.
     pub seed: u8,
     pub steps: Vec<Proposal>,
+    /// Seeds the choice of the compiler's options. 0 leaves them at their defaults.
+    pub options: u32,
 }
 
 /// A step before it is resolved.
@@ -44,6 +46,10 @@ impl Plan {
             bytes.push(1);
             bytes.extend(step.pass.to_le_bytes());
             bytes.extend(step.choices.to_le_bytes());
+        }
+        if self.options != 0 {
+            bytes.push(0);
+            bytes.extend(self.options.to_le_bytes());
         }
         bytes
     }

@@ -1,5 +1,6 @@
 //! A shader to start from, with its facts and inputs.
 
+use super::Source;
 use crate::{
     corpus,
     execute::Validation,
@@ -28,6 +29,8 @@ pub struct Seed {
     pub facts: Vec<Fact>,
     /// The text of an inputs file.
     pub inputs: String,
+    /// The file that the module was made from, if it is not SPIR-V.
+    pub source: Option<Source>,
 }
 
 /// A part of a seed that cannot be used.
@@ -38,6 +41,12 @@ pub struct SeedError {
     cause: String,
 }
 
+impl SeedError {
+    pub fn in_options(cause: String) -> SeedError {
+        SeedError { part: "options", cause }
+    }
+}
+
 impl Seed {
     /// A seed with complete inputs, so that it means the same whatever later releases make up.
     pub fn new(name: &str, shader: &Shader, facts: Vec<Fact>, inputs: &Inputs) -> Seed {
@@ -46,6 +55,7 @@ impl Seed {
             module: shader.module().to_bytes(),
             facts,
             inputs: inputs.to_json(),
+            source: None,
         }
     }
 
@@ -68,10 +78,10 @@ impl Seed {
         seed.get_or_init(|| {
             let file = |extension| corpus::SEEDS.read(name, extension);
             let stored = Seed {
-                name: String::new(),
                 module: file("spv").to_vec(),
                 facts: format::read_facts(file("facts")).expect("a seed's facts are well formed"),
                 inputs: String::from_utf8_lossy(file("inputs.json")).into_owned(),
+                ..Seed::default()
             };
             let (shader, inputs) = stored.load().expect("a seed is valid");
             Arc::new(Seed::learning(name, &shader, stored.facts, &inputs))

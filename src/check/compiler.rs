@@ -1,7 +1,7 @@
 //! What a compiler under test has to provide.
 
 use super::{Stages, signature::variant_path};
-use crate::transform::Features;
+use crate::{case::OptionSpec, transform::Features};
 use std::{error::Error, iter::successors};
 
 /// A compiler that takes SPIR-V. [`Harness::new`](crate::Harness::new) fuzzes one, and
@@ -42,6 +42,12 @@ pub trait Compiler {
     #[doc(hidden)]
     fn features(&self) -> Features {
         Features::all()
+    }
+
+    /// The options that a job can set. Only this crate can name the type.
+    #[doc(hidden)]
+    fn options(&self) -> &'static [OptionSpec] {
+        &[]
     }
 
     /// Fails if some compilation had no verdict because the compiler could not be started. Only

@@ -1,7 +1,12 @@
 //! What a check can come to.
 
 use super::{Signature, generalise, id::OURS};
-use crate::{interp::Inputs, panics::Panic, verify::Invalid};
+use crate::{
+    case::{Options, Source},
+    interp::Inputs,
+    panics::Panic,
+    verify::Invalid,
+};
 use std::{borrow::Cow, fmt};
 
 /// Who is to blame.
@@ -27,12 +32,20 @@ pub struct Finding {
     /// The text of the inputs that it takes, if the module's own do not show it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub other_inputs: Option<String>,
+    /// What the compiler was set to.
+    #[serde(default, skip_serializing_if = "Options::is_empty")]
+    pub options: Options,
+    /// The file that the compiler was given, if that was not made from the module.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Box<Source>>,
 }
 
 impl Finding {
     /// A finding that no known list has seen yet.
     pub fn new(fault: Blame, signature: Signature, detail: impl fmt::Display) -> Finding {
-        Finding { fault, signature, detail: detail.to_string(), known_as: None, other_inputs: None }
+        let (detail, (known_as, other_inputs, options, source)) =
+            (detail.to_string(), Default::default());
+        Finding { fault, signature, detail, known_as, other_inputs, options, source }
     }
 
     /// A failure of spirv-morph itself.
@@ -85,6 +98,9 @@ impl fmt::Display for Finding {
         }
         if let Some(name) = &self.known_as {
             writeln!(f, "known: {name}")?;
+        }
+        if !self.options.is_empty() {
+            writeln!(f, "options: {}", self.options)?;
         }
         writeln!(f, "detail: {}", self.detail.trim_end().replace('\n', "\n  "))
     }

@@ -2,6 +2,8 @@
 
 use super::{CheckId, Compiler, Stages, Verdict};
 use crate::{
+    case::{Options, Source},
+    execute::Language,
     interp::{Inputs, Leeway, Outputs, Program, Setting, allowance_beside},
     ir::Module,
 };
@@ -13,9 +15,14 @@ use std::sync::Arc;
 pub enum Pace {
     /// The checks that need no child process, and one set of inputs besides its own.
     Quick,
+    /// Every check below one front end, and every set.
+    Focused,
     /// Every check, and every set.
     Thorough,
 }
+
+/// Says whether a helper has time for a text.
+pub type Gate<'a> = &'a dyn Fn(Language, &str) -> bool;
 
 /// All that the outcomes of a compiler's checks depend on.
 #[derive(Clone, Copy)]
@@ -29,7 +36,14 @@ pub struct Job<'a> {
     /// Other inputs, with the same specialisation constants. They are asked for only if there is an
     /// output to run.
     pub others: &'a dyn Fn() -> Vec<Arc<Inputs>>,
+    /// Inputs on which an index may be out of bounds. They are for outputs that check their indices.
+    pub strays: &'a dyn Fn() -> Vec<Arc<Inputs>>,
+    pub options: &'a Options,
+    /// The file that the module was made from, as long as it is unchanged.
+    pub source: Option<&'a Source>,
     pub pace: Pace,
+    /// Without one, a thorough job takes every helper and a quick one none.
+    pub gate: Option<Gate<'a>>,
     /// The only checks to run, if not all.
     pub only: Option<&'a [CheckId]>,
 }
@@ -43,7 +57,16 @@ pub struct Trial {
 impl<'a> Job<'a> {
     /// Every check of a module, on one set of inputs.
     pub fn new(module: &'a Module, inputs: &'a Inputs, expected: Option<&'a Outputs>) -> Job<'a> {
-        Job { module, inputs, expected, others: &Vec::new, pace: Pace::Thorough, only: None }
+        let (others, strays, options, pace) =
+            (&Vec::new, &Vec::new, Options::DEFAULT, Pace::Thorough);
+        let (source, gate, only) = Default::default();
+        Job { module, inputs, expected, others, strays, options, source, pace, gate, only }
+    }
+
+    /// Whether a text goes to the helper for its language.
+    pub(super) fn admits(&self, language: Language, text: &str) -> bool {
+        language.helper().is_chosen()
+            && self.gate.map_or(self.pace != Pace::Quick, |gate| gate(language, text))
     }
 
     /// Runs a compiler's checks.

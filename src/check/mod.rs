@@ -5,23 +5,28 @@
 //! has another interface or computes something else. Neither: the compiler says that it does not support the input, or
 //! the interpreter is not sure, and there is no verdict.
 
+mod bounds;
 mod compiler;
 mod finding;
 mod id;
 mod interface;
 mod job;
+mod opinion;
 mod output;
 mod reference;
 mod results;
 mod signature;
 mod stages;
+mod text;
 mod verdict;
 
+pub use bounds::Guard;
 pub use compiler::{CannotRun, Compiler, Rejection};
 pub use finding::{Blame, Finding, Outcome};
 pub use id::{CheckId, CheckKind};
-pub use job::{Job, Pace};
+pub use job::{Gate, Job, Pace};
+pub use opinion::Opinion;
 pub use reference::{Effort, Reference};
 pub use signature::{Signature, generalise};
-pub use stages::Stages;
-pub use verdict::{StageRecord, Verdict};
+pub use stages::{Branch, Stages};
+pub use verdict::{Artifact, StageRecord, Verdict};

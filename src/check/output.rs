@@ -12,7 +12,10 @@ use crate::{
     ir::Module,
     verify::{self, Options, Rule},
 };
-use std::fmt::Display;
+use std::{borrow::Cow, fmt::Display, mem::replace};
+
+/// Runs a compiler's output.
+pub type Run<'a> = &'a dyn Fn(Setting<'_>) -> Result<Outputs, NoVerdict>;
 
 fn invalid(kind: String, cause: &dyn Display) -> Rejection {
     Rejection::Error {
@@ -26,6 +29,16 @@ impl Stages<'_> {
     /// and `ROUTE-spirv-val` if there is time for that program), that a pipeline sees the input's
     /// interface in it (`ROUTE-interface`), and that it computes what the input does (`ROUTE-result`).
     pub fn output(&mut self, route: &str, words: &[u32]) {
+        self.spirv_output(route, words, |output| Ok(Cow::Borrowed(output)));
+    }
+
+    /// [`Stages::output`], for an output that has the module's meaning only once it is restored.
+    pub(crate) fn spirv_output(
+        &mut self,
+        route: &str,
+        words: &[u32],
+        restore: impl FnOnce(&Module) -> Result<Cow<'_, Module>, NoVerdict>,
+    ) {
         let (writer, output) = (self.parent, Module::from_words(words));
         let verify = |options| match &output {
             Ok(output) => verify::verify(output, &Analyses::default(), options)
@@ -44,27 +57,50 @@ impl Stages<'_> {
             || matches!(broken, None | Some(Rule::ExplicitLayout))
                 && verify(Options { allow_needless_layout: true, ..Options::default() }).is_ok();
         if let Some(output) = output.as_ref().ok().filter(|_| has_meaning) {
-            let (valid, program) = (self.parent, Program::new(output, self.job.inputs));
-            self.compare_runs(&format!("{route}-result"), program.as_ref());
-            self.compare_interfaces(&format!("{route}-interface"), program.as_ref());
+            let (valid, restored) = (self.parent, restore(output));
+            let restored = restored.as_deref().map_err(Clone::clone);
+            let program = restored.and_then(|output| Program::new(output, self.job.inputs));
+            let run = |setting: Setting<'_>| program.as_ref().map_err(Clone::clone)?.run(setting);
+            self.compare_runs(&format!("{route}-result"), &run);
+            self.check_bounds(&format!("{route}-bounds"), &run);
             self.parent = valid;
-            if validity.is_some() && self.job.pace == Pace::Thorough {
+            self.compare_interfaces(&format!("{route}-interface"), |source| {
+                interface::compare(source, program.as_ref().map_err(Clone::clone)?)
+            });
+            self.parent = valid;
+            if validity.is_some() && self.job.pace != Pace::Quick {
                 let source = self.job.module;
+                let was_occasional = replace(&mut self.branch.is_occasional, true);
                 self.check(&format!("{route}-spirv-val"), CheckKind::Valid, || {
                     ask_spirv_val(source, output)
                 });
+                self.branch.is_occasional = was_occasional;
             }
         }
         self.parent = writer;
     }
 
-    fn compare_runs(&mut self, stage: &str, output: Result<&Program<'_>, &NoVerdict>) {
+    /// Checks only what a module computes.
+    pub(crate) fn compare_module(&mut self, stage: &str, output: &Module) {
+        let program = Program::new(output, self.job.inputs);
+        self.compare_runs(stage, &|setting| program.as_ref().map_err(Clone::clone)?.run(setting));
+    }
+
+    /// What is expected of the entry points that are left.
+    pub(super) fn in_focus<'o>(&self, outputs: &'o Outputs) -> Cow<'o, Outputs> {
+        match self.branch.entry.filter(|_| self.job.module.entry_points().nth(1).is_some()) {
+            Some(entry) => Cow::Owned(outputs.only(&entry.into())),
+            None => Cow::Borrowed(outputs),
+        }
+    }
+
+    pub(super) fn compare_runs(&mut self, stage: &str, run: Run<'_>) {
         let Some(id) = self.id(stage, CheckKind::Result) else { return };
         let mut results = Results::default();
         let add = |results: &mut Results, expected: &Outputs, inputs: &Inputs, is_other: bool| {
-            let setting = Setting { allowance: allowance_after(expected), ..Setting::on(inputs) };
-            let actual = output.map_err(Clone::clone).and_then(|output| output.run(setting));
-            results.add(expected, actual.as_ref(), is_other.then_some(inputs));
+            let actual =
+                run(Setting { allowance: allowance_after(expected), ..Setting::on(inputs) });
+            results.add(&self.in_focus(expected), actual.as_ref(), is_other.then_some(inputs));
         };
         if let Some(expected) = self.job.expected {
             add(&mut results, expected, self.job.inputs, false);
@@ -85,14 +121,15 @@ impl Stages<'_> {
         self.source().map_or(Vec::new(), |source| self.job.trials(source, leeway))
     }
 
-    fn compare_interfaces(&mut self, stage: &str, output: Result<&Program<'_>, &NoVerdict>) {
+    pub(super) fn compare_interfaces(
+        &mut self,
+        stage: &str,
+        compare: impl FnOnce(&Program<'_>) -> Result<(), Rejection>,
+    ) {
         if self.id(stage, CheckKind::Interface).is_none() {
             return;
         }
-        let compared = match (self.source(), output) {
-            (Ok(source), Ok(output)) => interface::compare(source, output),
-            (Err(stop), _) | (_, Err(stop)) => Err(stop.clone().into()),
-        };
+        let compared = self.source().map_err(|stop| stop.clone().into()).and_then(compare);
         self.check(stage, CheckKind::Interface, || compared);
     }
 

@@ -1,9 +1,11 @@
 //! What a seed computes, which its variants and a compiler's output must compute too.
 
 use super::{
-    Blame, Compiler, Finding, Job, Outcome, Pace, Signature, Verdict, id::OURS, results::Results,
+    Blame, Compiler, Finding, Gate, Job, Outcome, Pace, Signature, Verdict, id::OURS,
+    results::Results,
 };
 use crate::{
+    case::{Options, Source},
     interp::{self, Draw, Inputs, Outputs, Stop},
     ir::Module,
     transform::Shader,
@@ -13,7 +15,9 @@ use std::sync::{Arc, LazyLock};
 /// The other inputs of every seed.
 const DRAW: Draw = Draw { sets: 5, runs: 32, seed: 0 };
 
-type Drawn = LazyLock<Vec<Arc<Inputs>>, Box<dyn FnOnce() -> Vec<Arc<Inputs>> + Send>>;
+/// Those that are defined, and those on which an index is out of bounds.
+type Sets = [Vec<Arc<Inputs>>; 2];
+type Drawn = LazyLock<Sets, Box<dyn FnOnce() -> Sets + Send>>;
 
 /// How a module is judged.
 #[derive(Clone, Copy)]
@@ -21,38 +25,56 @@ pub struct Effort<'a> {
     pub pace: Pace,
     /// Inputs to try besides the seed's own and those that were drawn for it.
     pub extra: Option<&'a Arc<Inputs>>,
+    /// See [`Job`].
+    pub source: Option<&'a Source>,
+    pub gate: Option<Gate<'a>>,
 }
 
 impl Effort<'_> {
-    pub const THOROUGH: Effort<'static> = Effort { pace: Pace::Thorough, extra: None };
+    pub const THOROUGH: Effort<'static> =
+        Effort { pace: Pace::Thorough, extra: None, source: None, gate: None };
 }
 
 /// A seed's inputs, and its outputs if the interpreter has a verdict. A clone shares both.
 #[derive(Clone)]
 pub struct Reference {
     inputs: Arc<Inputs>,
+    /// How the seed fared in the interpreter.
+    outcome: Option<Outcome>,
     expected: Option<Arc<Outputs>>,
     /// Other inputs for the seed. The search waits until a compiler has an output to run.
     drawn: Arc<Drawn>,
     /// The indices of those that are not used.
     retired: Vec<usize>,
+    /// What the compiler is set to.
+    pub options: Arc<Options>,
 }
 
 impl Reference {
-    /// Runs every check on an unchanged seed with complete inputs.
-    pub fn of(seed: &Shader, inputs: Inputs, compiler: Option<&dyn Compiler>) -> (Self, Verdict) {
+    /// Runs an unchanged seed on complete inputs. No compiler has seen it yet.
+    pub fn of(seed: &Shader, inputs: Inputs) -> Reference {
         let (inputs, words) = (Arc::new(inputs), seed.module().to_words());
         let own = inputs.clone();
         let draw = move || {
-            let others = Module::from_words(&words).map(|module| own.others(&module, DRAW));
-            others.unwrap_or_default().into_iter().map(Arc::new).collect()
+            let drawn = Module::from_words(&words).map(|module| own.draw(&module, DRAW));
+            let interp::Drawn { defined, strays } = drawn.unwrap_or_default();
+            [defined, strays].map(|sets| sets.into_iter().map(Arc::new).collect())
         };
         let drawn = Arc::new(Drawn::new(Box::new(draw)));
-        let reference = Reference { inputs, expected: None, drawn, retired: Vec::new() };
+        let (outcome, expected, retired, options) = Default::default();
+        let reference = Reference { inputs, outcome, expected, drawn, retired, options };
         let (outcome, outputs) = reference.interpret(seed);
-        let verdict =
-            reference.compile(seed, outcome, outputs.as_ref(), compiler, Effort::THOROUGH);
-        (Reference { expected: outputs.map(Arc::new), ..reference }, verdict)
+        Reference { outcome, expected: outputs.map(Arc::new), ..reference }
+    }
+
+    /// Runs the checks on the seed itself.
+    pub fn check_seed(
+        &self,
+        seed: &Shader,
+        compiler: Option<&dyn Compiler>,
+        effort: Effort<'_>,
+    ) -> Verdict {
+        self.compile(seed, self.outcome.clone(), self.expected.as_deref(), compiler, effort)
     }
 
     /// What the seed and its variants run on.
@@ -63,7 +85,7 @@ impl Reference {
     /// Stops using the drawn inputs that a finding took. It says whether there were such.
     pub fn retire_inputs_of(&mut self, finding: &Finding) -> bool {
         let Some(text) = &finding.other_inputs else { return false };
-        let index = self.drawn.iter().position(|inputs| inputs.to_json() == *text);
+        let index = self.drawn[0].iter().position(|inputs| inputs.to_json() == *text);
         self.retired.extend(index);
         index.is_some()
     }
@@ -88,12 +110,12 @@ impl Reference {
         reference: Option<Outcome>,
         expected: Option<&Outputs>,
         compiler: Option<&dyn Compiler>,
-        Effort { pace, extra }: Effort<'_>,
+        Effort { pace, extra, source, gate }: Effort<'_>,
     ) -> Verdict {
         let module = shader.module();
         let others = || {
             let drawn =
-                self.drawn.iter().enumerate().filter(|(index, _)| !self.retired.contains(index));
+                self.drawn[0].iter().enumerate().filter(|(index, _)| !self.retired.contains(index));
             let mut sets: Vec<_> = drawn.map(|(_, inputs)| inputs.clone()).collect();
             // The size changes with nearly every step, and is the same in every process.
             if pace == Pace::Quick && !sets.is_empty() {
@@ -101,7 +123,17 @@ impl Reference {
             }
             extra.cloned().into_iter().chain(sets).collect()
         };
-        let job = Job { others: &others, pace, ..Job::new(module, &self.inputs, expected) };
+        let strays = || extra.cloned().into_iter().chain(self.drawn[1].clone()).collect();
+        let (others, strays, options) = (&others, &strays, &*self.options);
+        let job = Job {
+            others,
+            strays,
+            options,
+            source,
+            pace,
+            gate,
+            ..Job::new(module, &self.inputs, expected)
+        };
         let theirs = match compiler {
             // After a fault of ours, nothing that the compiler does can be held against it.
             Some(compiler) if !matches!(reference, Some(Outcome::Failed(_))) => job.run(compiler),

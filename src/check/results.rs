@@ -25,6 +25,9 @@ pub struct Results {
 }
 
 impl Results {
+    /// How the text of a wrong value starts.
+    pub const DIFFERS: &str = "computes something else";
+
     pub fn has_failed(&self) -> bool {
         self.wrong.is_some()
     }
@@ -38,7 +41,7 @@ impl Results {
     ) {
         let how = match actual.map(|actual| interp::compare(expected, actual)) {
             Ok((Comparison::Different(difference), _)) => {
-                format!("computes something else: {difference}")
+                format!("{}: {difference}", Results::DIFFERS)
             }
             Err(stop @ NoVerdict::Undefined(_)) if !expected.is_unsure() => {
                 format!("is undefined where its source is not: {stop}")

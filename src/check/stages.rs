@@ -1,14 +1,32 @@
 //! One compilation, as a tree of stages that are each a check.
 
 use super::{
-    Blame, CheckId, CheckKind, Compiler, Finding, Job, Outcome, Rejection, Signature, StageRecord,
-    Verdict, job::Trial, results::Results,
+    Artifact, Blame, CheckId, CheckKind, Compiler, Finding, Guard, Job, Outcome, Rejection,
+    Signature, StageRecord, Verdict, job::Trial, results::Results,
 };
 use crate::{
+    case::{Options, Source},
+    execute::Language,
     interp::{NoVerdict, Program, Tally},
+    ir::EntryPoint,
     panics::catch_panic,
 };
-use std::{cell::OnceCell, time::Instant};
+use std::{cell::OnceCell, rc::Rc, time::Instant};
+
+/// What holds for the stages that come next.
+#[derive(Clone, Default)]
+pub struct Branch<'a> {
+    /// The options that lead here, if they are not the job's.
+    pub options: Option<Options>,
+    /// The file that was read in place of the module.
+    pub source: Option<&'a Source>,
+    /// The one entry point of the module that is left.
+    pub entry: Option<EntryPoint<'a>>,
+    /// What the output does with an index that is out of bounds, if that is defined.
+    pub guard: Option<Guard>,
+    /// Whether only some modules get here.
+    pub is_occasional: bool,
+}
 
 /// One compilation. Each stage is a check of its own, and lies below the last one that passed.
 /// When a finding is looked into, only the stages that lead to it are run.
@@ -18,15 +36,16 @@ pub struct Stages<'a> {
     pub(super) verdict: Verdict,
     /// The stage whose result the next one takes.
     pub(super) parent: Option<usize>,
+    pub(crate) branch: Branch<'a>,
     /// What all of the compiler's outputs are held to.
-    source: OnceCell<Result<Program<'a>, NoVerdict>>,
+    source: OnceCell<Result<Rc<Program<'a>>, NoVerdict>>,
     pub(super) trials: OnceCell<Vec<Trial>>,
 }
 
 impl<'a> Stages<'a> {
     pub(super) fn new(compiler: &'a dyn Compiler, job: Job<'a>) -> Stages<'a> {
-        let (verdict, parent, source, trials) = Default::default();
-        Stages { compiler, job, verdict, parent, source, trials }
+        let (verdict, parent, branch, source, trials) = Default::default();
+        Stages { compiler, job, verdict, parent, branch, source, trials }
     }
 
     pub(super) fn finish(self) -> Verdict {
@@ -35,7 +54,15 @@ impl<'a> Stages<'a> {
 
     /// The module, ready to run.
     pub(super) fn source(&self) -> Result<&Program<'a>, &NoVerdict> {
-        self.source.get_or_init(|| Program::new(self.job.module, self.job.inputs)).as_ref()
+        self.source
+            .get_or_init(|| Program::new(self.job.module, self.job.inputs).map(Rc::new))
+            .as_deref()
+    }
+
+    /// [`Stages::source`], for use while checks are recorded.
+    pub(super) fn shared_source(&self) -> Option<Rc<Program<'a>>> {
+        self.source().ok()?;
+        self.source.get()?.clone().ok()
     }
 
     /// The module to compile. It is valid for Vulkan.
@@ -55,7 +82,31 @@ impl<'a> Stages<'a> {
         result
     }
 
-    /// Starts a branch: the next stage takes the result of this earlier one.
+    /// Runs a stage that is the work of a helper, or our own. It cannot fail, only have no result.
+    pub(crate) fn prepare<T>(
+        &mut self,
+        stage: &str,
+        work: impl FnOnce() -> Result<T, String>,
+    ) -> Option<T> {
+        self.id(stage, CheckKind::Compile)?;
+        let result = work().map_err(Rejection::Unsupported);
+        self.check(stage, CheckKind::Compile, || result)
+    }
+
+    /// Keeps the text that the last stage wrote.
+    pub(crate) fn keep(&mut self, language: Language, text: &str) {
+        if let Some(record) = self.verdict.stages.last_mut() {
+            record.artifact = Some(Artifact { language, text: text.to_owned() });
+        }
+    }
+
+    /// Starts again from the module.
+    pub(crate) fn start(&mut self, branch: Branch<'a>) -> &mut Self {
+        (self.parent, self.branch) = (None, branch);
+        self
+    }
+
+    /// The next stage takes the result of the latest one of this name.
     pub(crate) fn below(&mut self, stage: &str) -> &mut Self {
         self.parent = self.verdict.stages.iter().rposition(|record| record.id.stage == stage);
         self
@@ -68,13 +119,26 @@ impl<'a> Stages<'a> {
             let signature = Signature::wrong_result(&id.compiler, &id.stage);
             Finding::new(self.blame(), signature, format_args!("the compiler's output {how}"))
         });
-        let parent = self.parent;
-        self.verdict.stages.extend(outcome.map(|outcome| StageRecord {
+        if let Some(outcome) = outcome {
+            self.record(id, outcome, words);
+        }
+    }
+
+    fn record(&mut self, id: CheckId, mut outcome: Outcome, words: Tally) {
+        let Branch { options, source, is_occasional, .. } = &self.branch;
+        if let Some(finding) = outcome.finding_mut() {
+            finding.options = options.as_ref().unwrap_or(self.job.options).clone();
+            finding.source = source.cloned().map(Box::new);
+        }
+        let (parent, is_routine) = (self.parent, !is_occasional);
+        self.verdict.stages.push(StageRecord {
             id,
             parent,
             outcome,
             words,
-        }));
+            is_routine,
+            artifact: None,
+        });
     }
 
     /// Takes the records of the same job from another process.
@@ -110,12 +174,7 @@ impl<'a> Stages<'a> {
                 (None, Outcome::Failed(Finding::from_panic(self.blame(), name, stage, &panic)))
             }
         };
-        self.verdict.stages.push(StageRecord {
-            id,
-            parent: self.parent,
-            outcome,
-            words: Tally::default(),
-        });
+        self.record(id, outcome, Tally::default());
         if result.is_some() {
             self.parent = Some(self.verdict.stages.len() - 1);
         }

@@ -1,7 +1,7 @@
 //! What the checks of one module came to.
 
 use super::{CheckId, CheckKind, Finding, Outcome, id::RUN};
-use crate::interp::Tally;
+use crate::{execute::Language, interp::Tally};
 use serde::{Deserialize, Serialize};
 use std::{iter::successors, time::Duration};
 
@@ -14,6 +14,17 @@ pub struct StageRecord {
     pub outcome: Outcome,
     /// For a check of results, how much of the output it could judge, over all sets of inputs.
     pub words: Tally,
+    /// Whether it runs on every module. One that runs by turns cannot show what a step has changed.
+    pub is_routine: bool,
+    /// What it wrote, if that is text.
+    pub artifact: Option<Artifact>,
+}
+
+/// Text that a stage has written.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Artifact {
+    pub language: Language,
+    pub text: String,
 }
 
 /// The outcomes of every check of one module.
@@ -39,6 +50,17 @@ impl Verdict {
     /// The failed checks.
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.outcomes().filter_map(|(_, outcome)| outcome.finding())
+    }
+
+    /// The checks that have failed, or that run on every module and had no verdict on this one.
+    pub fn flaws(&self) -> impl Iterator<Item = &CheckId> {
+        let ours = self.reference.iter().filter(|it| **it != Outcome::Pass).map(|_| &RUN);
+        let theirs = self.stages.iter().filter(|record| match record.outcome {
+            Outcome::Pass => false,
+            Outcome::NoVerdict(_) => record.is_routine,
+            Outcome::Failed(_) => true,
+        });
+        ours.chain(theirs.map(|record| &record.id))
     }
 
     /// Whether every check that ran passed.
@@ -67,7 +89,10 @@ impl Verdict {
     /// The compiler's checks from the first down to the one that gave a finding. It is empty for a
     /// fault of ours.
     pub fn path_to(&self, finding: &Finding) -> Vec<CheckId> {
-        let is_it = |found: &Finding| found.signature == finding.signature;
+        let is_it = |found: &Finding| {
+            (&found.signature, &found.options, &found.source)
+                == (&finding.signature, &finding.options, &finding.source)
+        };
         let last = self.stages.iter().find(|record| record.outcome.finding().is_some_and(is_it));
         let upwards = successors(last, |record| self.stages.get(record.parent?));
         let mut path: Vec<_> = upwards.map(|record| record.id.clone()).collect();

@@ -5,13 +5,15 @@ use super::{
     shader::ShaderArgs,
 };
 use crate::{
-    check::{Finding, Outcome},
+    case::Options,
+    check::{Finding, Outcome, Reference, StageRecord},
     execute::Validation,
     failure::{Failure, InFile, Status, say},
-    files::Sources,
+    files::{Loaded, Output, Sources, make_folder},
     known::Traits,
-    session::{Session, Tolerance},
+    session::{Session, Setup, Tolerance},
 };
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,20 +22,38 @@ pub struct Args {
     /// Also list the module's traits, which a known entry can name
     #[arg(long)]
     traits: bool,
+    /// Sets options of naga's. docs/text.md lists them
+    #[arg(long = "option", value_name = "NAME=VALUE", value_delimiter = ',', value_parser = pair)]
+    options: Vec<(String, String)>,
+    /// A folder for the text that each stage has written
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
     #[command(flatten)]
     known: KnownArgs,
     #[command(flatten)]
     subject: SubjectArgs,
 }
 
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("it must be NAME=VALUE")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
 impl Args {
     pub fn run(self) -> Status {
-        let (shader, inputs) = self.shader.load(Sources::default())?;
+        let mut sources = Sources::default();
+        let (Loaded { shader, source, .. }, inputs) = self.shader.load(&mut sources)?;
         Validation::admit(shader.module()).in_file(&self.shader.input)?;
         let compiler = self.subject.open(Default::default())?;
         let session = Session::new(compiler, self.known.list()?, Tolerance::None);
-        let verdict = session.start(&shader, inputs).verdict;
+        let options = Options::read(self.options, session.options())
+            .map_err(|cause| Failure::Input(format!("--option: {cause}")))?;
+        let setup = Setup { options: &options, source: source.as_ref(), ..Setup::default() };
+        let verdict = session.start_with(&shader, Reference::of(&shader, inputs), setup).verdict;
         session.health()?;
+        if let Some(folder) = &self.output {
+            write_texts(folder, &verdict.stages, &sources)?;
+        }
 
         if self.traits {
             Traits::among(shader.module(), shader.analyses(), |_| true)
@@ -41,8 +61,12 @@ impl Args {
                 .for_each(|name| say(format_args!("trait: {name}")));
         }
         say(format_args!("{:<22} pass", "morph/verify"));
-        for (check, outcome) in verdict.outcomes() {
-            let record = verdict.stages.iter().find(|record| record.id == *check);
+        let records = verdict.reference.iter().map(|_| None).chain(verdict.stages.iter().map(Some));
+        for (nth, ((check, outcome), record)) in verdict.outcomes().zip(records).enumerate() {
+            // Each front end starts a paragraph.
+            if nth > 1 && record.is_some_and(|record| record.parent.is_none()) {
+                say("");
+            }
             let words = record.map(|record| record.words).filter(|words| words.total() > 0);
             let check = check.to_string();
             match (outcome, words) {
@@ -55,6 +79,25 @@ impl Args {
         let reports: String = verdict.findings().map(report).collect();
         if reports.is_empty() { Ok(()) } else { Err(Failure::Finding(reports)) }
     }
+}
+
+/// Each file is called after its stage, and after the first stage of its branch if that comes later.
+fn write_texts(folder: &Path, records: &[StageRecord], sources: &Sources) -> Status {
+    let (mut output, mut names, mut front) = (Output::default(), Vec::new(), "");
+    for record in records {
+        if record.parent.is_none() {
+            front = &record.id.stage;
+        }
+        let Some(artifact) = &record.artifact else { continue };
+        let mut name = format!("{}.{}", record.id.stage, artifact.language.extension());
+        if names.contains(&name) {
+            name = format!("{front}.{name}");
+        }
+        output = output.with(folder.join(&name), artifact.text.as_str());
+        names.push(name);
+    }
+    make_folder(folder)?;
+    output.write(sources)
 }
 
 /// A finding, with its inputs on one line if they are not those that were given.

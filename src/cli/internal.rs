@@ -5,14 +5,11 @@ use crate::{
     campaign::Night,
     compilers::{self, SERVE},
     failure::{Failure, Status},
-    process::{self, GUARD},
 };
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 #[derive(clap::Subcommand)]
 pub enum Internal {
-    #[command(name = GUARD, hide = true)]
-    Guard { scratch: PathBuf },
     #[command(name = SERVE, hide = true)]
     Serve {
         compiler: String,
@@ -40,10 +37,6 @@ pub enum Internal {
 impl Internal {
     pub fn run(self) -> Status {
         match self {
-            Internal::Guard { scratch } => {
-                process::guard(&scratch);
-                Ok(())
-            }
             Internal::Serve { compiler, device } => compilers::serve(&compiler, device.as_deref())
                 .map_err(|error| Failure::Input(error.to_string())),
             Internal::Night { target, output, time, shaders, jobs, flags } => {

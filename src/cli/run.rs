@@ -3,7 +3,7 @@
 use super::{options::ValidatorArgs, shader::ShaderArgs};
 use crate::{
     failure::{Failure, Status, say},
-    files::Sources,
+    files::{Loaded, Sources},
     interp::{self, Inputs, Outputs},
     ir::Module,
 };
@@ -24,7 +24,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Status {
-        let (shader, inputs) = self.shader.load(Sources::validating(self.validator.options()))?;
+        let (Loaded { shader, .. }, inputs) =
+            self.shader.load(&mut Sources::validating(self.validator.options()))?;
         let outputs = if self.vulkan {
             on_driver(self.device.as_deref(), shader.module(), &inputs)
         } else {

@@ -16,8 +16,10 @@ mod program;
 mod subject;
 #[cfg(feature = "cli")]
 mod template;
+#[cfg(feature = "cli")]
+mod text;
 
-pub use naga::{Naga, PINNED};
+pub use naga::{Naga, PINNED, module_of_wgsl};
 #[cfg(feature = "cli")]
 pub use {
     isolated::SERVE,

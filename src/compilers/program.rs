@@ -3,9 +3,11 @@
 use super::{
     messages::{self, REJECTED},
     template::Template,
+    text,
 };
 use crate::{
     check::{CannotRun, Compiler, Finding, Rejection, Stages},
+    execute::Language,
     ir::Module,
     process::{Capture, Cut, Limits, Sandbox},
 };
@@ -188,10 +190,20 @@ impl Compiler for Program {
 
     fn compile(&self, stages: &mut Stages<'_>) {
         let module = stages.words();
-        if let Some(Some(output)) = stages.run("compile", || self.translate(&module))
-            && let Some(Some(words)) = stages.run("output-format", || self.words(&output))
+        let Some(Some(output)) = stages.run("compile", || self.translate(&module)) else { return };
+        let name = self.template.output_name().unwrap_or_default();
+        match name
+            .rsplit('.')
+            .next()
+            .and_then(Language::of_extension)
+            .filter(|_| !Module::has_magic(&output))
         {
-            stages.output("output", &words);
+            Some(language) => text::check(stages, language, &output),
+            None => {
+                if let Some(Some(words)) = stages.run("output-format", || self.words(&output)) {
+                    stages.output("output", &words);
+                }
+            }
         }
     }
 

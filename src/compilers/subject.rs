@@ -51,13 +51,14 @@ impl Subject {
             Choice::Vulkan(device) => {
                 let arguments = Vec::from_iter(device.iter().map(|it| format!("--device={it}")));
                 Rc::new(Isolated::open(
-                    Served { name: "vulkan", arguments },
+                    Served { name: "vulkan", arguments, options: &[] },
                     Features::all(),
                     limits,
                 )?)
             }
             Choice::Naga => {
-                let served = Served { name: "naga", arguments: Vec::new() };
+                let served =
+                    Served { name: "naga", arguments: Vec::new(), options: Naga.options() };
                 Rc::new(Isolated::open(served, Naga.features(), limits)?)
             }
         })

@@ -1,6 +1,6 @@
 //! Takes the shaders out of folders as people have them, and says what it leaves.
 
-use super::Sources;
+use super::{Sources, is_text_shader};
 use crate::{
     failure::{Failure, InFile},
     format,
@@ -50,13 +50,19 @@ fn search(folder: &Path) -> (Vec<PathBuf>, Vec<Failure>) {
             Ok(entry) => others.push(entry.into_path()),
         }
     }
-    let stems: BTreeSet<_> = shaders.iter().map(|shader| shader.with_extension("")).collect();
-    for other in others {
-        let shorter = std::iter::successors(Some(other.clone()), |it| Some(it.with_extension("")));
-        if !shorter.take(3).any(|stem| stems.contains(&stem)) {
-            skipped.push(Failure::in_file(&other, "this is no SPIR-V binary"));
-        }
-    }
+    let mut stems: BTreeSet<_> = shaders.iter().map(|shader| shader.with_extension("")).collect();
+    let is_beside = |path: &PathBuf, stems: &BTreeSet<PathBuf>| {
+        let shorter = std::iter::successors(Some(path.clone()), |it| Some(it.with_extension("")));
+        shorter.take(3).any(|stem| stems.contains(&stem))
+    };
+    let texts: Vec<_> =
+        others.extract_if(.., |it| is_text_shader(it) && !is_beside(it, &stems)).collect();
+    stems.extend(texts.iter().map(|text| text.with_extension("")));
+    shaders.extend(texts);
+    let strangers = others.iter().filter(|other| !is_beside(other, &stems));
+    skipped.extend(
+        strangers.map(|other| Failure::in_file(other, "this is no SPIR-V binary, WGSL or GLSL")),
+    );
     (shaders, skipped)
 }
 
@@ -74,7 +80,10 @@ impl Sources {
                 if root.is_dir() { search(root) } else { (vec![root.clone()], vec![]) };
             skipped.extend(others);
             if paths.is_empty() {
-                skipped.push(Failure::in_file(root, "the folder has no .spv file"));
+                skipped.push(Failure::in_file(
+                    root,
+                    "the folder has no .spv file, and no WGSL or GLSL",
+                ));
             }
             for path in paths {
                 let is_at_top =
@@ -100,7 +109,7 @@ impl Sources {
     pub fn donors(&mut self, path: &Path) -> Result<Vec<Donor>, Failure> {
         let paths = self.donor_list(path)?;
         let load = |sources: &mut Sources, donor: &Path| {
-            sources.verified(donor).map(|shader| shader.into_module().into())
+            sources.verified(donor).map(|(shader, _)| shader.into_module().into())
         };
         self.each_shader(&paths, load).map_err(|failure| match paths == [path] {
             true => failure,
@@ -109,7 +118,7 @@ impl Sources {
     }
 
     fn donor_list(&mut self, list: &Path) -> Result<Vec<PathBuf>, Failure> {
-        if list.is_dir() || is_called_spv(list) {
+        if list.is_dir() || is_called_spv(list) || is_text_shader(list) {
             return Ok(vec![list.to_owned()]);
         }
         let bytes = self.bytes(list)?;

@@ -5,7 +5,9 @@ mod folders;
 mod output;
 mod seeds;
 mod sources;
+mod text;
 
 pub use output::{Output, make_folder};
 pub use seeds::{load_seed, load_seeds, write_corpus};
 pub use sources::{Companions, Loaded, Sources, stem};
+pub use text::is_text_shader;

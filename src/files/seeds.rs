@@ -23,7 +23,7 @@ pub fn load_seeds(sources: &mut Sources, shaders: &[PathBuf]) -> Result<Vec<Arc<
 
 /// A valid shader with its facts and inputs, and the facts that running it shows.
 pub fn load_seed(sources: &mut Sources, path: &Path) -> Result<Arc<Seed>, Failure> {
-    let Loaded { shader, facts } = sources.shader(path)?;
+    let Loaded { shader, facts, source } = sources.shader(path)?;
     let inputs = sources.inputs(&shader, path, None)?;
     Validation::admit(shader.module()).in_file(path)?;
     match interp::run_with_facts(shader.module(), shader.analyses(), &inputs, shader.facts()) {
@@ -38,7 +38,7 @@ pub fn load_seed(sources: &mut Sources, path: &Path) -> Result<Arc<Seed>, Failur
             note(format_args!("note: {}: results will not be checked: {stop}", path.display()))
         }
     }
-    Ok(Arc::new(Seed::learning(&stem(path), &shader, facts, &inputs)))
+    Ok(Arc::new(Seed { source, ..Seed::learning(&stem(path), &shader, facts, &inputs) }))
 }
 
 /// Writes a Case for each distinct seed, and returns their sizes.

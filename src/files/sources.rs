@@ -1,7 +1,8 @@
 //! Reads the files that a command is given, and remembers them so that none is overwritten.
 
-use super::embedded;
+use super::{embedded, text};
 use crate::{
+    case::Source,
     facts::Facts,
     failure::{Failure, InFile},
     format::{
@@ -26,6 +27,8 @@ const MAX_FILE_BYTES: u64 = 256 << 20;
 pub struct Loaded {
     pub shader: Shader,
     pub facts: Vec<Fact>,
+    /// The file, if it is WGSL or GLSL.
+    pub source: Option<Source>,
 }
 
 /// What a variant needs beside it in order to run as its original does.
@@ -89,22 +92,32 @@ impl Sources {
         Ok(bytes)
     }
 
-    pub(super) fn verified(&mut self, path: &Path) -> Result<Shader, Failure> {
-        let module = Module::from_bytes(&self.bytes(path)?).in_file(path)?;
-        Shader::new(module, self.options).map_err(|invalid| {
-            Failure::in_file(path, format_args!("the module is invalid: {invalid}"))
-        })
+    pub(super) fn verified(&mut self, path: &Path) -> Result<(Shader, Option<Source>), Failure> {
+        let bytes = self.bytes(path)?;
+        let (module, source, what) = match text::is_text_shader(path) && !Module::has_magic(&bytes)
+        {
+            true => text::compile(path, &bytes).map(|(module, source)| {
+                (module, Some(source), "the module that was made from it")
+            })?,
+            false => (Module::from_bytes(&bytes).in_file(path)?, None, "the module"),
+        };
+        match Shader::new(module, self.options) {
+            Ok(shader) => Ok((shader, source)),
+            Err(invalid) => {
+                Err(Failure::in_file(path, format_args!("{what} is invalid: {invalid}")))
+            }
+        }
     }
 
     /// A valid module, with the facts in `NAME.facts` if that lies beside it.
     pub fn shader(&mut self, path: &Path) -> Result<Loaded, Failure> {
-        let (shader, beside) = (self.verified(path)?, path.with_extension("facts"));
+        let ((shader, source), beside) = (self.verified(path)?, path.with_extension("facts"));
         if !embedded::exists(&beside) {
-            return Ok(Loaded { shader, facts: Vec::new() });
+            return Ok(Loaded { shader, facts: Vec::new(), source });
         }
         let messages = format::read_facts(&self.bytes(&beside)?).in_file(&beside)?;
         let facts = Facts::from_messages(shader.module(), &messages).in_file(&beside)?;
-        Ok(Loaded { shader: shader.with_facts(facts), facts: messages })
+        Ok(Loaded { shader: shader.with_facts(facts), facts: messages, source })
     }
 
     /// [`Sources::shader`], and what its variants need. With a file of inputs to learn from, it also
@@ -114,7 +127,7 @@ impl Sources {
         path: &Path,
         learn: Option<&Path>,
     ) -> Result<(Shader, Companions), Failure> {
-        let Loaded { shader, mut facts } = self.shader(path)?;
+        let Loaded { shader, mut facts, .. } = self.shader(path)?;
         let is_uniform = |it: &&Fact| matches!(it.fact, Some(fact::Fact::ConstantUniformFact(_)));
         let uniforms = facts.iter().filter(is_uniform).cloned().collect();
         if learn.is_none() {

@@ -12,7 +12,7 @@ mod tests;
 pub use parsers::parse_anything;
 
 use crate::{
-    case::Input,
+    case::{Form, Input, Plan},
     check::Compiler,
     compilers::Naga,
     known::KnownList,
@@ -49,6 +49,9 @@ pub struct Harness {
     collector: Option<Collector>,
     /// Whether the next input comes from the mutator, and not from a file.
     expects_mutant: bool,
+    /// Whether libFuzzer fuzzes, and so loads a corpus, where it could be reproducing artifacts. It
+    /// then starts with an empty input.
+    is_fuzzing: bool,
     has_met_unusable: bool,
     /// When the time was last counted. Loading the corpus comes first, and is not timed.
     clock: Option<Instant>,
@@ -91,6 +94,7 @@ impl Harness {
             mutator: Mutator::default(),
             collector: Collector::from_env(),
             expects_mutant: false,
+            is_fuzzing: false,
             has_met_unusable: false,
             clock: None,
             last_event: Instant::now(),
@@ -114,9 +118,11 @@ impl Harness {
 
     /// Runs and counts an input. None if it cannot be used.
     fn walk(&mut self, input: &Input) -> Option<Walk> {
+        self.is_fuzzing |= input.0 == Form::Plan(Plan::default());
         let pinned = self.session.pin(input).map_err(|error| error.to_string());
         let walk = pinned.and_then(|(case, proposed)| {
-            let is_routine = self.expects_mutant && !self.mutator.is_minimising;
+            let is_routine =
+                (self.expects_mutant || self.is_fuzzing) && !self.mutator.is_minimising;
             let lane = if is_routine { Lane::ByTurns } else { Lane::Slow };
             let route = Route { proposed: proposed.as_ref(), gives_up: self.expects_mutant, lane };
             self.session.walk(&case, route).map_err(|error| error.to_string())

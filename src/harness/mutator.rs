@@ -31,6 +31,15 @@ fn share_of_turns(seed: &Verdict) -> usize {
 /// The percentage of mutants that keep their parent's steps and get other inputs.
 const OTHER_INPUTS: usize = 6;
 
+/// The percentage of mutants that get other options. Every step is then judged again, so half of
+/// them keep only some of their parent's.
+const OTHER_OPTIONS: usize = 12;
+
+/// A number for [`Options::drawn`](crate::case::Options::drawn). One in five is that of the defaults.
+fn draw_options(choices: &Choices) -> u32 {
+    if choices.chance(20) { 0 } else { choices.bits() as u32 }
+}
+
 /// A Case with inputs that are drawn for its last variant, and so can reach what its steps added.
 /// The seed's own inputs stay, since the steps may rest on facts that hold for those alone.
 fn with_other_inputs(
@@ -44,7 +53,11 @@ fn with_other_inputs(
     let pinned = session.pinner().pin(Case::of(parent.seed.clone()), (*seed).clone(), drafts);
     let draw = Draw { sets: 1, runs: 4, seed: choices.bits() };
     let other = own.others(pinned.variant?.module(), draw).pop()?;
-    Some(Case { other_inputs: Some(other.to_json()), ..pinned.case })
+    Some(Case {
+        other_inputs: Some(other.to_json()),
+        options: parent.options.clone(),
+        ..pinned.case
+    })
 }
 
 #[derive(Default)]
@@ -87,7 +100,7 @@ impl Mutator {
         self.is_minimising |= max_size < parent.len();
         // libFuzzer's seeds are too few to keep two parents from getting the same steps.
         let choices = Choices::new(u64::from(crc32fast::hash(parent)) << 32 | u64::from(seed));
-        let any_plan = || Plan { seed: choices.bits() as u8, steps: Vec::new() };
+        let any_plan = || Plan { seed: choices.bits() as u8, ..Plan::default() };
         // A cut Case runs nothing. Any other input could crash in another way and end the minimising.
         let dud = || MAGIC.iter().copied().take(max_size).collect();
         let plan = match Input::from_bytes(parent).0 {
@@ -103,7 +116,7 @@ impl Mutator {
             Form::Case(case)
                 if !self.is_minimising
                     && session
-                        .verdict_on(&case.seed)
+                        .verdict_on(&case)
                         .is_some_and(|seed| !choices.chance(share_of_turns(seed))) =>
             {
                 return parent.to_vec();
@@ -133,7 +146,13 @@ impl Mutator {
     fn mutate_plan(&self, session: &mut Session, plan: Plan, choices: &Choices) -> Plan {
         let mutation =
             self.mutate_steps(plan.steps().to_vec(), choices, || self.proposal(session, choices));
-        let mutant = Plan { seed: mutation.new_seed.unwrap_or(plan.seed), steps: mutation.steps };
+        let options = if self.changes_options(session, choices) {
+            draw_options(choices)
+        } else {
+            plan.options
+        };
+        let mutant =
+            Plan { seed: mutation.new_seed.unwrap_or(plan.seed), steps: mutation.steps, options };
         // Only resolving tells whether a new step applies, so count a sample.
         if mutant.steps.starts_with(plan.steps()) && mutant.seed == plan.seed && choices.chance(10)
         {
@@ -143,6 +162,10 @@ impl Mutator {
             session.counters.applied += new;
         }
         mutant
+    }
+
+    fn changes_options(&self, session: &Session, choices: &Choices) -> bool {
+        !self.is_minimising && !session.options().is_empty() && choices.chance(OTHER_OPTIONS)
     }
 
     /// None if no mutant fits.
@@ -164,6 +187,21 @@ impl Mutator {
                 return Some(bytes);
             }
         }
+        if self.changes_options(session, choices) {
+            let mut mutant = Case {
+                options: session.pinner().options(draw_options(choices)),
+                ..Case::of(parent.seed.clone())
+            };
+            let count = if choices.chance(50) {
+                choices.below(parent.steps.len())
+            } else {
+                parent.steps.len()
+            };
+            mutant.steps.extend_from_slice(&parent.steps[..count]);
+            if let Some(bytes) = Some(mutant.to_bytes()).filter(|bytes| bytes.len() <= max_size) {
+                return Some(bytes);
+            }
+        }
         // They were drawn for the parent's last variant, so only a crash keeps them.
         let other_inputs = parent.other_inputs.clone().filter(|_| self.is_minimising);
         let mut unchanged = None;
@@ -175,7 +213,11 @@ impl Mutator {
 
             let seed = mutation.new_seed.map_or(&parent.seed, |n| Seed::numbered(n.into()));
             let shader = session.load(seed).ok()?;
-            let start = Case { other_inputs: other_inputs.clone(), ..Case::of(seed.clone()) };
+            let start = Case {
+                other_inputs: other_inputs.clone(),
+                options: parent.options.clone(),
+                ..Case::of(seed.clone())
+            };
             let pinned = session.pinner().pin(start, (*shader).clone(), mutation.steps);
             session.counters.proposed += mutation.new_steps;
             session.counters.applied += pinned.fired.min(mutation.new_steps);

@@ -25,12 +25,14 @@ pub struct Setting<'a> {
     pub inputs: &'a Inputs,
     pub leeway: Leeway,
     pub allowance: Allowance,
+    /// Whether an index out of bounds makes a load give zeros and a store do nothing.
+    pub reads_zero: bool,
 }
 
 impl<'a> Setting<'a> {
     /// With the interpreter's own choices, and a full tank.
     pub fn on(inputs: &'a Inputs) -> Self {
-        Setting { inputs, leeway: Leeway::Shared, allowance: Allowance::FULL }
+        Setting { inputs, leeway: Leeway::Shared, allowance: Allowance::FULL, reads_zero: false }
     }
 
     /// Out of fuel after about so many instructions.
@@ -113,11 +115,12 @@ impl<'a, 'm> Dispatch<'a, 'm> {
     }
 
     fn run(&mut self, watcher: &mut Watcher<'_>, fuel: &mut Fuel) -> Result<(), NoVerdict> {
-        let Setting { inputs, leeway, allowance } = self.setting;
+        let Setting { inputs, leeway, allowance, reads_zero } = self.setting;
         let mut races = Races::new(self.seating.is_shared());
         // Only a first run leaves a log, so this goes round at most twice.
         loop {
             let mut memory = Memory::new(&self.program.globals, inputs, races, *fuel)?;
+            memory.reads_zero = reads_zero;
             match watcher {
                 Watcher::Facts(checks) => checks.broken = None,
                 Watcher::Trace(trace) => memory.reads = Some(std::mem::take(&mut trace.reads)),

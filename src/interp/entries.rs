@@ -19,6 +19,11 @@ pub struct EntryName {
 }
 
 impl EntryName {
+    /// Whether both are of one entry point, at any pixel.
+    pub(super) fn is_of(&self, other: &EntryName) -> bool {
+        (self.kind, &self.name) == (other.kind, &other.name)
+    }
+
     /// The names of the fragments of a frame, row by row. Any other entry point has one.
     pub fn of_each_pixel(
         entry: EntryPoint<'_>,
@@ -75,6 +80,21 @@ pub fn pair_entry_points<'m>(source: &'m Module, output: &'m Module) -> Vec<[Ent
         |module: &'m Module| Vec::from_iter(module.entry_points().map(|it| (it.into(), it)));
     let (source, output) = (named(source), named(output));
     Pairing::of(&source, &output).pairs.into_iter().map(|pair| pair.map(|it| it.1)).collect()
+}
+
+/// The entry point of a source that a compiler calls by a name, unless that is ambiguous.
+pub fn find_entry_point<'m>(
+    source: &'m Module,
+    model: ExecutionModel,
+    name: &str,
+) -> Option<EntryPoint<'m>> {
+    let letters = |name: &str| String::from_iter(name.chars().filter(|c| c.is_alphanumeric()));
+    let only = |fits: &dyn Fn(&str) -> bool| {
+        let mut found =
+            source.entry_points().filter(|it| it.model() == Some(model) && fits(&it.name()));
+        found.next().filter(|_| found.next().is_none())
+    };
+    only(&|_| true).or_else(|| only(&|own| letters(own) == letters(name)))
 }
 
 /// The entry points of two runs or modules. Each array has the expected side first.

@@ -12,6 +12,7 @@ mod dispatch;
 mod entries;
 mod fact_checks;
 mod float;
+mod fold;
 mod globals;
 mod image;
 mod inputs;
@@ -25,6 +26,7 @@ mod ops;
 mod outputs;
 mod program;
 mod region;
+mod roster;
 mod seating;
 mod shape;
 mod tally;
@@ -36,17 +38,20 @@ mod verdict;
 
 pub use compare::{Comparison, compare};
 pub use dispatch::Setting;
-pub use entries::{EntryName, pair_entry_points};
-pub use inputs::{Draw, Inputs, allowance_beside};
+pub use entries::{EntryName, find_entry_point, pair_entry_points};
+pub use fold::Folder;
+pub use inputs::{Draw, Drawn, Inputs, allowance_beside};
 pub use interface::{Binding, Interface, Place, Port, Qualifiers};
 pub use learn::{first_values, learn};
 pub use limits::Allowance;
 pub use outputs::Outputs;
 pub use program::Program;
+pub use roster::Roster;
+#[cfg(feature = "vulkan")]
+pub use seating::is_computed;
 pub use tally::Tally;
 pub use verdict::{NoVerdict, Stop};
-#[cfg(feature = "vulkan")]
-pub use {cell::Class, image::Image, outputs::Stage, region::Region, seating::is_computed};
+pub use {cell::Class, image::Image, outputs::Stage, region::Region};
 
 use crate::{analysis::Analyses, facts::Facts, ir::Module};
 use fact_checks::FactChecks;

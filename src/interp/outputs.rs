@@ -43,6 +43,13 @@ pub struct Stage {
 }
 
 impl Outputs {
+    /// Those of one entry point.
+    #[must_use]
+    pub fn only(&self, entry: &EntryName) -> Outputs {
+        let stages = self.stages.iter().filter(|stage| stage.entry.is_of(entry));
+        Outputs { stages: stages.cloned().collect(), ..*self }
+    }
+
     /// Whether another implementation could have taken another path.
     pub fn is_unsure(&self) -> bool {
         self.stages.iter().any(|stage| stage.steering.is_inexact())

@@ -86,7 +86,6 @@ fn loose_float(cells: &[Cell], bytes: u8) -> Option<(Number, Range)> {
 
 impl Region {
     /// Words that a device gave, with none where it cannot tell, and those that were there before.
-    #[cfg(feature = "vulkan")]
     pub fn observed(
         words: impl IntoIterator<Item = impl Into<Option<u32>>>,
         before: &[u32],

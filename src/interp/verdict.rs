@@ -1,9 +1,9 @@
 //! Why a run can end without outputs.
 
-use super::cell::Taint;
+use super::{cell::Taint, interface::Binding, memory::OUT_OF_BOUNDS};
 use crate::ir::Inst;
 use spirv::Op;
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
 /// Why the interpreter cannot say what a module computes.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -29,6 +29,25 @@ pub enum NoVerdict {
 }
 
 impl NoVerdict {
+    /// For a run outside the interpreter that meets something that is not modelled.
+    pub fn unsupported(reason: impl Into<String>) -> NoVerdict {
+        NoVerdict::Unsupported(reason.into().into())
+    }
+
+    /// For one that certainly leaves an array or a buffer, as the text says.
+    pub fn out_of_bounds(how: String) -> NoVerdict {
+        Fault::Undefined(OUT_OF_BOUNDS).in_place(how)
+    }
+
+    /// For an output that uses a binding to which its compiler was told to move nothing.
+    pub fn unbound(at: Binding) -> NoVerdict {
+        Fault::Undefined("nothing is bound there").in_place(at.to_string())
+    }
+
+    pub fn is_out_of_bounds(&self) -> bool {
+        matches!(self, NoVerdict::Undefined(cause) if cause.reason == OUT_OF_BOUNDS)
+    }
+
     /// A short description without ids, for signatures and counters.
     pub fn kind(&self) -> String {
         match self {
@@ -47,9 +66,15 @@ impl NoVerdict {
 /// What happened, and where.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cause {
-    pub(super) reason: &'static str,
+    pub(super) reason: Cow<'static, str>,
     op: Option<Op>,
     place: String,
+}
+
+impl From<String> for Cause {
+    fn from(reason: String) -> Cause {
+        Cause { reason: reason.into(), op: None, place: String::new() }
+    }
 }
 
 impl fmt::Display for Cause {
@@ -117,7 +142,7 @@ impl Fault {
     }
 
     fn with(self, op: Option<Op>, place: String) -> NoVerdict {
-        let cause = |reason| Cause { reason, op, place };
+        let cause = |reason| Cause { reason: Cow::Borrowed(reason), op, place };
         match self {
             Fault::Undefined(reason) => NoVerdict::Undefined(cause(reason)),
             Fault::Unsure(reason) => NoVerdict::Unsure(cause(reason)),

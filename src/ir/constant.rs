@@ -36,6 +36,20 @@ impl<'m> Scalar<'m> {
         Self::from_bits(ty, shifted.sum())
     }
 
+    /// The value that a specialisation constant has when it is given these words.
+    pub fn specialised(ty: Type<'m>, words: &[u32]) -> Self {
+        match ty.is_bool() {
+            true => Self::from_bits(ty, words.iter().any(|&word| word != 0).into()),
+            false => Self::from_words(ty, words.iter().copied()),
+        }
+    }
+
+    /// The value as a double, which is how WebGPU takes that of an override.
+    pub fn number(self) -> f64 {
+        let whole = if self.ty.is_signed() { self.signed() as f64 } else { self.bits as f64 };
+        self.float().unwrap_or(whole)
+    }
+
     fn unused_bits(ty: Type<'_>) -> u32 {
         64 - ty.width().unwrap_or(1).clamp(1, 64)
     }

@@ -3,12 +3,19 @@
 use super::{Site, Traits};
 use crate::{
     analysis::Analyses,
+    case::Options,
     check::{CheckId, CheckKind, Signature},
     format::decode_text,
     ir::Module,
 };
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::{
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
+
+/// The option that chooses a front end.
+const FRONT: &str = "front";
 
 /// `NAME.json`, beside its reproducer `NAME.spv`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -33,6 +40,15 @@ pub struct KnownEntry {
     /// If any are given, it explains only failures of these kinds of check.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub kinds: Vec<CheckKind>,
+    /// What the compiler is set to for its reproducer.
+    #[serde(default, skip_serializing_if = "Options::is_empty")]
+    pub options: Options,
+    /// Those of the options that are part of its construct.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<String>,
+    /// Whether the naga that is linked in still has it, if that is found out only when it matters.
+    #[serde(skip)]
+    pub is_current: Option<Arc<OnceLock<bool>>>,
     /// Another entry that one fix would mend too. Counts of bugs leave this one out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub same_cause_as: Option<String>,
@@ -65,11 +81,18 @@ impl KnownEntry {
             Some(format!("the signature `{signature}` is not of the form `COMPILER/STAGE: WHAT`"))
         } else if let Some(name) = self.trait_names().find(|name| !Traits::exists(name)) {
             Some(format!("no trait is called `{name}`; `check --traits` lists those of a module"))
-        } else if self.traits.is_empty() && self.signatures.iter().any(Signature::is_wrong_result) {
+        } else if let Some(name) = self.needs.iter().find(|name| self.options.get(name).is_none()) {
+            Some(format!("it needs the option `{name}`, which is not among its `options`"))
+        } else if !self.has_construct() && self.signatures.iter().any(Signature::is_wrong_result) {
             Some("a wrong result needs traits, or it would match every other".into())
         } else {
             None
         }
+    }
+
+    /// Whether it names anything that an experiment could take out.
+    pub fn has_construct(&self) -> bool {
+        !self.traits.is_empty() || !self.needs.is_empty()
     }
 
     /// Whether it is about the compiler of this name.
@@ -83,13 +106,16 @@ impl KnownEntry {
         self.signatures.iter().any(|own| own == signature || is_alike(own))
     }
 
-    /// Whether its cause could make the last check of a path fail.
-    pub(super) fn could_explain(&self, path: &[CheckId]) -> bool {
+    /// Whether its cause could make the last check of a path fail under some options. Unless it names
+    /// its stages, it is about the front end that its reproducer takes.
+    pub(super) fn could_explain(&self, path: &[CheckId], options: &Options) -> bool {
+        let is_alike = |name: &str| self.options.get(name) == options.get(name);
         let is_on_path = |stage: &String| path.iter().any(|check| check.stage == *stage);
         path.last().is_some_and(|failed| {
             self.is_about(&failed.compiler)
                 && (self.kinds.is_empty() || self.kinds.contains(&failed.kind))
-                && (self.stages.is_empty() || self.stages.iter().any(is_on_path))
+                && self.needs.iter().all(|name| is_alike(name))
+                && (self.stages.is_empty() && is_alike(FRONT) || self.stages.iter().any(is_on_path))
         })
     }
 

@@ -2,6 +2,7 @@
 
 use super::{KnownEntry, Traits};
 use crate::{
+    case::Options,
     check::{CheckId, Signature},
     corpus,
     transform::Shader,
@@ -85,7 +86,9 @@ impl KnownList {
 
     /// The entry with no traits that has a signature. It allows no experiment, and needs none.
     pub fn by_signature_alone(&self, signature: &Signature) -> Option<&KnownEntry> {
-        self.0.iter().find(|entry| entry.traits.is_empty() && entry.signatures.contains(signature))
+        self.0
+            .iter()
+            .find(|it| !it.has_construct() && it.signatures.contains(signature) && it.still_holds())
     }
 
     /// Whether the entry of a name has a signature.
@@ -100,15 +103,16 @@ impl KnownList {
         &self,
         shader: &Shader,
         path: &[CheckId],
-        signature: &Signature,
+        (signature, options): (&Signature, &Options),
     ) -> Vec<&KnownEntry> {
-        let entries = self.0.iter().filter(|it| !it.traits.is_empty() && it.could_explain(path));
+        let entries =
+            self.0.iter().filter(|it| it.has_construct() && it.could_explain(path, options));
         let mut entries: Vec<_> = entries.collect();
         let subjects: FxHashSet<_> =
             entries.iter().flat_map(|entry| entry.trait_names()).map(Traits::subject).collect();
         let traits =
             Traits::among(shader.module(), shader.analyses(), |name| subjects.contains(name));
-        entries.retain(|entry| entry.fits(&traits));
+        entries.retain(|entry| entry.fits(&traits) && entry.still_holds());
         entries.sort_by_key(|it| (!it.shows_as(signature), !it.stages.is_empty()));
         entries
     }

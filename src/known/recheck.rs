@@ -6,9 +6,10 @@
 
 use super::{KnownEntry, KnownList};
 use crate::{
-    check::{CheckId, CheckKind, Compiler, Outcome, Reference},
+    check::{CheckId, CheckKind, Compiler, Effort, Outcome, Pace, Reference, Signature},
     compilers::{Naga, PINNED, PROCESS},
     corpus,
+    execute::{Language, helpers::Trouble},
     format::decode_text,
     interp::Inputs,
     ir::Module,
@@ -65,6 +66,38 @@ impl KnownEntry {
         self.fails_at(&CheckId::new(compiler.name(), PROCESS, CheckKind::Compile))
     }
 
+    fn needs_helper(&self, language: Language) -> bool {
+        let route = format!("/{}-", language.title().to_lowercase());
+        let is_of_helper = |signature: &Signature| {
+            let text = signature.to_string();
+            let stage = text.split_once(&route).and_then(|(_, rest)| rest.split_once(':'));
+            text.contains("/output-")
+                || stage.is_some_and(|(stage, _)| {
+                    ["valid", "result", "bounds", "interface"].contains(&stage)
+                })
+        };
+        self.signatures.iter().any(is_of_helper)
+    }
+
+    /// Whether it may hide findings. Standard error is told if it has just turned out not to.
+    pub(super) fn still_holds(&self) -> bool {
+        self.is_current.as_ref().is_none_or(|it| *it.get_or_init(|| self.holds(&mut io::stderr())))
+    }
+
+    fn holds(&self, log: &mut dyn Write) -> bool {
+        match self.is_about(Naga.name()).then(|| self.standing_with_naga()) {
+            Some(stale @ (Standing::Fixed | Standing::Changed(_))) => {
+                let (name, version) = (&self.name, Naga.version());
+                _ = writeln!(
+                    log,
+                    "spirv-morph: known entry {name} is {stale} in naga {version}, and hides no more findings"
+                );
+                false
+            }
+            _ => true,
+        }
+    }
+
     /// [`KnownEntry::standing`] with the naga in this process.
     pub fn standing_with_naga(&self) -> Standing {
         match self.ends_process_of(&Naga) {
@@ -79,7 +112,18 @@ impl KnownEntry {
             Ok(reproducer) => reproducer,
             Err(cause) => return Standing::Unchecked(format!("its reproducer: {cause}")),
         };
-        let (_, verdict) = Reference::of(&shader, inputs, Some(compiler));
+        // Only the helpers that its signatures name are worth their time.
+        let gate = |language, _: &str| self.needs_helper(language);
+        let chosen = Language::ALL
+            .into_iter()
+            .filter(|&it| self.needs_helper(it) && compiler.name() == Naga.name());
+        if let Some(Err(Trouble::Unable(why))) = chosen.map(|it| it.helper().name()).next() {
+            return Standing::Unchecked(why);
+        }
+        let mut reference = Reference::of(&shader, inputs);
+        reference.options = self.options.clone().into();
+        let effort = Effort { pace: Pace::Focused, gate: Some(&gate), ..Effort::THOROUGH };
+        let verdict = reference.check_seed(&shader, Some(compiler), effort);
         if verdict.findings().any(|finding| self.signatures.contains(&finding.signature)) {
             return Standing::Reproduces;
         } else if let Some(other) = verdict.findings().next() {
@@ -125,16 +169,12 @@ impl KnownList {
     }
 
     fn drop_stale(&mut self, log: &mut dyn Write) {
-        self.0.retain(|entry| match entry.is_about(Naga.name()).then(|| entry.standing_with_naga()) {
-            Some(stale @ (Standing::Fixed | Standing::Changed(_))) => {
-                let (name, version) = (&entry.name, Naga.version());
-                _ = writeln!(
-                    log,
-                    "spirv-morph: known entry {name} is {stale} in naga {version}, and hides no more findings"
-                );
-                false
-            }
-            _ => true,
+        self.0.retain_mut(|entry| {
+            // A helper takes too long to be run for every entry at each start.
+            let is_slow = entry.options.get("front") == Some("glsl")
+                || Language::ALL.into_iter().any(|it| entry.needs_helper(it));
+            entry.is_current = is_slow.then(Default::default);
+            is_slow || entry.holds(log)
         });
     }
 }

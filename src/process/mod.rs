@@ -1,12 +1,16 @@
 //! Child processes that are limited in time and output, and that never outlive this one.
 //!
-//! Each child joins the process group of a guard, which is a copy of this binary that waits for a
+//! Each child joins the process group of a guard, which is a shell that waits for a
 //! pipe to close and then kills its own group. The guard starts first, so there is no moment at
 //! which a SIGKILL here leaves the child behind. What leaves the group (`setsid`) is beyond reach,
 //! and without Unix's groups only the child itself is killed.
 
+mod server;
+
+pub use server::{Server, Silence};
+
 use std::{
-    env, fs,
+    env,
     io::{self, Read},
     path::Path,
     process::{Child, Command, ExitStatus, Stdio},
@@ -20,8 +24,8 @@ use std::{
 };
 use tempfile::TempDir;
 
-/// The hidden subcommand that calls [`guard`].
-pub const GUARD: &str = "internal-guard";
+/// Waits until standard input closes, removes the scratch folder, and kills its process group.
+const GUARD: &str = r#"while read -r _; do :; done; command -p rm -rf -- "$1"; kill -s KILL 0"#;
 
 /// How often a wait looks at its limits.
 const TICK: Duration = Duration::from_millis(20);
@@ -85,15 +89,6 @@ pub fn this_binary(subcommand: &str) -> io::Result<Command> {
     Ok(command)
 }
 
-/// Waits until standard input closes, removes the scratch folder, and kills its process group.
-pub fn guard(scratch: &Path) {
-    _ = io::copy(&mut io::stdin(), &mut io::sink());
-    if scratch.file_name().is_some_and(|name| name.to_string_lossy().starts_with(SCRATCH)) {
-        _ = fs::remove_dir_all(scratch);
-    }
-    kill_group(std::process::id());
-}
-
 const SCRATCH: &str = "spirv-morph-scratch-";
 
 fn kill_group(_leader: u32) {
@@ -112,7 +107,7 @@ fn in_group(command: &mut Command, _leader: u32) -> &mut Command {
 
 /// A process group with a scratch folder. Dropping it kills the one and removes the other.
 pub struct Sandbox {
-    guard: Child,
+    guard: Option<Child>,
     child: Option<Arc<Mutex<Child>>>,
     scratch: TempDir,
 }
@@ -130,9 +125,15 @@ pub struct Running {
 impl Sandbox {
     pub fn new() -> io::Result<Sandbox> {
         let scratch = tempfile::Builder::new().prefix(SCRATCH).tempdir()?;
-        let mut guard = this_binary(GUARD)?;
-        guard.arg(scratch.path()).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        Ok(Sandbox { guard: in_group(&mut guard, 0).spawn()?, child: None, scratch })
+        let mut guard = Command::new("/bin/sh");
+        guard.args(["-c", GUARD, "spirv-morph-guard"]).arg(scratch.path());
+        guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let guard = cfg!(unix).then(|| in_group(&mut guard, 0).spawn()).transpose()?;
+        Ok(Sandbox { guard, child: None, scratch })
+    }
+
+    fn group(&self) -> u32 {
+        self.guard.as_ref().map_or(0, Child::id)
     }
 
     /// The scratch folder.
@@ -143,7 +144,7 @@ impl Sandbox {
     /// Starts the sandbox's one child.
     pub fn start(&mut self, command: &mut Command) -> io::Result<Running> {
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = in_group(command, self.guard.id()).spawn()?;
+        let mut child = in_group(command, self.group()).spawn()?;
         let (stdin, pipes) = (child.stdin.take(), child.stdout.take().zip(child.stderr.take()));
         let child = self.child.insert(Arc::new(Mutex::new(child))).clone();
         let (stdout, stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
@@ -166,7 +167,7 @@ impl Sandbox {
     /// Kills all that runs in it.
     pub fn kill(&mut self) {
         // The guard is not reaped before the drop, so its number cannot be another group's.
-        kill_group(self.guard.id());
+        kill_group(self.group());
         if let Some(child) = self.child.take() {
             let mut child = child.lock().unwrap_or_else(PoisonError::into_inner);
             _ = child.kill();
@@ -178,7 +179,7 @@ impl Sandbox {
 impl Drop for Sandbox {
     fn drop(&mut self) {
         self.kill();
-        _ = self.guard.wait();
+        _ = self.guard.as_mut().map(Child::wait);
     }
 }
 

@@ -7,6 +7,7 @@
 //! what the failure needs.
 
 use crate::{
+    case::{Options, Source},
     check::{CheckId, Compiler, Finding, Job, Outcome, Signature},
     excise::excise,
     interp::{self, Inputs, Outputs},
@@ -27,6 +28,10 @@ const REDUCTION_CALLS: (usize, usize) = (4, 600);
 /// Running so many instructions of a module and of its output takes as long as compiling a word.
 const STEPS_PER_WORD: usize = 20;
 
+/// The stages whose helpers take as long as many words, and how many words that counts as.
+const SLOW_STAGES: [&str; 2] = ["hlsl-valid", "msl-valid"];
+const WORDS_PER_SLOW_STAGE: usize = 12_000;
+
 /// What is behind a finding.
 pub enum Attribution {
     /// No listed cause. It comes with a module that still fails, and has no suspect's construct.
@@ -46,15 +51,25 @@ pub struct Experiment<'a> {
     /// The checks that lead to it. No other is run.
     pub(super) path: &'a [CheckId],
     pub(super) inputs: &'a Inputs,
+    pub(super) options: &'a Options,
+    /// The file that was compiled in place of the module. Nothing can be taken out of that.
+    pub(super) source: Option<&'a Source>,
 }
 
 impl Experiment<'_> {
     /// What the check that failed comes to on a module. None if it is not reached.
     fn outcome(&self, shader: &Shader, expected: Option<&Outputs>) -> Option<Outcome> {
         let job = Job::new(shader.module(), self.inputs, expected);
-        let verdict = Job { only: Some(self.path), ..job }.run(self.compiler);
-        let last = verdict.stages.into_iter().rfind(|record| Some(&record.id) == self.path.last());
-        last.map(|record| record.outcome)
+        let verdict =
+            Job { only: Some(self.path), options: self.options, source: self.source, ..job }
+                .run(self.compiler);
+        // A check runs once for each entry point.
+        let own = verdict.stages.into_iter().filter(|record| Some(&record.id) == self.path.last());
+        own.map(|record| record.outcome).max_by_key(|outcome| match outcome {
+            Outcome::Failed(found) => 2 + u8::from(found.signature == *self.signature),
+            Outcome::NoVerdict(_) => 1,
+            Outcome::Pass => 0,
+        })
     }
 
     /// The failure, as a module has it that is as defined as the standard asks.
@@ -69,32 +84,48 @@ impl Experiment<'_> {
         if let Some(entry) = self.known.by_signature_alone(self.signature) {
             return Attribution::Known(entry.name.clone());
         }
-        let (mut module, mut stuck) = (shader.clone(), Vec::new());
+        let (mut module, mut options, mut stuck) =
+            (shader.clone(), self.options.clone(), Vec::new());
+        if self.source.is_some() {
+            let mut suspects =
+                self.known.suspects(shader, self.path, (self.signature, &options)).into_iter();
+            let entry = suspects.find(|entry| entry.signatures.contains(self.signature));
+            return entry.map_or(Attribution::New(Box::new(module)), |it| {
+                Attribution::Known(it.name.clone())
+            });
+        }
         // The entry whose removal turned the failure into another, or into no verdict. A stage stops
         // at its first error, so the failure may have gone, or may only be hidden now.
         let (mut changed_by, mut is_undecided): (Option<&String>, _) = (None, false);
         for _ in 0..MAX_REMOVALS {
-            let suspects = self.known.suspects(&module, self.path, self.signature);
+            let suspects = self.known.suspects(&module, self.path, (self.signature, &options));
             let Some(entry) = suspects.into_iter().find(|it| !stuck.contains(&&it.name)) else {
                 break;
             };
             // A remedy that panics is one more that does not work on this module.
             let without = catch_panic(|| excise(&module, self.inputs, entry)).ok().flatten();
+            // An entry with no traits is about options alone.
+            let reset = entry.needs.iter().filter(|_| entry.traits.is_empty());
+            let without_options =
+                reset.fold(options.clone(), |options, name| options.without(name));
             let outcome = without.as_ref().and_then(|without| {
-                self.outcome(without, interp::run(without.module(), self.inputs).ok().as_ref())
+                Experiment { options: &without_options, ..*self }
+                    .outcome(without, interp::run(without.module(), self.inputs).ok().as_ref())
             });
             let is_its_error =
                 entry.signatures.contains(self.signature) && !self.signature.is_wrong_result();
             match without.zip(outcome) {
                 Some((without, Outcome::Failed(found))) if found.signature == *self.signature => {
-                    (module, changed_by, is_undecided) = (without, None, false);
+                    (module, options, changed_by, is_undecided) =
+                        (without, without_options, None, false);
                 }
                 Some((_, outcome)) if outcome == Outcome::Pass || is_its_error => {
                     return Attribution::Known(changed_by.unwrap_or(&entry.name).clone());
                 }
                 Some((without, outcome)) => {
                     is_undecided = matches!(outcome, Outcome::NoVerdict(_));
-                    (module, changed_by) = (without, changed_by.or(Some(&entry.name)));
+                    (module, options, changed_by) =
+                        (without, without_options, changed_by.or(Some(&entry.name)));
                 }
                 None => stuck.push(&entry.name),
             }
@@ -103,7 +134,7 @@ impl Experiment<'_> {
         if let Some(entry) = changed_by.filter(|_| is_undecided) {
             return Attribution::Known(entry.clone());
         }
-        let left = self.known.suspects(&module, self.path, self.signature).into_iter();
+        let left = self.known.suspects(&module, self.path, (self.signature, &options)).into_iter();
         let left: Vec<_> = changed_by.into_iter().chain(left.map(|it| &it.name)).cloned().collect();
         match left.is_empty() {
             true => Attribution::New(Box::new(module)),
@@ -123,7 +154,10 @@ impl Experiment<'_> {
             true => Standard::of(shader, self.inputs),
             false => Standard::default(),
         };
-        let work = shader.module().size() + standard.steps / STEPS_PER_WORD;
+        let has_slow_helper = self.path.iter().any(|check| SLOW_STAGES.contains(&&*check.stage));
+        let work = shader.module().size()
+            + standard.steps / STEPS_PER_WORD
+            + if has_slow_helper { WORDS_PER_SLOW_STAGE } else { 0 };
         let calls = (REDUCTION_WORDS / work.max(1)).clamp(REDUCTION_CALLS.0, REDUCTION_CALLS.1);
         let budget = Budget::default().calls(calls);
         let mut test =

@@ -53,6 +53,10 @@ pub fn token(bucket: &str) -> String {
 impl fmt::Display for Hit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.finding)?;
+        if self.finding.options.get("front").is_some() {
+            let stages: Vec<_> = self.path.iter().map(|check| &*check.stage).collect();
+            writeln!(f, "stages: {}", stages.join(", "))?;
+        }
         writeln!(f, "seed: {}", self.case.seed.name)?;
         let number = self.case.steps.len();
         match (self.case.unresolved, self.case.steps.last()) {

@@ -9,14 +9,15 @@ use std::hash::BuildHasher;
 /// about five quick ones, so that is about a tenth of the time.
 const SHARE: u64 = 32;
 
-/// How the last variant of a Case is judged. The seed is always judged thoroughly, and the variants
-/// in between quickly.
+/// How the last variant of a Case is judged, and who gets the helpers. The variants in between are
+/// judged quickly.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Lane {
-    /// Thoroughly, so that a stored input shows whatever it once showed.
+    /// Thoroughly and with every helper, as the seed is, so that an artifact shows whatever it once showed.
     #[default]
     Slow,
     /// Thoroughly if it has a construct that the slow lane has not seen, or if its turn has come.
+    /// The helpers take turns of their own, at every step.
     ByTurns,
 }
 

@@ -5,6 +5,7 @@ mod hit;
 mod lane;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod walk;
 
 pub use experiment::{Attribution, Experiment};
@@ -13,16 +14,21 @@ pub use lane::Lane;
 pub use walk::{Route, Start, Walk};
 
 use crate::{
-    case::{Case, CaseError, Form, Input, Pinned, Pinner},
+    case::{Case, CaseError, Form, Input, OptionSpec, Options, Pinned, Pinner, Source},
     check::{
-        CannotRun, CheckId, Compiler, Effort, Finding, Outcome, Reference, Signature, Verdict,
+        CannotRun, CheckId, Compiler, Effort, Finding, Outcome, Pace, Reference, Signature, Verdict,
     },
     interp::Inputs,
     known::KnownList,
     status::Counters,
     transform::{Features, Shader},
 };
-use std::{cell::OnceCell, collections::BTreeSet, rc::Rc};
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::BTreeSet,
+    rc::Rc,
+};
+use turns::HelperTurns;
 use walk::Memory;
 
 /// Which findings a run goes on after.
@@ -63,6 +69,21 @@ impl Trail {
     }
 }
 
+/// How an unchanged seed is compiled.
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
+    pub options: &'a Options,
+    /// The file that it was made from.
+    pub source: Option<&'a Source>,
+    pub lane: Lane,
+}
+
+impl Default for Setup<'_> {
+    fn default() -> Self {
+        Setup { options: Options::DEFAULT, source: None, lane: Lane::Slow }
+    }
+}
+
 /// Judges modules with one compiler, or with none.
 pub struct Session {
     compiler: Option<Rc<dyn Compiler>>,
@@ -70,6 +91,7 @@ pub struct Session {
     tolerance: Tolerance,
     pinner: OnceCell<Pinner>,
     memory: Memory,
+    helper_turns: RefCell<HelperTurns>,
     /// What its walks have done.
     pub counters: Counters,
 }
@@ -82,8 +104,16 @@ impl Session {
 
     /// A session with no compiler. It makes up for that with closer checks of our own work.
     pub fn engine() -> Session {
-        let (known, pinner, memory, counters) = Default::default();
-        Session { compiler: None, known, tolerance: Tolerance::None, pinner, memory, counters }
+        let (known, pinner, memory, helper_turns, counters) = Default::default();
+        Session {
+            compiler: None,
+            known,
+            tolerance: Tolerance::None,
+            pinner,
+            memory,
+            helper_turns,
+            counters,
+        }
     }
 
     pub fn compiler(&self) -> Option<&dyn Compiler> {
@@ -100,9 +130,14 @@ impl Session {
         self.compiler().map_or(Features::all(), Compiler::features)
     }
 
+    /// What the compiler can be set to.
+    pub fn options(&self) -> &'static [OptionSpec] {
+        self.compiler().map_or(&[], Compiler::options)
+    }
+
     /// What resolves proposals for the compiler.
     pub fn pinner(&self) -> &Pinner {
-        self.pinner.get_or_init(|| Pinner::new(self.features()))
+        self.pinner.get_or_init(|| Pinner::new(self.features(), self.options()))
     }
 
     /// The Case that an input means for the compiler, and the variant if it was resolved just now.
@@ -119,18 +154,40 @@ impl Session {
 
     /// Judges an unchanged seed on complete inputs.
     pub fn start(&self, seed: &Shader, inputs: Inputs) -> Start {
-        let (reference, verdict) = Reference::of(seed, inputs, self.compiler());
+        self.start_with(seed, Reference::of(seed, inputs), Setup::default())
+    }
+
+    /// [`Session::start`], for a seed that the interpreter has run.
+    pub fn start_with(&self, seed: &Shader, mut reference: Reference, setup: Setup<'_>) -> Start {
+        let Setup { options, source, lane } = setup;
+        reference.options = options.clone().into();
+        // The fuzzer tries many sets of options on each seed.
+        let pace =
+            if lane == Lane::ByTurns && !options.is_empty() { Pace::Quick } else { Pace::Thorough };
         let mut trail = Trail { reference, flawed: BTreeSet::new(), explained: Vec::new() };
-        let mut verdict = self.attribute(verdict, seed, &mut trail);
-        // Inputs on which the seed itself meets a known bug would hide all the rest at every step.
-        let is_known = |finding: &&Finding| finding.known_as.is_some();
-        while self.tolerance == Tolerance::Known
-            && verdict.findings().filter(is_known).any(|it| trail.reference.retire_inputs_of(it))
-        {
+        loop {
+            let verdict =
+                self.in_lane(lane, Effort { pace, source, ..Effort::THOROUGH }, |effort| {
+                    trail.reference.check_seed(seed, self.compiler(), effort)
+                });
+            let verdict = self.attribute(verdict, seed, &mut trail);
+            // Inputs on which the seed itself meets a known bug would hide all the rest at every step.
+            let routine = verdict.stages.iter().filter(|record| record.is_routine);
+            let mut known =
+                routine.filter_map(|it| it.outcome.finding()).filter(|it| it.known_as.is_some());
+            if self.tolerance == Tolerance::None
+                || !known.any(|it| trail.reference.retire_inputs_of(it))
+            {
+                return Start { trail, verdict };
+            }
             trail.flawed.clear();
-            verdict = self.judge(&mut trail, seed, Effort::THOROUGH);
         }
-        Start { trail, verdict }
+    }
+
+    /// Calls `check` with an effort whose helpers take turns, if the lane says so.
+    fn in_lane<T>(&self, lane: Lane, effort: Effort<'_>, check: impl FnOnce(Effort<'_>) -> T) -> T {
+        let gate = |language, text: &str| self.helper_turns.borrow_mut().admits(language, text);
+        check(Effort { gate: (lane == Lane::ByTurns).then_some(&gate), ..effort })
     }
 
     /// Judges a valid variant of the seed. Every check runs again, so a failure turns off only the
@@ -152,12 +209,13 @@ impl Session {
     /// The experiment on a failure at the end of a path, for modules that run on these inputs.
     pub fn experiment<'s>(
         &'s self,
-        signature: &'s Signature,
+        finding: &'s Finding,
         path: &'s [CheckId],
         inputs: &'s Inputs,
     ) -> Option<Experiment<'s>> {
         let compiler = self.compiler().filter(|_| !path.is_empty())?;
-        Some(Experiment { compiler, known: &self.known, signature, path, inputs })
+        let (Finding { signature, options, .. }, source) = (finding, finding.source.as_deref());
+        Some(Experiment { compiler, known: &self.known, signature, path, inputs, options, source })
     }
 
     /// Names the known entry of each failure of the compiler that has one.
@@ -169,8 +227,7 @@ impl Session {
                 finding.known_as = entry;
             }
         }
-        let flawed = verdict.outcomes().filter(|(_, outcome)| **outcome != Outcome::Pass);
-        trail.flawed.extend(flawed.map(|(check, _)| check.clone()));
+        trail.flawed.extend(verdict.flaws().cloned());
         verdict
     }
 
@@ -185,7 +242,7 @@ impl Session {
             return Some(entry.clone());
         }
         let inputs = finding.inputs(trail.reference.inputs());
-        let experiment = self.experiment(signature, path, &inputs)?;
+        let experiment = self.experiment(finding, path, &inputs)?;
         let Attribution::Known(entry) = experiment.settle(shader) else { return None };
         if !signature.is_wrong_result() {
             trail.explained.push((signature.clone(), entry.clone()));

@@ -4,10 +4,10 @@
 //! hash of all that leads up to them, and are only replayed. Nothing else is remembered about a
 //! step, so an artifact fails in a fresh process exactly as it did here.
 
-use super::{Hit, Lane, Session, Trail, lane::Turns};
+use super::{Hit, Lane, Session, Setup, Trail, lane::Turns};
 use crate::{
     case::{Case, Seed, SeedError, Step},
-    check::{CheckId, Effort, Finding, Pace, Verdict},
+    check::{CheckId, Effort, Finding, Pace, Reference, Verdict},
     format,
     interp::Inputs,
     ir::Module,
@@ -43,6 +43,8 @@ pub struct Start {
 #[derive(Default)]
 pub(super) struct Memory {
     loaded: FxHashMap<u64, Rc<Shader>>,
+    interpreted: FxHashMap<u64, Rc<Reference>>,
+    /// By the seed, the options and the lane.
     judged: FxHashMap<u64, Rc<Start>>,
     /// Whether spirv-val takes the seeds that have led to a finding.
     validated: FxHashMap<u64, Result<(), SeedError>>,
@@ -98,6 +100,7 @@ struct Progress {
     max_steps: usize,
     /// What has applied so far.
     case: Case,
+    lane: Lane,
     /// The hash of all that, if steps are remembered.
     prefix: Option<DefaultHasher>,
     /// The checks that lead to the fatal finding.
@@ -108,8 +111,8 @@ struct Progress {
     judged: Vec<(usize, bool)>,
 }
 
-fn key(seed: &Seed) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(seed)
+fn key(value: &impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
 /// What a step is remembered by. To have passed says nothing of checks that it did not get.
@@ -141,23 +144,49 @@ impl Session {
     }
 
     /// What the checks of an unchanged seed came to, if that is remembered.
-    pub fn verdict_on(&self, seed: &Seed) -> Option<&Verdict> {
-        self.memory.judged.get(&key(seed)).map(|start| &start.verdict)
+    pub fn verdict_on(&self, case: &Case) -> Option<&Verdict> {
+        let seed = key(&case.seed);
+        let start = [Lane::ByTurns, Lane::Slow]
+            .into_iter()
+            .find_map(|lane| self.memory.judged.get(&key(&(seed, &case.options, lane))));
+        start.map(|start| &start.verdict)
+    }
+
+    /// The judged seed of a Case, under its options.
+    fn start_of(
+        &mut self,
+        case: &Case,
+        (seed_key, seed): (u64, &Shader),
+        lane: Lane,
+    ) -> Result<Rc<Start>, SeedError> {
+        let own_key = key(&(seed_key, &case.options, lane));
+        if let Some(start) = self.memory.judged.get(&own_key) {
+            return Ok(start.clone());
+        } else if !self.options().is_empty() {
+            case.options.check(self.options()).map_err(SeedError::in_options)?;
+        }
+        let reference = match self.memory.interpreted.get(&seed_key) {
+            Some(reference) => reference.clone(),
+            None => remember(
+                &mut self.memory.interpreted,
+                MAX_JUDGED_SEEDS,
+                seed_key,
+                Reference::of(seed, case.seed.load()?.1),
+            ),
+        };
+        let setup = Setup { options: &case.options, source: case.seed.source.as_ref(), lane };
+        let mut start = self.start_with(seed, Reference::clone(&reference), setup);
+        start.verdict.stages.iter_mut().for_each(|record| record.artifact = None);
+        Ok(remember(&mut self.memory.judged, MAX_JUDGED_SEEDS, own_key, start))
     }
 
     /// Runs a Case up to its first fatal finding. It fails if the seed cannot be used, or turns out
     /// to be invalid.
     pub fn walk(&mut self, case: &Case, route: Route<'_>) -> Result<Walk, SeedError> {
         let (key, seed) = (key(&case.seed), self.load(&case.seed)?);
-        let start = match self.memory.judged.get(&key) {
-            Some(start) => start.clone(),
-            None => {
-                let start = self.start(&seed, case.seed.load()?.1);
-                remember(&mut self.memory.judged, MAX_JUDGED_SEEDS, key, start)
-            }
-        };
+        let start = self.start_of(case, (key, &seed), route.lane)?;
         let mut prefix = DefaultHasher::new();
-        key.hash(&mut prefix);
+        (key, &case.options).hash(&mut prefix);
         let other = |text| Seed::other_inputs(text, &seed, start.trail.inputs()).map(Arc::new);
         let other_inputs = case.other_inputs.as_deref().map(other).transpose()?;
         let walk = self.run((&seed, &start), (case, other_inputs.as_ref()), Some(prefix), route);
@@ -183,7 +212,12 @@ impl Session {
             replay: Replay::new(seed.clone(), case.transformations(), Rules::Strict),
             trail: start.trail.clone(),
             max_steps: start.verdict.steps * SLOWDOWN + SPARE_STEPS,
-            case: Case { other_inputs: case.other_inputs.clone(), ..Case::of(case.seed.clone()) },
+            case: Case {
+                other_inputs: case.other_inputs.clone(),
+                options: case.options.clone(),
+                ..Case::of(case.seed.clone())
+            },
+            lane,
             prefix,
             path: Vec::new(),
             is_blinded: false,
@@ -194,8 +228,15 @@ impl Session {
         let outcome = catch_panic(|| {
             self.accept(&start.verdict, &mut progress)?;
             if case.steps.is_empty() && other_inputs.is_some() {
-                let effort = Effort { pace: Pace::Quick, extra: other_inputs };
-                let verdict = self.judge(&mut progress.trail, seed, effort);
+                let pace = self.memory.turns.pace(lane, seed.module());
+                let effort = Effort {
+                    pace,
+                    extra: other_inputs,
+                    source: case.seed.source.as_ref(),
+                    gate: None,
+                };
+                let verdict = self
+                    .in_lane(lane, effort, |effort| self.judge(&mut progress.trail, seed, effort));
                 self.accept(&verdict, &mut progress)?;
             }
             for (step, number) in case.steps.iter().zip(1..) {
@@ -268,8 +309,11 @@ impl Session {
             pace: finale
                 .map_or(Pace::Quick, |it| self.memory.turns.pace(it.lane, variant.module())),
             extra: finale.and_then(|it| it.other_inputs).map(|(inputs, _)| inputs),
+            ..Effort::THOROUGH
         };
-        let verdict = self.judge(&mut progress.trail, variant, effort);
+        let verdict = self.in_lane(progress.lane, effort, |effort| {
+            self.judge(&mut progress.trail, variant, effort)
+        });
         self.counters.count_step(&verdict);
         let accepted = self.accept(&verdict, progress);
         // A step that is only replayed leaves the trail as it is, so it must have done so here.

@@ -6,7 +6,7 @@ use crate::{
     compilers::Naga,
     execute::Validation,
     failure::{Failure, InFile},
-    files::{Loaded, Sources, stem},
+    files::{Loaded, Sources, is_text_shader, stem},
     ir::Module,
     transform::Features,
 };
@@ -29,6 +29,7 @@ const COMPANIONS: &[&str] = &[
     "transformations_json",
     "txt",
     "vert",
+    "wgsl",
 ];
 
 /// The files in the order given, and those in folders by name. A report stands for its Case, and
@@ -74,18 +75,24 @@ pub fn read(path: &Path) -> Result<Vec<Case>, Failure> {
     let mut sources = Sources::default();
     let bytes = sources.bytes(path)?;
 
-    if path.extension().is_some_and(|extension| extension == "spv") || Module::has_magic(&bytes) {
-        let Loaded { shader, facts } = sources.shader(path)?;
+    if path.extension().is_some_and(|extension| extension == "spv")
+        || Module::has_magic(&bytes)
+        || is_text_shader(path)
+    {
+        let Loaded { shader, facts, source } = sources.shader(path)?;
         Validation::admit(shader.module()).in_file(path)?;
         let inputs = sources.inputs(&shader, path, None)?;
-        return Ok(vec![Case::of(Arc::new(Seed::new(&stem(path), &shader, facts, &inputs)))]);
+        return Ok(vec![Case::of(Arc::new(Seed {
+            source,
+            ..Seed::new(&stem(path), &shader, facts, &inputs)
+        }))]);
     }
     match Input::from_bytes(&bytes).0 {
         Form::Unreadable(error) => Err(Failure::in_file(path, error)),
         Form::Case(case) => Ok(vec![case]),
         Form::Plan(plan) => {
-            let pin = |features| Pinner::new(features).pin_plan(&plan).case;
-            Ok([Naga.features(), Features::all()].map(pin).into())
+            let pin = |(features, options)| Pinner::new(features, options).pin_plan(&plan).case;
+            Ok([(Naga.features(), Naga.options()), (Features::all(), &[])].map(pin).into())
         }
     }
 }

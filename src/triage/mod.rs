@@ -23,12 +23,12 @@ pub use user_test::UserTest;
 
 use crate::{
     case::{Case, SeedError, Step},
-    check::Finding,
+    check::{Finding, Reference},
     execute::Validation,
     interp::Inputs,
     known::Traits,
     reduce::{Budget, Reduction, Shrinker, Standard, Variant, reduce, replay},
-    session::{Hit, Route, Session},
+    session::{Hit, Route, Session, Setup},
     transform::{Rules, Shader},
 };
 use bug::{Bytes, Reduced};
@@ -48,10 +48,15 @@ fn triage(
     let inputs = hit.finding.inputs(&own_inputs);
     let sequence: Vec<_> = hit.case.transformations().cloned().collect();
     let (_, variant) = replay(&seed, &sequence, Rules::Strict);
-    let symptom = Symptom::new(session, (&hit.finding, &hit.path), (&seed, &variant), &inputs);
+    let mut symptom = Symptom::new(session, (&hit.finding, &hit.path), (&seed, &variant), &inputs);
     // Only a walk proposes a step that is unresolved, and compares two replays.
-    if hit.finding.is_ours() && symptom.in_variant(&variant, &inputs).is_none() {
+    // A file as it was written cannot be reduced through its module.
+    if hit.finding.source.is_some()
+        || hit.finding.is_ours() && symptom.in_variant(&variant, &inputs).is_none()
+    {
         return Ok(Bug::as_found(hit.finding.clone(), hit.case.to_bytes()));
+    } else if let Ok(variant) = &variant {
+        symptom.shrink_options(variant, &inputs, budget);
     }
 
     let mut test = |variant: &Variant| symptom.in_variant(variant, &inputs).is_some();
@@ -62,13 +67,18 @@ fn triage(
     let step = guilty.is_some().then(|| Step { pass: "shrunk".into(), transformations: shrunk });
     let finding = symptom.in_variant(&variant, &inputs).unwrap_or_else(|| hit.finding.clone());
     let (steps, other_inputs) = (Vec::from_iter(step), hit.finding.other_inputs.clone());
-    let case = Case { steps, other_inputs, ..Case::of(hit.case.seed.clone()) };
+    let case = Case {
+        steps,
+        other_inputs,
+        options: symptom.options().clone(),
+        ..Case::of(hit.case.seed.clone())
+    };
     let mut bug = Bug::as_found(Finding { other_inputs: None, ..finding }, case.to_bytes());
     bug.transformations.0 = length;
     bug.variant = variant.as_ref().ok().map(|variant| Bytes(variant.module().to_bytes()));
     bug.cause = guilty.unwrap_or_default();
     if let Some(variant) = variant.as_ref().ok().filter(|_| !bug.finding.is_ours()) {
-        add_reduced(&mut bug, session, &symptom, (variant, &inputs), budget);
+        add_reduced(&mut bug, session, &mut symptom, (variant, &inputs), budget);
     }
     let (tests, is_cut_short) = (budget.spent(), budget.is_over());
     Ok(Bug { tests, is_cut_short, time: start.elapsed(), ..bug })
@@ -78,19 +88,25 @@ fn triage(
 fn add_reduced(
     bug: &mut Bug,
     session: &Session,
-    symptom: &Symptom<'_>,
+    symptom: &mut Symptom<'_>,
     (variant, inputs): (&Shader, &Inputs),
     budget: &Budget<'_>,
 ) {
     let start = symptom.without_known_constructs(variant, inputs);
     let test = |shader: &Shader, inputs: &Inputs| symptom.in_module(shader, inputs).is_some();
     let Reduction { shader, inputs, validation } = reduce(&start, inputs, budget, &test);
+    symptom.shrink_options(&shader, &inputs, budget);
     let finding = symptom.in_module(&shader, &inputs).unwrap_or(bug.finding.clone());
     bug.finding = Finding { other_inputs: None, ..finding };
     bug.cause = Cause::of(shader.module(), &Traits::of(variant.module(), variant.analyses()));
-    let verdict = budget.spend().then(|| session.start(&shader, inputs.clone()).verdict);
+    let setup = Setup { options: symptom.options(), ..Setup::default() };
+    let verdict = budget.spend().then(|| {
+        session.start_with(&shader, Reference::of(&shader, inputs.clone()), setup).verdict
+    });
     let failures = verdict.iter().flat_map(|verdict| verdict.findings());
-    let alike = failures.filter(|other| other.known_as == bug.finding.known_as);
+    let alike = failures.filter(|other| {
+        (&other.known_as, &other.options) == (&bug.finding.known_as, &bug.finding.options)
+    });
     let signatures = alike.map(|other| other.signature.clone()).collect();
     if let Validation::Rejected(message) = &validation {
         bug.finding = Finding::ours("spirv-val", "rejects a module that verify accepts", message);

@@ -1,16 +1,17 @@
 //! The test that holds a finding fixed while its reproducer changes.
 
 use crate::{
+    case::Options,
     check::{CheckId, Effort, Finding, Reference},
     execute::Validation,
     interp::Inputs,
     panics::catch_panic,
-    reduce::{Standard, Variant},
+    reduce::{Budget, Standard, Variant},
     session::{Attribution, Experiment, Session},
     transform::Shader,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use std::{cell::RefCell, hash::BuildHasher};
+use std::{cell::RefCell, hash::BuildHasher, mem::replace};
 
 /// A finding, and the means to look for it in other modules.
 pub struct Symptom<'a> {
@@ -37,7 +38,7 @@ impl<'a> Symptom<'a> {
         (seed, variant): (&Shader, &Variant),
         inputs: &Inputs,
     ) -> Self {
-        let (reference, _) = Reference::of(seed, inputs.clone(), None);
+        let reference = Reference::of(seed, inputs.clone());
         let variant = variant.as_ref().ok().filter(|_| !finding.is_ours());
         let standard = variant.map(|variant| Standard::of(variant, inputs)).unwrap_or_default();
         let seen = variant.map(|variant| (key(variant, inputs), finding.clone()));
@@ -52,9 +53,33 @@ impl<'a> Symptom<'a> {
         }
     }
 
+    /// Puts each option back to its default, if a module has the finding without it.
+    pub fn shrink_options(&mut self, shader: &Shader, inputs: &Inputs, budget: &Budget<'_>) {
+        let specs = self.session.options().iter().filter(|spec| !spec.picks_stages);
+        let given: Vec<_> =
+            specs.filter(|spec| self.finding.options.get(spec.name).is_some()).collect();
+        // Most have nothing to do with a finding, so they go in halves, and then in quarters.
+        let mut groups = vec![&given[..]];
+        while let Some(group) = groups.pop().filter(|group| !group.is_empty() && budget.spend()) {
+            let fewer = group
+                .iter()
+                .fold(self.finding.options.clone(), |options, spec| options.without(spec.name));
+            let (all, seen) = (replace(&mut self.finding.options, fewer), self.seen.take());
+            if self.in_module(shader, inputs).is_none() {
+                self.finding.options = all;
+                self.seen.replace(seen);
+                groups.extend(group.chunks(group.len().div_ceil(2)).filter(|_| group.len() > 1));
+            }
+        }
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.finding.options
+    }
+
     /// None for a fault of ours.
     fn experiment<'s>(&'s self, inputs: &'s Inputs) -> Option<Experiment<'s>> {
-        self.session.experiment(&self.finding.signature, &self.path, inputs)
+        self.session.experiment(&self.finding, &self.path, inputs)
     }
 
     /// For a new finding, a module that has it and no construct of a known entry. A reduction that

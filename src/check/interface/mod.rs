@@ -10,7 +10,10 @@ mod resources;
 mod usage;
 
 use super::Rejection;
-use crate::interp::{EntryName, NoVerdict, Program, pair_entry_points};
+use crate::{
+    interp::{EntryName, NoVerdict, Port, Program, Qualifiers, pair_entry_points},
+    ir::EntryPoint,
+};
 use usage::Usage;
 
 /// A change. Its kind has nothing particular to one module, and its detail says where it is.
@@ -31,12 +34,13 @@ impl From<NoVerdict> for Rejection {
     }
 }
 
+fn failure(Change { kind, detail }: Change) -> Rejection {
+    let message = format!("the compiler's output has another interface: {kind}: {detail}");
+    Rejection::Error { kind, message }
+}
+
 /// Fails with the first change from a source to a compiler's output.
 pub fn compare(source: &Program<'_>, output: &Program<'_>) -> Result<(), Rejection> {
-    let failure = |Change { kind, detail }| Rejection::Error {
-        message: format!("the compiler's output has another interface: {kind}: {detail}"),
-        kind,
-    };
     let interfaces = [source.interface()?, output.interface()?];
     resources::compare(interfaces).map_err(failure)?;
     non_uniform::compare([source.module, output.module]).map_err(failure)?;
@@ -44,15 +48,28 @@ pub fn compare(source: &Program<'_>, output: &Program<'_>) -> Result<(), Rejecti
     if pairs.is_empty() {
         return Err(Rejection::Unsupported("no entry point has a partner".into()));
     }
-    for entries in pairs {
-        let usages = [0, 1].map(|side| Usage::of(entries[side], interfaces[side]));
-        let sizes =
-            [source.workgroup_size(entries[0]).ok(), output.workgroup_size(entries[1]).ok()];
-        let compared = ports::compare(&usages).and_then(|()| modes::compare(&usages, sizes));
-        let name = EntryName::from(entries[0]);
-        compared.map_err(|it| {
-            failure(Change::new(it.kind, format_args!("{}, in the {name}", it.detail)))
-        })?;
-    }
-    Ok(())
+    pairs.into_iter().try_for_each(|entries| compare_entry_points([source, output], entries))
+}
+
+/// Compares how the inputs and outputs of a source's entry point are qualified with what a text says.
+pub fn compare_qualifiers(
+    source: &Program<'_>,
+    entry: EntryPoint<'_>,
+    in_text: impl Fn(&Port) -> Option<Qualifiers>,
+) -> Result<(), Rejection> {
+    ports::compare_qualifiers(&Usage::of(entry, source.interface()?), in_text).map_err(failure)
+}
+
+/// [`compare`] for one entry point, without the resources.
+pub fn compare_entry_points(
+    [source, output]: [&Program<'_>; 2],
+    entries: [EntryPoint<'_>; 2],
+) -> Result<(), Rejection> {
+    let interfaces = [source.interface()?, output.interface()?];
+    let usages = [0, 1].map(|side| Usage::of(entries[side], interfaces[side]));
+    let sizes = [source.workgroup_size(entries[0]).ok(), output.workgroup_size(entries[1]).ok()];
+    let compared = ports::compare(&usages).and_then(|()| modes::compare(&usages, sizes));
+    let name = EntryName::from(entries[0]);
+    compared
+        .map_err(|it| failure(Change::new(it.kind, format_args!("{}, in the {name}", it.detail))))
 }

@@ -47,6 +47,18 @@ pub fn compare([source, output]: &[Usage<'_>; 2]) -> Result<(), Change> {
     Ok(())
 }
 
+pub fn compare_qualifiers(
+    source: &Usage<'_>,
+    in_text: impl Fn(&Port) -> Option<Qualifiers>,
+) -> Result<(), Change> {
+    let is_fragment = source.entry.model() == Some(ExecutionModel::Fragment);
+    source.used.iter().try_for_each(|old| {
+        let mut new = *old;
+        new.qualifiers = in_text(old).unwrap_or(old.qualifiers);
+        compare_one(old, &new, is_fragment)
+    })
+}
+
 fn compare_one(old: &Port, new: &Port, is_fragment: bool) -> Result<(), Change> {
     let is_builtin = matches!(old.place, Place::BuiltIn(_));
     let [before, after] = [old, new].map(|port| (port.number.class, port.number.width));

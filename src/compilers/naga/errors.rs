@@ -54,8 +54,54 @@ pub fn rejection(error: &(dyn Error + 'static)) -> Rejection {
     Rejection::Error { kind, message }
 }
 
-/// naga could not read the WGSL that it wrote.
-pub fn in_wgsl(error: &naga::front::wgsl::ParseError, wgsl: &str) -> Rejection {
-    let message = format!("naga cannot read its own WGSL: {}", error.emit_to_string(wgsl));
-    Rejection::Error { kind: generalise(error.message()), message }
+/// Parts of the messages by which a front end for text declares a limit.
+const TEXT_LIMITS: &[&str] = &[
+    "not implemented",
+    "not yet implemented",
+    "not yet supported",
+    "not supported",
+    "unsupported",
+];
+
+pub fn in_wgsl(what: &str, error: &naga::front::wgsl::ParseError, wgsl: &str) -> Rejection {
+    let kind = generalise(error.message());
+    match TEXT_LIMITS.iter().any(|limit| kind.to_lowercase().contains(limit))
+        && !what.contains("its own")
+    {
+        true => Rejection::Unsupported(kind),
+        false => {
+            Rejection::Error { kind, message: format!("{what}: {}", error.emit_to_string(wgsl)) }
+        }
+    }
+}
+
+/// naga reads a part of GLSL, and says so by not knowing a name.
+pub fn in_glsl(errors: &naga::front::glsl::ParseErrors, glsl: &str) -> Rejection {
+    use naga::front::glsl::ErrorKind::*;
+    let Some(first) = errors.errors.first() else { return Rejection::error(errors) };
+    let kind = generalise(&first.kind.to_string().replace('\'', "`"));
+    let is_limit = match &first.kind {
+        InvalidProfile(_)
+        | InvalidVersion(_)
+        | NotImplemented(_)
+        | UnknownType(_)
+        | UnknownLayoutQualifier(_) => true,
+        UnknownVariable(name) => name.starts_with("gl_"),
+        SemanticError(message) if message.starts_with("Unknown function") => true,
+        // It has the types and qualifiers of no extension.
+        InvalidToken(..) if glsl.contains("#extension") => true,
+        // It has no qualifiers for the members of a block.
+        InvalidToken(..) => {
+            first.kind.to_string().starts_with("Expected Void, Struct or a type, found")
+        }
+        PreprocessorError(_) => glsl.contains("#extension") || kind.starts_with("NotSupported"),
+        _ => TEXT_LIMITS.iter().any(|limit| kind.to_lowercase().contains(limit)),
+    };
+    match is_limit {
+        true => Rejection::Unsupported(kind),
+        false => Rejection::Error {
+            kind,
+            message: format!("naga rejects valid GLSL: {}", errors.emit_to_string(glsl)),
+        },
+    }
 }

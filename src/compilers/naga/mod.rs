@@ -1,34 +1,48 @@
-//! naga as the compiler under test: its SPIR-V reader and validator, then each of its writers.
+//! naga as the compiler under test: each of its front ends, and below one of them all its writers.
 //!
 //! Some of naga's writers are generic, so they are compiled into the crate that calls them. All
 //! that leads to them is `#[inline]`, which makes that crate the fuzz target: it has libFuzzer's
 //! counters when this library does not (`scripts/instrument`).
 
 mod errors;
+mod fronts;
+mod glsl;
+mod hlsl;
+mod import;
+mod ir;
 mod mistyped;
+mod msl;
+mod options;
+mod spirv;
 #[cfg(test)]
 mod tests;
-mod writers;
+mod text;
+mod wgsl;
+
+pub use import::module_of_wgsl;
 
 use crate::{
-    check::{Compiler, Job, Rejection, Stages},
-    interp::Inputs,
-    ir::{Module, Scalar, Version},
+    case::{OptionSpec, SourceKind},
+    check::{Branch, Compiler, Job, Pace, Stages},
+    execute::Language,
     transform::Features,
 };
-use errors::rejection;
-use naga::{
-    back::{PipelineConstants, pipeline_constants::process_overrides},
-    valid::{Capabilities, ModuleInfo, ValidationFlags, Validator},
-};
-use spirv::{Decoration, Op, StorageClass};
-use writers::Guards;
+use fronts::{Front, Reading};
+use ir::{Ir, partner};
+use options::{FRONT, OVERRIDES, Settings, ZEROING};
 
 /// The version that `Cargo.toml` pins, and that the known list was made for.
 pub const PINNED: &str = "31.0.1";
 
 /// naga, as it was linked in.
 pub struct Naga;
+
+/// Which writers a front end feeds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Writers {
+    All,
+    Spirv,
+}
 
 impl Compiler for Naga {
     fn name(&self) -> &str {
@@ -45,99 +59,105 @@ impl Compiler for Naga {
         Features::empty()
     }
 
+    fn options(&self) -> &'static [OptionSpec] {
+        &options::ALL
+    }
+
+    /// The front end that the options name feeds every writer. If it fails, the next one takes its
+    /// place. A thorough job runs the others too, as far as the SPIR-V writer.
     #[inline]
     fn compile(&self, stages: &mut Stages<'_>) {
-        _ = compile(stages);
+        let Job { options, source, pace, .. } = stages.job;
+        if let Some(source) = source {
+            // The file may count on what WGSL promises.
+            let options = options.with(FRONT, Front::of(source).name()).without(ZEROING.name);
+            stages.start(Branch {
+                options: Some(options.clone()),
+                source: Some(source),
+                is_occasional: true,
+                ..Branch::default()
+            });
+            let (first, settings) = (stages.count(), Settings(&options));
+            let reading = Front::read_file(stages, settings, source);
+            translate(stages, (reading, first), settings, Writers::All);
+        }
+        let (mut fronts, mut writers) = (Front::ALL, Writers::All);
+        fronts.sort_by_key(|front| front.name() != Settings(options).get(FRONT));
+        for front in fronts {
+            let is_occasional = writers == Writers::Spirv;
+            if is_occasional && pace != Pace::Thorough {
+                break;
+            }
+            stages.start(Branch {
+                options: Some(options.with(FRONT, front.name())),
+                is_occasional,
+                ..Branch::default()
+            });
+            let (first, settings) = (stages.count(), Settings(options));
+            let reading = front.read(stages, settings);
+            if translate(stages, (reading, first), settings, writers) {
+                writers = Writers::Spirv;
+            }
+        }
     }
+}
+
+/// Runs the stages after a front end whose first check has a number. It says whether they got as far
+/// as the writers.
+#[inline]
+fn translate(
+    stages: &mut Stages<'_>,
+    (reading, first): (Reading, usize),
+    settings: Settings<'_>,
+    writers: Writers,
+) -> bool {
+    let (Reading { module, text }, source) = (reading, stages.job.module);
+    let spirv = text.is_none().then_some(source);
+    let ir = module.and_then(|module| stages.run("validate", || Ir::validated(module, spirv)));
+    let has_written = ir
+        .and_then(|ir| ir.compacted(stages, settings))
+        .and_then(|ir| write(stages, &ir, settings, writers));
+    Reading::review(text, stages, first);
+    has_written.is_some()
 }
 
 #[inline]
-fn compile(stages: &mut Stages<'_>) -> Option<()> {
-    let Job { module: source, inputs, .. } = stages.job;
-    let bytes = source.to_le_bytes();
-    let module = stages.run("spv-in", || read(source, &bytes))?;
-    let info = stages.run("validate", || validate(&module, Some(source)))?;
-    let (module, info) = stages.run("overrides", || {
-        process_overrides(&module, &info, None, &overrides(&module, source, inputs))
-            .map_err(|e| rejection(&e))
-    })?;
+fn write(
+    stages: &mut Stages<'_>,
+    unresolved: &Ir,
+    settings: Settings<'_>,
+    writers: Writers,
+) -> Option<()> {
+    let (Job { module: source, inputs, .. }, chosen) =
+        (stages.job, unresolved.chosen_entry(settings));
+    // An entry point whose results cannot be told from the others' must stay with them.
+    let chosen = chosen.and_then(|own| Some((own, partner(source, own)?)));
+    let resolved =
+        stages.run("overrides", || unresolved.resolved(source, inputs, chosen.map(|it| it.0)))?;
+    let ir = resolved.as_ref().unwrap_or(unresolved);
+    let all_entries = stages.branch.entry;
+    stages.branch.entry = chosen.map(|it| it.1).or(all_entries);
 
-    // From 1.5 on, naga's layout decorations make every local array and struct invalid, as they do
-    // in `workgroup_array_stride`. That would hide every other invalid output of most variants.
-    let version = source.version().min(Version::V1_4).numbers();
-    if let Some(words) =
-        stages.run("spv-out", || writers::spirv(&module, &info, version, Guards::On))
-    {
-        stages.output("spv", &words);
+    let has_referee = stages.branch.source.is_none_or(|it| it.kind != SourceKind::WgslByNaga);
+    spirv::check(stages, ir, settings, has_referee);
+    if writers == Writers::Spirv {
+        return Some(());
     }
-    stages.below("overrides").run("glsl-out", || writers::glsl(&module, &info));
-    stages.below("overrides").run("hlsl-out", || writers::hlsl(&module, &info));
-    stages.below("overrides").run("msl-out", || writers::msl(&module, &info));
-
-    let wgsl = stages.below("overrides").run("wgsl-out", || writers::wgsl(&module, &info))?;
-    let (module, info) = stages.run("wgsl-in", || {
-        let module =
-            naga::front::wgsl::parse_str(&wgsl).map_err(|error| errors::in_wgsl(&error, &wgsl))?;
-        validate(&module, None).map(|info| (module, info))
-    })?;
-    let words =
-        stages.run("wgsl-spv-out", || writers::spirv(&module, &info, version, Guards::Off))?;
-    stages.output("wgsl-spv", &words);
-    Some(())
-}
-
-fn read(source: &Module, bytes: &[u8]) -> Result<naga::Module, Rejection> {
-    use naga::front::spv::{Error, Options, parse_u8_slice};
-    let options = Options { adjust_coordinate_space: false, ..Options::default() };
-    parse_u8_slice(bytes, &options).map_err(|error| match error {
-        // This is how naga says that it has no combined image-samplers.
-        Error::InvalidId(_) if has_combined_sampler(source) => {
-            Rejection::Unsupported("combined image-sampler".into())
-        }
-        _ => rejection(&error),
-    })
-}
-
-fn has_combined_sampler(source: &Module) -> bool {
-    let pointers = source.globals().filter_map(|global| global.as_type());
-    pointers.filter(|ty| ty.storage_class() == Some(StorageClass::UniformConstant)).any(|pointer| {
-        std::iter::successors(pointer.pointee(), |ty| ty.element())
-            .any(|ty| ty.def().op() == Op::TypeSampledImage)
-    })
-}
-
-/// `source` is the SPIR-V that the module was read from, if it was.
-fn validate(module: &naga::Module, source: Option<&Module>) -> Result<ModuleInfo, Rejection> {
-    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
-    validator.validate(module).map_err(|error| {
-        let spans = error.spans().map(|&(span, _)| span);
-        let origin = source.and_then(|source| mistyped::origin(source, module, spans));
-        match (rejection(error.as_inner()), origin) {
-            (Rejection::Error { message, .. }, Some(origin)) => Rejection::Error {
-                kind: format!("Mistyped/{}", origin.name()),
-                message: format!(
-                    "naga reads `{origin}` with another type, and then says: {message}"
-                ),
-            },
-            (rejection, _) => rejection,
-        }
-    })
-}
-
-/// The specialisation constants of the inputs, as naga takes them.
-fn overrides(module: &naga::Module, source: &Module, inputs: &Inputs) -> PipelineConstants {
-    let given = source.globals().filter_map(|constant| {
-        let (id, ty) = (source.decoration(constant, Decoration::SpecId)?, constant.ty()?);
-        module.overrides.iter().find(|(_, known)| known.id.map(u32::from) == Some(id))?;
-        let words = inputs.specialisation(constant)?;
-        let value = Scalar::from_words(ty, words.iter().copied());
-        let number = match value.float() {
-            Some(float) => float,
-            None if ty.is_bool() => words.iter().any(|&word| word != 0).into(),
-            None if ty.is_signed() => value.signed() as f64,
-            None => value.bits() as f64,
-        };
-        Some((id.to_string(), number))
+    text::check(stages.below("overrides"), (ir, settings), ("glsl", Language::Glsl), || {
+        glsl::write(ir, settings)
     });
-    given.collect()
+    text::check(stages.below("overrides"), (ir, settings), ("hlsl", Language::Hlsl), || {
+        hlsl::write(ir, settings)
+    });
+    stages.branch.guard = settings.guard(&ir.module);
+    text::check(stages.below("overrides"), (ir, settings), ("msl", Language::Msl), || {
+        msl::write(ir, settings)
+    });
+    stages.branch.guard = None;
+    let is_resolved = settings.get(OVERRIDES) == "resolved";
+    if !is_resolved {
+        stages.branch.entry = all_entries;
+    }
+    wgsl::check(stages.below("overrides"), if is_resolved { ir } else { unresolved }, settings);
+    Some(())
 }

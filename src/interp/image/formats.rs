@@ -59,6 +59,14 @@ impl Image {
         matches!(self.encoding(), Encoding::Whole)
     }
 
+    /// The least value of a normalised format.
+    pub fn least_value(&self) -> Option<f64> {
+        match self.encoding() {
+            Encoding::Normalised { least, .. } => Some(least),
+            _ => None,
+        }
+    }
+
     /// What a channel holds once a value is written to it.
     pub(super) fn stored(&self, cell: Cell) -> Cell {
         let x = Real::of(cell, self.number);

@@ -45,7 +45,7 @@ impl Image {
     /// The width, height and depth of level 0.
     const SIDE: u32 = 16;
     const LAYERS: u32 = 4;
-    pub(super) const SAMPLES: u32 = 4;
+    pub const SAMPLES: u32 = 4;
 
     pub(super) fn new(
         ty: Type<'_>,
@@ -113,7 +113,7 @@ impl Image {
     }
 
     /// How many layers it has; a cube counts as one.
-    pub(super) fn layers(&self) -> u32 {
+    pub fn layers(&self) -> u32 {
         if self.is_arrayed { Self::LAYERS } else { 1 }
     }
 

@@ -51,6 +51,8 @@ pub struct Attempt {
     pub merit: Merit,
     /// How many output words a comparison could judge.
     compared: u64,
+    /// Whether it stopped at an index that is out of bounds.
+    strays: bool,
     trace: Trace,
 }
 
@@ -108,7 +110,8 @@ impl<'a, 'm> Explorer<'a, 'm> {
                 _ => outputs.map_or(trace.seen.len(), |outputs| outputs.steps),
             };
         let compared = outputs.map_or(0, |outputs| outputs.tally().compared);
-        self.attempts.push(Attempt { inputs, merit, compared, trace });
+        let strays = run.as_ref().is_err_and(NoVerdict::is_out_of_bounds);
+        self.attempts.push(Attempt { inputs, merit, compared, strays, trace });
         outputs.map(|outputs| outputs.steps)
     }
 
@@ -209,13 +212,30 @@ pub struct Draw {
     pub seed: u64,
 }
 
+/// Other inputs for a module. They keep the dispatch, the sizes of buffers and the specialisation
+/// constants, and no fact.
+#[derive(Default)]
+pub struct Drawn {
+    /// Those on which some of its output can be judged, the most telling first.
+    pub defined: Vec<Inputs>,
+    /// Those on which an index is out of bounds.
+    pub strays: Vec<Inputs>,
+}
+
 impl Inputs {
-    /// Other sets for a module on which some of its output can be judged, the most telling first.
-    /// They keep the dispatch, the sizes of buffers and the specialisation constants, and no fact.
-    pub fn others(&self, module: &Module, Draw { sets, runs, seed }: Draw) -> Vec<Inputs> {
-        let Ok(program) = Program::new(module, self) else { return Vec::new() };
+    /// [`Drawn::defined`].
+    pub fn others(&self, module: &Module, draw: Draw) -> Vec<Inputs> {
+        self.draw(module, draw).defined
+    }
+
+    pub fn draw(&self, module: &Module, Draw { sets, runs, seed }: Draw) -> Drawn {
+        let Ok(program) = Program::new(module, self) else { return Drawn::default() };
         let mut explorer = Explorer::new(&program, self.clone(), seed);
         explorer.search(runs);
-        explorer.choose(sets)
+        let strays = explorer.attempts[1..].iter().filter(|it| it.strays).take(sets);
+        Drawn {
+            defined: explorer.choose(sets),
+            strays: strays.map(|it| it.inputs.clone()).collect(),
+        }
     }
 }

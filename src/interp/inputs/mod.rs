@@ -7,7 +7,7 @@ mod made_up;
 mod vary;
 
 pub use bytes::{contradiction, read_element};
-pub use explore::{Draw, allowance_beside};
+pub use explore::{Draw, Drawn, allowance_beside};
 
 use super::{
     interface::{Binding, Place},
@@ -15,9 +15,9 @@ use super::{
     limits::MAX_FRAME_SIDE,
     verdict::Fault,
 };
-use crate::ir::Inst;
+use crate::ir::{Inst, Instruction, Module, Scalar};
 use serde::Deserialize;
-use spirv::{BuiltIn, Decoration};
+use spirv::{BuiltIn, Decoration, Op};
 use std::collections::BTreeMap;
 
 /// The dispatch size, and the words of buffers, constants and stage inputs.
@@ -224,6 +224,29 @@ impl Inputs {
         }
         let id = constant.module().decoration(constant, Decoration::SpecId)?;
         self.spec_constants.get(&id).map(Vec::as_slice)
+    }
+
+    /// The module with the values of its specialisation constants as their defaults.
+    pub fn baked_into(&self, module: &Module) -> Module {
+        let mut baked = module.clone();
+        for constant in module.globals() {
+            let Some((words, ty)) = self.specialisation(constant).zip(constant.ty()) else {
+                continue;
+            };
+            let new = |op| Instruction::value(op, ty, constant.id());
+            let value = Scalar::specialised(ty, words);
+            let new = match ty.is_bool() {
+                true if value.bits() != 0 => new(Op::SpecConstantTrue),
+                true => new(Op::SpecConstantFalse),
+                false => new(Op::SpecConstant).long_literal(value.words()),
+            };
+            baked.edit().replace(constant.handle(), new);
+        }
+        baked
+    }
+
+    pub fn set_words(&mut self, place: Place, words: Vec<u32>) {
+        self.places.insert(place, words);
     }
 
     /// The words at a place. Most built-ins have a default.

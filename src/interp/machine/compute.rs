@@ -47,7 +47,16 @@ impl<'a> Machine<'a, '_, '_> {
     ) -> Result<(), Fault> {
         let (op, o) = (step.op, self.operation(step, own));
         self.memory.is_non_private = step.is_non_private;
+        let leads_nowhere = || {
+            (matches!(op, Op::Load | Op::Store) || op.is_atomic())
+                && Pointer::of(o.arg(0).lane(0)).is_ok_and(|it| it.object == Object::NOWHERE)
+        };
         match op {
+            _ if self.memory.reads_zero && leads_nowhere() => {
+                let taint = o.arg(0).taint();
+                self.memory.steering |= taint;
+                self.value.resize(step.result.len as usize, Cell::exact(false).tainted(taint));
+            }
             Op::Load => {
                 let address = self.pointer(step, 0, o.arg(0))?;
                 self.memory.load(address, own, Manner::Plain, &mut self.value)?;

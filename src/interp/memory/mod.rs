@@ -51,6 +51,8 @@ pub struct Memory<'a> {
     /// The taint of all that chose a branch or the address of a store. If that is inexact, another
     /// implementation could have written anything anywhere.
     pub steering: Taint,
+    /// See [`Setting`](super::Setting).
+    pub reads_zero: bool,
     /// How many stores have changed shared memory.
     pub changes: u64,
     /// The numbers that were read from the inputs, if those are wanted.
@@ -91,6 +93,7 @@ impl<'a> Memory<'a> {
             is_non_private,
             fuel,
             steering,
+            reads_zero: false,
             changes,
             reads,
         })
@@ -133,6 +136,9 @@ impl<'a> Memory<'a> {
             if taint.is_undefined() {
                 return Err(Fault::undefined("an undefined index", taint));
             }
+            if pointer.object == Object::NOWHERE {
+                continue;
+            }
             let end = self.end(pointer.object, o.cells)?;
             let part = u32::try_from(index.signed(0)).ok().and_then(|index| {
                 if let Parts::Descriptors { part, count } = o.shapes[pointer.shape].parts {
@@ -141,9 +147,23 @@ impl<'a> Memory<'a> {
                 }
                 let (offset, shape) = o.shapes.part(pointer.shape, index)?;
                 let offset = pointer.offset.checked_add(offset)?;
-                (offset as usize <= end).then_some(Pointer { shape, offset, ..pointer })
+                // A runtime array has only the elements that are whole.
+                let room = match o.shapes[pointer.shape].parts {
+                    Parts::Repeated { stride, .. }
+                        if self.reads_zero && o.shapes.count(pointer.shape).is_none() =>
+                    {
+                        stride
+                    }
+                    _ => 0,
+                };
+                (offset as usize + room as usize <= end).then_some(Pointer {
+                    shape,
+                    offset,
+                    ..pointer
+                })
             });
-            pointer = part.ok_or(Fault::undefined(OUT_OF_BOUNDS, taint))?;
+            let nowhere = self.reads_zero.then_some(Pointer { object: Object::NOWHERE, ..pointer });
+            pointer = part.or(nowhere).ok_or(Fault::undefined(OUT_OF_BOUNDS, taint))?;
         }
         Ok(pointer.cell().tainted(taint))
     }

@@ -14,6 +14,8 @@ impl Object {
     /// The cells of the invocation that holds the pointer.
     pub const OWN: Object = Object(0);
     pub const WORKGROUP: Object = Object(1);
+    /// Where an index out of bounds leads, if that is defined.
+    pub const NOWHERE: Object = Object(Object::MAX as u32 + 1);
     pub const MAX: usize = 1024;
 
     /// The object of the view with an index.

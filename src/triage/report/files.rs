@@ -2,14 +2,14 @@
 
 use super::{Report, listing::listing};
 use crate::{
-    case::Case,
+    case::{Case, SourceKind},
     check::Blame,
-    execute::Validation,
+    execute::{Validation, stage_name},
     format,
     ir::Module,
     known::{KnownEntry, KnownList, Traits},
     reduce::Meaning,
-    triage::bug::{Bytes, Reduced},
+    triage::bug::{Bug, Bytes, Reduced},
 };
 use similar::TextDiff;
 
@@ -30,6 +30,18 @@ fn block(language: &str, text: &str) -> String {
     let ticks = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(3.max(ticks + 1));
     format!("{fence}{language}\n{}\n{fence}", lines.join("\n"))
+}
+
+/// The name of the file that a compiler was given as it was written.
+pub fn source_name(bug: &Bug) -> String {
+    let module = bug
+        .case
+        .case()
+        .and_then(|case| Module::from_bytes(&case.seed.module).ok())
+        .unwrap_or_default();
+    let stage = module.entry_points().next().and_then(|entry| stage_name(entry).ok());
+    let is_glsl = bug.finding.source.as_ref().is_some_and(|it| it.kind == SourceKind::Glsl);
+    format!("original.{}", stage.filter(|_| is_glsl).unwrap_or("wgsl"))
 }
 
 impl Reduced {
@@ -77,6 +89,7 @@ impl Report {
             title: self.title(),
             signatures: self.signatures.iter().cloned().collect(),
             traits: self.cause.traits().map(str::to_owned).collect(),
+            options: self.bug.finding.options.clone(),
             ..KnownEntry::default()
         };
         let json = serde_json::to_string_pretty(&entry).ok()? + "\n";
@@ -121,7 +134,16 @@ impl Report {
         }
         files.extend(self.bug.variant.as_ref().map(|variant| ("variant.spv", variant.0.clone())));
         let named = files.into_iter().map(|(name, contents)| (name.to_owned(), contents));
-        named.chain(self.bug.reduced.iter().flat_map(|reduced| reduced.files("reduced"))).collect()
+        let source = self
+            .bug
+            .finding
+            .source
+            .iter()
+            .map(|it| (source_name(&self.bug), it.text.clone().into()));
+        named
+            .chain(source)
+            .chain(self.bug.reduced.iter().flat_map(|reduced| reduced.files("reduced")))
+            .collect()
     }
 
     fn markdown(&self) -> String {
@@ -153,6 +175,9 @@ impl Report {
                     block("json", &reduced.inputs),
                 ]);
             }
+        }
+        if let Some(source) = &finding.source {
+            parts.extend([format!("`{}`:", source_name(&self.bug)), block("text", &source.text)]);
         }
         parts.push(block("sh", &self.command));
         parts.extend(self.bug.reduced.iter().map(assurances));

@@ -101,7 +101,14 @@ impl Report {
                     format!("spirv-val --target-env {} reduced.spv", version.vulkan_env())
                 }
                 None if bug.finding.is_ours() => "spirv-morph repro variant.case".to_owned(),
-                None => command.to_owned(),
+                None if bug.finding.source.is_some() => {
+                    command.replace("reduced.spv", &files::source_name(&bug))
+                }
+                None if bug.finding.options.is_empty() => command.to_owned(),
+                None => format!(
+                    "{command} --option {}",
+                    shell_words::quote(&bug.finding.options.to_string())
+                ),
             };
             self.bug = bug;
         }

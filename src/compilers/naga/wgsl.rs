@@ -1,0 +1,66 @@
+//! naga's WGSL writer. What it writes is read back by naga, and judged by Tint.
+
+use super::{
+    errors::{self, rejection},
+    ir::Ir,
+    options::{Settings, WGSL_EXPLICIT_TYPES},
+    spirv,
+};
+use crate::{
+    check::{Job, Rejection, Stages},
+    execute::{Language, Translation, tokens},
+};
+use naga::back::wgsl::{self, WriterFlags};
+
+/// Words that only naga's WGSL has.
+const EXTENSIONS: &[&str] = &[
+    "i64",
+    "u64",
+    "f64",
+    "i16",
+    "u16",
+    "early_depth_test",
+    "coherent",
+    "volatile",
+    "binding_array",
+    "subgroupBarrier",
+];
+
+/// Standard WGSL asks for these, where naga does not.
+const DIRECTIVES: &str = "enable subgroups; diagnostic(off, derivative_uniformity); diagnostic(off, subgroup_uniformity); ";
+
+pub fn write(ir: &Ir, settings: Settings<'_>) -> Result<String, Rejection> {
+    let flags = if settings.is_on(WGSL_EXPLICIT_TYPES) {
+        WriterFlags::EXPLICIT_TYPES
+    } else {
+        WriterFlags::empty()
+    };
+    wgsl::write_string(&ir.module, &ir.info, flags).map_err(|error| rejection(&error))
+}
+
+/// Runs the stage `wgsl-out`, and those below it.
+pub fn check(stages: &mut Stages<'_>, ir: &Ir, settings: Settings<'_>) -> Option<()> {
+    let Job { module: source, inputs, .. } = stages.job;
+    let text = stages.run("wgsl-out", || write(ir, settings))?;
+    stages.keep(Language::Wgsl, &text);
+    let again = stages.run("wgsl-in", || {
+        let module = naga::front::wgsl::parse_str(&text)
+            .map_err(|error| errors::in_wgsl("naga cannot read its own WGSL", &error, &text))?;
+        let again = Ir::validated(module, None)?;
+        Ok(again.resolved(source, inputs, None)?.unwrap_or(again))
+    })?;
+    if let Some(entry) = source.entry_points().next()
+        && !tokens(&text).any(|token| token.starts_with("wgpu_") || EXTENSIONS.contains(&token))
+    {
+        let standard = format!("{DIRECTIVES}{text}");
+        stages.text_output(
+            "wgsl",
+            &Translation::declared(Language::Wgsl, &standard, entry),
+            &|_, _, _| None,
+        );
+    }
+    let options = spirv::unguarded(spirv::version(source, settings));
+    let words = stages.run("wgsl-spv-out", || spirv::write_with(&again, &options))?;
+    stages.output("wgsl-spv", &words);
+    Some(())
+}

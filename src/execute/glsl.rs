@@ -1,0 +1,58 @@
+//! Compiles GLSL with glslang.
+
+use super::{
+    Slots, Translation,
+    helpers::{Helper, Trouble},
+    stage_name, tokens,
+};
+use serde_json::json;
+
+/// OpenGL's built-ins, and Vulkan's that take their place when the first vertex and instance are 0.
+const RENAMED: [(&str, &str); 2] =
+    [("gl_VertexID", "gl_VertexIndex"), ("gl_InstanceID", "gl_InstanceIndex")];
+
+fn glslang(text: &str, stage: &str, is_for_vulkan: bool) -> Result<Vec<u32>, Trouble> {
+    Helper::Glslang.words(&json!({"text": text, "stage": stage, "vulkan": is_for_vulkan}))
+}
+
+/// Whether a text has something that only Vulkan's GLSL has.
+pub fn is_for_vulkan(text: &str) -> bool {
+    const WORDS: [&str; 8] = [
+        "push_constant",
+        "constant_id",
+        "local_size_x_id",
+        "gl_VertexIndex",
+        "gl_InstanceIndex",
+        "(set = ",
+        ", set = ",
+        "GL_KHR_vulkan_glsl",
+    ];
+    WORDS.iter().any(|word| text.contains(word))
+}
+
+/// Fails if the text is not valid. One whose API is unknown may be for OpenGL or for Vulkan.
+pub fn validate(translation: &Translation<'_, '_>) -> Result<(), Trouble> {
+    let (text, stage) = (translation.text, stage_name(translation.entry)?);
+    let is_open = matches!(translation.slots, Slots::Declared);
+    let likely = is_open && is_for_vulkan(text);
+    match glslang(text, stage, likely) {
+        Err(Trouble::Rejected(_)) if is_open && glslang(text, stage, !likely).is_ok() => Ok(()),
+        result => result.map(drop),
+    }
+}
+
+/// The SPIR-V for a valid text.
+pub fn compile(translation: &Translation<'_, '_>) -> Result<Vec<u32>, Trouble> {
+    let text = translation.runnable_text()?;
+    let renamed = tokens(&text).map(|token| match token {
+        // glslang defines this macro when it compiles for Vulkan.
+        "VULKAN" => "VULKAN_",
+        _ => RENAMED.iter().find(|(old, _)| *old == token).map_or(token, |(_, new)| new),
+    });
+    glslang(&String::from_iter(renamed), stage_name(translation.entry)?, true).map_err(|trouble| {
+        match trouble {
+            Trouble::Rejected(_) => Trouble::unable("it is valid for OpenGL, and not for Vulkan"),
+            unable => unable,
+        }
+    })
+}

@@ -1,0 +1,106 @@
+//! Compiles HLSL with dxc or Slang, and knows what they get wrong.
+
+use super::{
+    Translation,
+    helpers::{Helper, Trouble},
+    pattern, stage_name,
+};
+use crate::interp::Binding;
+use serde_json::json;
+use std::borrow::Cow;
+
+/// Where a constant buffer with no register goes. SPIRV-Cross writes push constants so.
+pub const UNNUMBERED: Binding = Binding { set: 250, binding: 0 };
+
+/// Slang is another language, and rejects much that is HLSL. Only these of its errors are errors in
+/// both: syntax, an unknown name, two declarations of one name, and a missing member.
+const ERRORS_IN_ANY_COMPILER: &[&str] = &["E20001", "E20002", "E30015", "E30200", "E30027"];
+
+/// What a helper computes wrongly: the start of its name, what it is, and a test of a line.
+type Mistake = (&'static str, &'static str, fn(&str) -> bool);
+const MISTAKES: &[Mistake] = &[
+    ("Slang", "signed atomic minima and maxima", |line| {
+        line.contains(".InterlockedM")
+            && (line.trim_start().starts_with("int") || line.contains("int("))
+    }),
+    ("dxc", "frexp", |line| line.contains("frexp(")),
+];
+
+/// One line, as Vulkan's helpers need it. Lines keep their numbers.
+fn for_vulkan(line: &str) -> Cow<'_, str> {
+    // naga reaches each sampler through a heap, and through a buffer of indices into that.
+    if line.contains("SamplerHeap[") || line.contains("SamplerIndexArray") {
+        let direct = pattern!(r"^static const (Sampler\w+ \w+) = \w+\[\w+\[(\d+)\]\];$");
+        return match direct.is_match(line) {
+            true => direct.replace(line, "$1 : register(s$2, space251);"),
+            false if line.contains(": register(") => "".into(),
+            false => line.into(),
+        };
+    } else if [" : LOC", " : TEXCOORD", " : SV_Target"].iter().any(|it| line.contains(it))
+        && !line.contains(") : SV_")
+    {
+        let declaration = pattern!(r"((?:\w+ )+\w+(?:\[\d+\])? : (?:LOC|TEXCOORD|SV_Target)(\d+))");
+        return declaration.replace_all(line, "[[vk::location($2)]] $1");
+    } else if line.starts_with("cbuffer ") && !line.contains("register(") {
+        return format!("{line} : register(b{}, space{})", UNNUMBERED.binding, UNNUMBERED.set)
+            .into();
+    }
+    line.into()
+}
+
+/// The set of the samplers that were taken out of a heap. All samplers are alike.
+pub const SAMPLERS: u32 = 251;
+
+/// Slang's first error, if any compiler would give it.
+fn certain_error<'a>(message: &'a str, text: &str) -> Option<&'a str> {
+    let error = &message[message.find("error[")?..];
+    let is_certain = ERRORS_IN_ANY_COMPILER.iter().any(|code| error[6..].starts_with(code));
+    // An unknown name that is called, or that starts with a capital, may be one that Slang lacks.
+    let name = error.split('\'').nth(2).filter(|_| error[6..].starts_with("E30015"));
+    let may_be_built_in = |name: &str| !name.starts_with('_') && text.contains(&format!("{name}("));
+    let has_no_arguments = error[6..].starts_with("E39999") && error.contains("of type ()");
+    (is_certain && !name.is_some_and(may_be_built_in) || has_no_arguments).then_some(error)
+}
+
+/// The SPIR-V for a text, which is rejected only if it is not HLSL.
+pub fn compile(translation: &Translation<'_, '_>) -> Result<Vec<u32>, Trouble> {
+    let lines: Vec<_> = translation.text.lines().map(for_vulkan).collect();
+    let (text, stage) = (lines.join("\n"), stage_name(translation.entry)?);
+    let own_name = translation.entry.name();
+    let is_kept = text.contains(&format!(" {own_name}("));
+    let entry = translation.name.unwrap_or(if is_kept { &own_name } else { "main" });
+    let helper = Helper::Hlsl.name()?;
+    match Helper::Hlsl.words(&json!({"text": text, "entry": entry, "stage": stage})) {
+        Err(Trouble::Rejected(message)) if helper.starts_with("Slang") => {
+            Err(certain_error(&message, &text).map_or_else(
+                || Trouble::unable("Slang rejects it, for a reason that may be its own"),
+                |error| Trouble::Rejected(error.to_owned()),
+            ))
+        }
+        Err(Trouble::Rejected(message)) if is_limit_of_dxc(&message) => {
+            Err(Trouble::unable("dxc cannot make SPIR-V of it"))
+        }
+        result => result,
+    }
+}
+
+fn is_limit_of_dxc(message: &str) -> bool {
+    const WORDS: [&str; 7] = [
+        "SPIR-V",
+        "Vulkan",
+        "unimplemented",
+        "unsupported",
+        "not supported",
+        "fatal error",
+        "entry point",
+    ];
+    WORDS.iter().any(|word| message.contains(word))
+}
+
+/// Something in a text that the helper is known to compute wrongly.
+pub fn mistake_in(text: &str) -> Option<String> {
+    let helper = Helper::Hlsl.name().ok()?;
+    let mut known = MISTAKES.iter().filter(|(name, ..)| helper.starts_with(name));
+    let (name, what, _) = known.find(|(.., is_in)| text.lines().any(is_in))?;
+    Some(format!("{name} is known to get {what} wrong"))
+}
