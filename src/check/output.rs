@@ -68,7 +68,10 @@ impl Stages<'_> {
                 interface::compare(source, program.as_ref().map_err(Clone::clone)?)
             });
             self.parent = valid;
-            if validity.is_some() && self.job.pace != Pace::Quick {
+            // While helpers take turns, one output of each module has time for it.
+            let has_turn = self.job.gate.is_none()
+                || !self.verdict.stages.iter().any(|it| it.id.stage.ends_with("-spirv-val"));
+            if validity.is_some() && self.job.pace != Pace::Quick && has_turn {
                 let source = self.job.module;
                 let was_occasional = replace(&mut self.branch.is_occasional, true);
                 self.check(&format!("{route}-spirv-val"), CheckKind::Valid, || {

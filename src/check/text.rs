@@ -51,7 +51,10 @@ fn rebound(
     let module = Module::from_words(&words)
         .ok()
         .filter(|it| verify::verify(it, &Analyses::default(), options).is_ok());
-    let module = module.ok_or(NoVerdict::unsupported("the helper's SPIR-V is not valid"))?;
+    let mut module = module.ok_or(NoVerdict::unsupported("the helper's SPIR-V is not valid"))?;
+    if translation.language == Language::Hlsl {
+        hlsl::repair(&mut module);
+    }
     let rebound = Rebound::new(module, |at| match translation.slots {
         _ if at.set == hlsl::SAMPLERS => Ok(Resource::Bound(at)),
         Slots::Mapped(slots) => match slots.iter().find(|(slot, _)| *slot == at) {

@@ -42,7 +42,9 @@ pub fn validate_standard(translation: &Translation<'_, '_>) -> Result<(), Troubl
             Trouble::unable("WGSL cannot tell that its control flow is uniform")
         }
         Trouble::Rejected(message)
-            if message.contains("chromium_") || message.contains("<immediate>") =>
+            if message.contains("chromium_")
+                || message.contains("view_instancing")
+                || message.contains("<immediate>") =>
         {
             Trouble::unable("it has something that is not standard WGSL yet")
         }

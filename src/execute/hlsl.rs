@@ -5,8 +5,12 @@ use super::{
     helpers::{Helper, Trouble},
     pattern, stage_name,
 };
-use crate::interp::Binding;
+use crate::{
+    interp::Binding,
+    ir::{Inst, Instruction, Module},
+};
 use serde_json::json;
+use spirv::{GlslStd450Op, Op};
 use std::borrow::Cow;
 
 /// Where a constant buffer with no register goes. SPIRV-Cross writes push constants so.
@@ -103,4 +107,20 @@ pub fn mistake_in(text: &str) -> Option<String> {
     let mut known = MISTAKES.iter().filter(|(name, ..)| helper.starts_with(name));
     let (name, what, _) = known.find(|(.., is_in)| text.lines().any(is_in))?;
     Some(format!("{name} is known to get {what} wrong"))
+}
+
+/// Both helpers take an unsigned operand of `abs` for a signed one, where HLSL leaves it as it is.
+pub fn repair(module: &mut Module) {
+    let is_wrong = |inst: &Inst<'_>| {
+        inst.glsl_op() == Some(GlslStd450Op::SAbs)
+            && inst.ty().is_some_and(|ty| !ty.scalar().is_signed())
+    };
+    let copy = |inst: Inst<'_>| {
+        Instruction::value(Op::CopyObject, inst.type_id(), inst.id()).ids([inst.id_at(2)])
+    };
+    for (handle, copy) in
+        Vec::from_iter(module.insts().filter(is_wrong).map(|inst| (inst.handle(), copy(inst))))
+    {
+        module.edit().replace(handle, copy);
+    }
 }

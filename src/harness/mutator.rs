@@ -17,7 +17,7 @@ use arbitrary::{Arbitrary, Unstructured};
 const ROOM_FOR_A_CASE: usize = 16 << 10;
 
 /// A seed that runs more instructions than this takes longer than most compilations.
-const QUICK_STEPS: usize = 50_000;
+const QUICK_STEPS: usize = 8_000;
 
 /// The percentage of its turns that an input takes, by how its seed fares. Its mutants test little
 /// if no output of the compiler is run, and take the time of many others if it runs for long.

@@ -43,7 +43,7 @@ pub struct KnownEntry {
     /// What the compiler is set to for its reproducer.
     #[serde(default, skip_serializing_if = "Options::is_empty")]
     pub options: Options,
-    /// Those of the options that are part of its construct.
+    /// The options that are part of its construct, each as `NAME=VALUE`, where `A | B` is either value.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<String>,
     /// Whether the naga that is linked in still has it, if that is found out only when it matters.
@@ -81,13 +81,35 @@ impl KnownEntry {
             Some(format!("the signature `{signature}` is not of the form `COMPILER/STAGE: WHAT`"))
         } else if let Some(name) = self.trait_names().find(|name| !Traits::exists(name)) {
             Some(format!("no trait is called `{name}`; `check --traits` lists those of a module"))
-        } else if let Some(name) = self.needs.iter().find(|name| self.options.get(name).is_none()) {
-            Some(format!("it needs the option `{name}`, which is not among its `options`"))
+        } else if !self.needs_are_met(&self.options) {
+            Some(
+                "its `needs` are not of the form `NAME=VALUE`, or its `options` do not meet them"
+                    .into(),
+            )
         } else if !self.has_construct() && self.signatures.iter().any(Signature::is_wrong_result) {
             Some("a wrong result needs traits, or it would match every other".into())
         } else {
             None
         }
+    }
+
+    fn needs_are_met(&self, options: &Options) -> bool {
+        self.needs.iter().all(|need| {
+            need.split_once('=').is_some_and(|(name, values)| {
+                either(values).any(|value| options.get(name.trim()) == Some(value))
+            })
+        })
+    }
+
+    /// Some options without those that it needs.
+    pub fn without_needs(&self, options: &Options) -> Options {
+        let names = self.needs.iter().filter_map(|need| need.split('=').next());
+        names.fold(options.clone(), |options, name| options.without(name.trim()))
+    }
+
+    /// Whether a finding has come through the front end that its reproducer takes.
+    pub(super) fn has_front_of(&self, options: &Options) -> bool {
+        self.options.get(FRONT) == options.get(FRONT)
     }
 
     /// Whether it names anything that an experiment could take out.
@@ -109,13 +131,13 @@ impl KnownEntry {
     /// Whether its cause could make the last check of a path fail under some options. Unless it names
     /// its stages, it is about the front end that its reproducer takes.
     pub(super) fn could_explain(&self, path: &[CheckId], options: &Options) -> bool {
-        let is_alike = |name: &str| self.options.get(name) == options.get(name);
         let is_on_path = |stage: &String| path.iter().any(|check| check.stage == *stage);
         path.last().is_some_and(|failed| {
             self.is_about(&failed.compiler)
                 && (self.kinds.is_empty() || self.kinds.contains(&failed.kind))
-                && self.needs.iter().all(|name| is_alike(name))
-                && (self.stages.is_empty() && is_alike(FRONT) || self.stages.iter().any(is_on_path))
+                && self.needs_are_met(options)
+                && (self.stages.is_empty() && self.has_front_of(options)
+                    || self.stages.iter().any(is_on_path))
         })
     }
 

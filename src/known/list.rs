@@ -85,10 +85,18 @@ impl KnownList {
     }
 
     /// The entry with no traits that has a signature. It allows no experiment, and needs none.
-    pub fn by_signature_alone(&self, signature: &Signature) -> Option<&KnownEntry> {
-        self.0
-            .iter()
-            .find(|it| !it.has_construct() && it.signatures.contains(signature) && it.still_holds())
+    pub fn by_signature_alone(
+        &self,
+        signature: &Signature,
+        path: &[CheckId],
+        options: &Options,
+    ) -> Option<&KnownEntry> {
+        self.0.iter().find(|it| {
+            !it.has_construct()
+                && (it.options.is_empty() || it.could_explain(path, options))
+                && it.signatures.contains(signature)
+                && it.still_holds()
+        })
     }
 
     /// Whether the entry of a name has a signature.
@@ -105,8 +113,11 @@ impl KnownList {
         path: &[CheckId],
         (signature, options): (&Signature, &Options),
     ) -> Vec<&KnownEntry> {
-        let entries =
-            self.0.iter().filter(|it| it.has_construct() && it.could_explain(path, options));
+        let entries = self.0.iter().filter(|it| {
+            it.has_construct()
+                && it.could_explain(path, options)
+                && (!it.traits.is_empty() || it.shows_as(signature))
+        });
         let mut entries: Vec<_> = entries.collect();
         let subjects: FxHashSet<_> =
             entries.iter().flat_map(|entry| entry.trait_names()).map(Traits::subject).collect();

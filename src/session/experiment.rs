@@ -81,7 +81,8 @@ impl Experiment<'_> {
 
     /// Takes the suspects' constructs out of a module that has the failure, one after the other.
     pub fn remove_suspects(&self, shader: &Shader) -> Attribution {
-        if let Some(entry) = self.known.by_signature_alone(self.signature) {
+        if let Some(entry) = self.known.by_signature_alone(self.signature, self.path, self.options)
+        {
             return Attribution::Known(entry.name.clone());
         }
         let (mut module, mut options, mut stuck) =
@@ -105,9 +106,11 @@ impl Experiment<'_> {
             // A remedy that panics is one more that does not work on this module.
             let without = catch_panic(|| excise(&module, self.inputs, entry)).ok().flatten();
             // An entry with no traits is about options alone.
-            let reset = entry.needs.iter().filter(|_| entry.traits.is_empty());
-            let without_options =
-                reset.fold(options.clone(), |options, name| options.without(name));
+            let without_options = if entry.traits.is_empty() {
+                entry.without_needs(&options)
+            } else {
+                options.clone()
+            };
             let outcome = without.as_ref().and_then(|without| {
                 Experiment { options: &without_options, ..*self }
                     .outcome(without, interp::run(without.module(), self.inputs).ok().as_ref())

@@ -72,6 +72,16 @@ pub fn phi_name(phi: Inst<'_>) -> String {
     format!("phi{}", phi.id().get())
 }
 
+/// Whether a phi's variable can stand for its value: nothing is assigned to it while that is needed.
+fn keeps_its_value(phi: Inst<'_>) -> bool {
+    let feeds_neighbour =
+        phi.uses().any(|it| it.user.op() == Op::Phi && it.user.block() == phi.block());
+    // A `break if` comes after the assignments for both of its ways.
+    let has_exit =
+        |block: Block<'_>| block.predecessors().iter().any(|it| it.successors().len() > 1);
+    !feeds_neighbour && !phi.block().is_some_and(|block| block.is_loop_header() && has_exit(block))
+}
+
 impl<'m> Printer<'m> {
     pub(super) fn line(&mut self, text: String) -> Printed<()> {
         self.spend(&text)?;
@@ -215,6 +225,10 @@ impl<'m> Printer<'m> {
             Op::Nop => Ok(()),
             Op::Phi => {
                 self.declare_variable(&phi_name(inst), inst)?;
+                if self.spelling.varies(Kind::Nesting, inst) && keeps_its_value(inst) {
+                    self.body.values.insert(inst.id(), Expr::name(phi_name(inst)));
+                    return Ok(());
+                }
                 self.define(inst, Expr::name(phi_name(inst)))
             }
             Op::Undef => {
@@ -330,19 +344,15 @@ impl<'m> Printer<'m> {
             inst.is_convergent() || inst.callee().is_some_and(|it| calls.is_convergent(it))
         };
         let nodes = structure(&flow, &|block| block.insts().any(is_convergent))?;
-        let has_barrier = |function: Function<'m>| {
-            calls.is_convergent(function)
-                && calls
-                    .reached_from(function)
-                    .iter()
-                    .any(|it| it.insts().any(|inst| inst.op().is_barrier()))
+        let waits = |inst: Inst<'m>| {
+            inst.op().is_barrier()
+                || inst.callee().is_some_and(|it| self.waiters.contains(&it.id()))
         };
-        let waits =
-            |inst: Inst<'m>| inst.op().is_barrier() || inst.callee().is_some_and(has_barrier);
-        if has_barrier(function)
-            && !is_uniform(&nodes, &waits, &|variable| self.is_read_only_buffer(variable))
-        {
-            return lacks("barriers in control flow that is not plainly uniform");
+        if function.insts().any(waits) {
+            if !is_uniform(&nodes, &waits, &|variable| self.is_read_only_buffer(variable)) {
+                return lacks("barriers in control flow that is not plainly uniform");
+            }
+            self.waiters.insert(function.id());
         }
         let kills = |inst: Inst<'m>| {
             matches!(inst.op(), Op::Kill | Op::TerminateInvocation)

@@ -12,7 +12,7 @@ use crate::ir::Inst;
 use spirv::Op;
 
 /// Each family takes one in so many integers.
-const RARITY: usize = 12;
+const RARITY: usize = 32;
 
 /// Pairs of equal expressions of the unsigned number `$0`.
 const PAIRS: &[(Kind, &str, &str)] = &[

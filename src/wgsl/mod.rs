@@ -77,6 +77,8 @@ struct Printer<'m> {
     variables: IdMap<memory::Reference>,
     /// The functions that can end their invocation.
     killers: IdSet,
+    /// The functions that lead to a barrier.
+    waiters: IdSet,
     needs_subgroup_size: bool,
     /// The function that is being printed.
     body: body::Body,
@@ -130,6 +132,7 @@ pub fn print(module: &Module, inputs: &Inputs, spelling: Spelling) -> Result<Str
         constants: IdMap::default(),
         variables: IdMap::default(),
         killers: IdSet::default(),
+        waiters: IdSet::default(),
         needs_subgroup_size: false,
         body: Default::default(),
     };

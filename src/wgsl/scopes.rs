@@ -96,10 +96,12 @@ impl Scopes {
                     }
                 }
                 Node::Edge(from, to) => {
+                    // Only one assignment can be sure that no other has come before it.
+                    let is_alone = to.phis().count() == 1 && from.successors().len() == 1;
                     for phi in to.phis() {
                         self.note(
                             phi.incoming_slot(from.id()).and_then(|slot| phi.def_at(slot)),
-                            None,
+                            is_alone.then(|| from.terminator()),
                         );
                     }
                 }

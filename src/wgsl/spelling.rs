@@ -36,6 +36,9 @@ kinds! {
     Folding = "folding",
     /// A literal becomes an expression with its value.
     Formulas = "formulas",
+    /// `vec2f` and the like.
+    ShortTypes = "short-types",
+    /// `alias`.
     Aliases = "aliases",
     /// Other declarations of a name, which the right one hides.
     Shadowing = "shadowing",

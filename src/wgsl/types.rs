@@ -116,7 +116,7 @@ impl Printer<'_> {
         } else if ty.depth() > MAX_DEPTH || ty.leaves() > MAX_LEAVES {
             return lacks("types this deep or large");
         }
-        let is_short = self.spelling.pick(Kind::Aliases, ty, 3) == 1;
+        let is_short = self.spelling.pick(Kind::ShortTypes, ty, 2) == 1;
         let mut name = match ty.kind() {
             TypeKind::Matrix { column, count } => {
                 let Simple { scalar, lanes } = self.simple(Some(column))?;
@@ -138,7 +138,7 @@ impl Printer<'_> {
                 simple => simple.to_string(),
             },
         };
-        if self.spelling.pick(Kind::Aliases, ty, 3) == 2 {
+        if self.spelling.pick(Kind::Aliases, ty, 2) == 1 {
             let alias = format!("T{}", ty.id().get());
             self.declare(format!("alias {alias} = {name};"))?;
             name = alias;

@@ -112,8 +112,14 @@ impl Folder {
             .args(args)
             .current_dir(self.0.path())
             .env_remove("SPIRV_MORPH_KNOWN_FATAL")
-            .env_remove("SPIRV_MORPH_KNOWN");
+            .env_remove("SPIRV_MORPH_KNOWN")
+            .env("SPIRV_MORPH_HELPERS", "none");
         command
+    }
+
+    /// [`Folder::morph`] with the helpers, each of which takes a while to start.
+    pub fn morph_with_helpers(&self, args: &[&str]) -> Ran {
+        Ran(self.command(args).env_remove("SPIRV_MORPH_HELPERS").output().unwrap())
     }
 
     pub fn morph(&self, args: &[&str]) -> Ran {

@@ -1,6 +1,9 @@
 //! Tells naga's "I do not support this" from its other errors.
 
-use crate::check::{Rejection, generalise};
+use crate::{
+    check::{Rejection, generalise},
+    execute::pattern,
+};
 use std::error::Error;
 
 /// Parts of the names and messages by which naga declares a limit, in lower case.
@@ -79,14 +82,16 @@ pub fn in_wgsl(what: &str, error: &naga::front::wgsl::ParseError, wgsl: &str) ->
 pub fn in_glsl(errors: &naga::front::glsl::ParseErrors, glsl: &str) -> Rejection {
     use naga::front::glsl::ErrorKind::*;
     let Some(first) = errors.errors.first() else { return Rejection::error(errors) };
-    let kind = generalise(&first.kind.to_string().replace('\'', "`"));
+    let kind = generalise(&pattern!(r"'(\w+)'").replace_all(&first.kind.to_string(), "`$1`"));
     let is_limit = match &first.kind {
         InvalidProfile(_)
         | InvalidVersion(_)
         | NotImplemented(_)
         | UnknownType(_)
         | UnknownLayoutQualifier(_) => true,
-        UnknownVariable(name) => name.starts_with("gl_"),
+        UnknownVariable(name) => {
+            name.starts_with("gl_") || name == "precise" || glsl.contains("#extension")
+        }
         SemanticError(message) if message.starts_with("Unknown function") => true,
         // It has the types and qualifiers of no extension.
         InvalidToken(..) if glsl.contains("#extension") => true,

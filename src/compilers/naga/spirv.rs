@@ -18,6 +18,7 @@ use naga::{
     ResourceBinding, ShaderStage,
     back::spv::{self, WriterFlags, ZeroInitializeWorkgroupMemoryMode as Zeroing},
 };
+use spirv::Capability;
 use std::borrow::Cow;
 
 /// Options that add nothing to a shader's own code.
@@ -36,7 +37,10 @@ pub fn unguarded(lang_version: (u8, u8)) -> spv::Options<'static> {
 /// From 1.5 on, naga's layout decorations make every local array and struct invalid, as they do in
 /// `workgroup_array_stride`. So those versions are written only if an option asks for them.
 pub fn version(source: &Module, settings: Settings<'_>) -> (u8, u8) {
-    settings.version(SPV_VERSION).unwrap_or(source.version().min(Version::V1_4).numbers())
+    let version =
+        settings.version(SPV_VERSION).unwrap_or(source.version().min(Version::V1_4).numbers());
+    // wgpu offers subgroups only where it writes 1.3 or later.
+    if source.has_capability(Capability::GroupNonUniform) { version.max((1, 3)) } else { version }
 }
 
 /// Where each binding has been moved to.

@@ -105,10 +105,8 @@ impl<'t> Declaration<'t> {
 
     pub fn qualifiers(&self) -> Qualifiers {
         let has = |word| self.attributes.contains(word);
-        // Metal never interpolates an integer.
-        let is_float = self.ty.contains("float") || self.ty.contains("half");
         let flags = [
-            (has("flat") || !is_float, Qualifiers::FLAT),
+            (has("flat"), Qualifiers::FLAT),
             (has("_no_perspective"), Qualifiers::NO_PERSPECTIVE),
             (has("centroid_"), Qualifiers::CENTROID),
             (has("sample_perspective") || has("sample_no_perspective"), Qualifiers::SAMPLE),

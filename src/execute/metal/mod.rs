@@ -11,7 +11,7 @@ use super::{
     helpers::{Helper, Trouble},
 };
 use crate::{
-    interp::{NoVerdict, Outputs, Port, Program, Qualifiers, Setting},
+    interp::{Class, NoVerdict, Outputs, Port, Program, Qualifiers, Setting},
     ir::EntryPoint,
 };
 use glue::Glue;
@@ -95,7 +95,12 @@ impl Executable<'_> {
         Ok(|port: &Port| {
             let ports = if port.is_output { &glue.outputs } else { &glue.inputs };
             let (_, qualifiers) = ports.iter().find(|(place, _)| *place == port.place)?;
-            Some(*qualifiers)
+            // Metal never interpolates an integer.
+            Some(if port.number.class == Class::Float {
+                *qualifiers
+            } else {
+                *qualifiers | Qualifiers::FLAT
+            })
         })
     }
 }

@@ -73,6 +73,21 @@ pub const NARROW: &[Pattern] = &[
         }),
     ),
     pattern(
+        "array of arrays",
+        Remedy::Replace,
+        Global(|def| is_array(def) && def.def_at(0).is_some_and(is_array)),
+    ),
+    pattern(
+        "array in a struct outside a buffer",
+        Remedy::Replace,
+        Global(|def| {
+            let parts = def
+                .as_type()
+                .filter(|ty| ty.is_struct() && !ty.holds(Holds::LAYOUT | Holds::BLOCK));
+            parts.is_some_and(|ty| ty.parts().any(|part| is_array(part.def())))
+        }),
+    ),
+    pattern(
         "array of buffers with a runtime array",
         Remedy::Replace,
         Global(|def| {
@@ -121,6 +136,10 @@ pub const NARROW: &[Pattern] = &[
         Global(|def| row_major_members(def).next().is_some() && has_namesake(def)),
     ),
 ];
+
+fn is_array(def: Inst<'_>) -> bool {
+    matches!(def.op(), Op::TypeArray | Op::TypeRuntimeArray)
+}
 
 fn members_with_offsets(def: Inst<'_>) -> impl Iterator<Item = (Type<'_>, u32)> {
     let members = def.as_type().filter(|ty| ty.is_struct()).into_iter().flat_map(Type::parts);

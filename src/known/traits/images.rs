@@ -45,6 +45,15 @@ pub const BROAD: &[Pattern] = &[
 
 pub const NARROW: &[Pattern] = &[
     pattern(
+        "depth image read without a comparison",
+        Replace,
+        Code(|_, inst| {
+            let reads = takes_sampler(inst) || inst.op() == Op::ImageFetch;
+            let is_depth = || inst.def_at(0).and_then(image_type).is_some_and(|ty| ty.word(2) == 1);
+            reads && !compares_depth(inst) && is_depth()
+        }),
+    ),
+    pattern(
         "access to a sample of a storage image",
         Replace,
         Code(|_, inst| {

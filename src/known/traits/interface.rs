@@ -3,7 +3,11 @@
 use super::{
     Remedy::{self, Replace},
     declarations::held_in,
-    pattern::{Pattern, Test::Global, pattern},
+    pattern::{
+        Pattern,
+        Test::{Global, Operand},
+        pattern,
+    },
 };
 use crate::ir::{Holds, Inst, OpClass, Type, TypeKind};
 use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
@@ -42,6 +46,13 @@ pub const BROAD: &[Pattern] = &[
 ];
 
 pub const NARROW: &[Pattern] = &[
+    pattern(
+        "use of the workgroup size",
+        Remedy::Replace,
+        Operand(|_, _, def| {
+            def.module().decoration(def, Decoration::BuiltIn) == Some(BuiltIn::WorkgroupSize as u32)
+        }),
+    ),
     pattern(
         "centroid or sample input",
         Remedy::DropQualifiers,

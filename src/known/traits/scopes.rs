@@ -62,15 +62,22 @@ pub const BROAD: &[Pattern] = &[
     ),
 ];
 
-pub const NARROW: &[Pattern] = &[pattern(
-    "ballot from another construct",
-    Remedy::Spill,
-    Test::Operand(|flow, operand, def| {
-        let op = operand.user.op();
-        op.between(Op::GroupNonUniformBallotFindLSB, Op::GroupNonUniformBallotFindMSB)
-            && leaves_construct(flow, operand, def)
-    }),
-)];
+pub const NARROW: &[Pattern] = &[
+    pattern(
+        "value from a loop's body needed in its continue construct",
+        Remedy::Spill,
+        Test::Operand(enters_continue_construct),
+    ),
+    pattern(
+        "ballot from another construct",
+        Remedy::Spill,
+        Test::Operand(|flow, operand, def| {
+            let op = operand.user.op();
+            op.between(Op::GroupNonUniformBallotFindLSB, Op::GroupNonUniformBallotFindMSB)
+                && leaves_construct(flow, operand, def)
+        }),
+    ),
+];
 
 /// Whether a value is needed where a structured language would have it out of scope: after its
 /// loop or selection, in its loop's continue construct, or in another case of its switch.
