@@ -151,14 +151,14 @@ fn bad_input_is_named_and_leaves_no_output() {
     }
     dir.write("odd.facts", r#"{"fact": [{"blockIsDeadFact": {"blockId": 2}}]}"#);
     dir.write("good.facts", "");
+    dir.write("gcd.txt", std::fs::read(data("conformance/shaders/gcd.comp")).unwrap());
     dir.write("donors.txt", "gone.spv\n");
     let before = dir.list(".");
 
     let generate = |input: &str, more: &[&str]| {
         dir.morph(&[&["generate", input, "-o", "out.spv"], more].concat())
     };
-    generate(&data("conformance/shaders/gcd.comp"), &[])
-        .fails_with("gcd.comp: this is text, not a SPIR-V binary; compile GLSL");
+    generate("gcd.txt", &[]).fails_with("gcd.txt: this is text, not a SPIR-V binary; compile GLSL");
     generate(&data("naga-bugs/sdiv_unsigned_type.spvasm"), &[]).fails_with("spirv-as");
     generate("cut.spv", &[]).fails_with("cut.spv: the file is cut short");
     generate("invalid.spv", &[]).fails_with("invalid.spv: the module is invalid");
@@ -302,7 +302,10 @@ fn known_says_which_entries_are_fixed() {
     dir.write("mended.spv", std::fs::read(data("../../corpus/seeds/crc32.spv")).unwrap());
     for subject in [&[][..], &["--naga"]] {
         let said = dir.morph(&[&["known", "--known", "."], subject].concat()).expect(0);
-        let others: Vec<_> = said.lines().filter(|line| !line.ends_with(" reproduces")).collect();
+        let is_as_listed = |line: &str| {
+            line.ends_with(" reproduces") || line.contains("SPIRV_MORPH_HELPERS leaves")
+        };
+        let others: Vec<_> = said.lines().filter(|line| !is_as_listed(line)).collect();
         let [mended, summary] = others[..] else { panic!("{said}") };
         assert!(mended.starts_with("mended ") && mended.ends_with(" fixed"), "{said}");
         assert!(summary.starts_with("naga 31.0.1: fixed 1, reproduces "), "{said}");

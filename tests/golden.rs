@@ -101,8 +101,14 @@ fn a_stored_known_list_explains_its_reproducers() {
     assert_eq!(modules.len(), 6);
     for module in modules {
         let list = ["--known", "none", "--known", &golden("known")];
-        let said = dir.morph(&[&["check", module.to_str().unwrap()], &list[..]].concat()).expect(3);
+        let ran = dir.morph(&[&["check", module.to_str().unwrap()], &list[..]].concat());
         let name = module.file_stem().unwrap().display();
+        // That finding was false: wgpu gives no doubles to the MSL writer.
+        if module.ends_with("double_in_msl.spv") {
+            ran.expect(0);
+            continue;
+        }
+        let said = ran.expect(3);
         assert!(said.contains(&format!("\nknown: {name}\n")), "{said}");
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     check::{Finding, Outcome, Reference, StageRecord},
     execute::Validation,
     failure::{Failure, InFile, Status, say},
-    files::{Loaded, Output, Sources, make_folder},
+    files::{Loaded, Output, Sources, embedded, make_folder},
     known::Traits,
     session::{Session, Setup, Tolerance},
 };
@@ -46,7 +46,11 @@ impl Args {
         Validation::admit(shader.module()).in_file(&self.shader.input)?;
         let compiler = self.subject.open(Default::default())?;
         let session = Session::new(compiler, self.known.list()?, Tolerance::None);
-        let options = Options::read(self.options, session.options())
+        // An entry's options are naga's, and its reproducer may be given to any compiler.
+        let own = embedded::options(&self.shader.input);
+        let own = own.iter().filter(|_| !session.options().is_empty());
+        let own = own.map(|(name, value)| (name.to_owned(), value.to_owned()));
+        let options = Options::read(own.chain(self.options).collect(), session.options())
             .map_err(|cause| Failure::Input(format!("--option: {cause}")))?;
         let setup = Setup { options: &options, source: source.as_ref(), ..Setup::default() };
         let verdict = session.start_with(&shader, Reference::of(&shader, inputs), setup).verdict;

@@ -1,8 +1,10 @@
 //! The paths `@seeds/NAME` and `@known/NAME`, which name the files in the binary. `./@seeds` is on disk.
 
 use crate::{
+    case::Options,
     corpus::{KNOWN, SEEDS},
     failure::Failure,
+    known::KnownEntry,
 };
 use std::path::Path;
 
@@ -22,6 +24,14 @@ pub fn read(path: &Path) -> Option<Result<&'static [u8], Failure>> {
         )),
         bytes => Ok(bytes),
     })
+}
+
+/// The options under which `@known/NAME` shows its bug. Any other path has none.
+pub fn options(path: &Path) -> Options {
+    let file = path.to_str().and_then(|path| path.strip_prefix("@known/"));
+    let name = file.and_then(|file| file.split('.').next());
+    let entry = name.and_then(|name| KnownEntry::read(name, KNOWN.read(name, "json")).ok());
+    entry.map(|entry| entry.options).unwrap_or_default()
 }
 
 /// Whether there is such a file, embedded or on disk.

@@ -1,6 +1,6 @@
 //! The files that a command reads and writes.
 
-mod embedded;
+pub mod embedded;
 mod folders;
 mod output;
 mod seeds;

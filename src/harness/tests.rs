@@ -35,6 +35,7 @@ fn proposal(name: &str, choices: u64) -> Proposal {
 fn plan(passes: &[&str]) -> Plan {
     Plan {
         seed: 0,
+        options: 0,
         steps: passes.iter().zip(0..).map(|(name, choices)| proposal(name, choices)).collect(),
     }
 }

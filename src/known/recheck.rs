@@ -9,7 +9,10 @@ use crate::{
     check::{CheckId, CheckKind, Compiler, Effort, Outcome, Pace, Reference, Signature},
     compilers::{Naga, PINNED, PROCESS},
     corpus,
-    execute::{Language, helpers::Trouble},
+    execute::{
+        Language,
+        helpers::{Helper, Trouble},
+    },
     format::decode_text,
     interp::Inputs,
     ir::Module,
@@ -79,6 +82,15 @@ impl KnownEntry {
         self.signatures.iter().any(is_of_helper)
     }
 
+    /// The helpers that its reproducer takes, to make a text or to judge one.
+    pub fn helpers(&self) -> impl Iterator<Item = Helper> {
+        let is_from_glsl = self.options.get("front") == Some("glsl");
+        let makers = is_from_glsl.then_some([Helper::Cross, Helper::Glslang]).into_iter().flatten();
+        makers.chain(
+            Language::ALL.into_iter().filter(|&it| self.needs_helper(it)).map(Language::helper),
+        )
+    }
+
     /// Whether it may hide findings. Standard error is told if it has just turned out not to.
     pub(super) fn still_holds(&self) -> bool {
         self.is_current.as_ref().is_none_or(|it| *it.get_or_init(|| self.holds(&mut io::stderr())))
@@ -114,10 +126,9 @@ impl KnownEntry {
         };
         // Only the helpers that its signatures name are worth their time.
         let gate = |language, _: &str| self.needs_helper(language);
-        let chosen = Language::ALL
-            .into_iter()
-            .filter(|&it| self.needs_helper(it) && compiler.name() == Naga.name());
-        if let Some(Err(Trouble::Unable(why))) = chosen.map(|it| it.helper().name()).next() {
+        let missing = || self.helpers().find_map(|helper| helper.name().err());
+        if let Some(Trouble::Unable(why)) = (compiler.name() == Naga.name()).then(missing).flatten()
+        {
             return Standing::Unchecked(why);
         }
         let mut reference = Reference::of(&shader, inputs);
@@ -171,8 +182,7 @@ impl KnownList {
     fn drop_stale(&mut self, log: &mut dyn Write) {
         self.0.retain_mut(|entry| {
             // A helper takes too long to be run for every entry at each start.
-            let is_slow = entry.options.get("front") == Some("glsl")
-                || Language::ALL.into_iter().any(|it| entry.needs_helper(it));
+            let is_slow = entry.helpers().next().is_some();
             entry.is_current = is_slow.then(Default::default);
             is_slow || entry.holds(log)
         });

@@ -2,6 +2,7 @@ use super::*;
 use crate::{
     check::{Blame, Rejection, Stages},
     compilers::Naga,
+    execute::helpers::{self, Helper},
     facts::Datum,
     ir::Module,
     known::KnownEntry,
@@ -198,7 +199,7 @@ fn a_failure_that_leaves_only_a_permitted_difference_has_gone() {
     let Start { trail, verdict } = start(&session, &shader, "");
     let finding = verdict.findings().next().unwrap();
     let path = verdict.path_to(finding);
-    let experiment = session.experiment(&finding.signature, &path, trail.inputs()).unwrap();
+    let experiment = session.experiment(finding, &path, trail.inputs()).unwrap();
     assert!(
         matches!(experiment.remove_suspects(&shader), Attribution::Known(name) if name == "old")
     );
@@ -249,7 +250,7 @@ fn a_known_failure_turns_off_only_the_stages_below_it() {
     let Start { mut trail, .. } = start(&session, &shader, "");
     let verdict = session.judge(&mut trail, &shader, Effort::THOROUGH);
     assert_eq!(entries(&verdict), [Some("call_result_in_continue")]);
-    assert_eq!(verdict.stages.iter().filter(|it| it.id.stage.ends_with("-result")).count(), 2);
+    assert_eq!(verdict.stages.iter().filter(|it| it.id.stage.ends_with("-result")).count(), 3);
     let path = verdict.path_to(verdict.findings().next().unwrap());
     let stages: Vec<_> = path.iter().map(|check| &*check.stage).collect();
     assert_eq!(stages, ["spv-in", "validate", "overrides", "glsl-out"]);
@@ -259,8 +260,21 @@ fn a_known_failure_turns_off_only_the_stages_below_it() {
 fn an_output_with_a_needless_layout_is_still_run() {
     let shader = read_shader(&path("corpus/known/workgroup_array_stride.spv"));
     let verdict = start(&session(Naga, KnownList::embedded()), &shader, "").verdict;
-    assert_eq!(entries(&verdict), [Some("workgroup_array_stride"); 2]);
-    assert_eq!(verdict.equal_results().count(), 2);
+    assert_eq!(entries(&verdict), [Some("workgroup_array_stride"); 3]);
+    assert_eq!(verdict.equal_results().count(), 3);
+}
+
+/// The checks of an entry's reproducer, under its options and with the helpers that it takes.
+fn reproduced(session: &Session, entry: &KnownEntry) -> Verdict {
+    let mut chosen: Vec<_> = entry.helpers().collect();
+    if !chosen.is_empty() || !entry.options.is_empty() {
+        // These give the second opinions.
+        chosen.extend([Helper::Mesa, Helper::Tint, Helper::Cross, Helper::Glslang]);
+    }
+    helpers::choose(&chosen);
+    let (shader, inputs) = entry.reproducer().unwrap();
+    let setup = Setup { options: &entry.options, ..Setup::default() };
+    session.start_with(&shader, Reference::of(&shader, inputs), setup).verdict
 }
 
 #[test]
@@ -269,14 +283,17 @@ fn every_known_entry_is_valid_and_is_shown_to_be_behind_its_reproducer() {
     assert_eq!(known.0.len(), files("corpus/known", "spvasm").len());
     let mut wrong = Vec::new();
     for entry in &known.0 {
-        let (name, (shader, inputs)) = (&entry.name, entry.reproducer().unwrap());
+        let (name, (shader, _)) = (&entry.name, entry.reproducer().unwrap());
         assert_eq!(spirv_val(shader.module()), Ok(()), "{name}");
-        let verdict = session.start(&shader, inputs).verdict;
+        let verdict = reproduced(&session, entry);
         let own = verdict.findings().find(|it| entry.signatures.contains(&it.signature));
         let own = own.unwrap_or_else(|| panic!("{name} no longer reproduces; is it fixed?"));
         // Some shapes cannot avoid another bug at another stage.
         if own.known_as.as_ref() != Some(name) || entries(&verdict).contains(&None) {
             wrong.push(format!("{name}: {:?}", entries(&verdict)));
+        }
+        if own.detail.contains("No second route") {
+            wrong.push(format!("{name}: {}", own.detail));
         }
         let first = known.0.iter().find(|other| Some(&other.name) == entry.same_cause_as.as_ref());
         assert_eq!(
@@ -300,8 +317,7 @@ fn no_entry_explains_the_reproducer_of_another_cause() {
     let cause = |entry: &KnownEntry| entry.same_cause_as.clone().unwrap_or(entry.name.clone());
     for entry in &all.0 {
         let others = all.0.iter().filter(|other| cause(other) != cause(entry)).cloned().collect();
-        let (shader, inputs) = entry.reproducer().unwrap();
-        let verdict = session(Naga, KnownList(others)).start(&shader, inputs).verdict;
+        let verdict = reproduced(&session(Naga, KnownList(others)), entry);
         let own = verdict.findings().find(|it| entry.signatures.contains(&it.signature)).unwrap();
         hidden.extend(own.known_as.clone().map(|other| (entry.name.as_str(), other)));
     }
@@ -323,7 +339,7 @@ fn each_module_that_naga_gets_wrong_is_known_as_its_own_entry() {
 }
 
 #[test]
-fn most_seeds_pass_every_check_and_none_fails_in_a_new_way() {
+fn most_seeds_pass_and_none_fails_in_a_new_way() {
     let (session, seeds) = (session(Naga, KnownList::embedded()), files("corpus/seeds", "spv"));
     let mut passing = 0;
     for file in &seeds {
@@ -334,7 +350,8 @@ fn most_seeds_pass_every_check_and_none_fails_in_a_new_way() {
             "{}: {verdict:?}",
             file.display()
         );
-        passing += usize::from(verdict.is_pass() && verdict.outcomes().count() == 19);
+        let is_compared = verdict.equal_results().count() >= 2;
+        passing += usize::from(is_compared && verdict.findings().next().is_none());
     }
     assert!(seeds.len() >= 24 && passing * 10 >= seeds.len() * 8, "{passing} of {}", seeds.len());
 }

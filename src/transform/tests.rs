@@ -54,7 +54,7 @@ fn checker(file: &str, original: &Shader) -> impl Fn(&Shader) -> Result<bool, St
         fs::read_to_string(Path::new(file).with_extension("inputs.json")).unwrap_or_default();
     let inputs =
         Inputs::from_json(&given).unwrap().complete(original.module(), original.facts()).unwrap();
-    let (reference, _) = Reference::of(original, inputs, None);
+    let reference = Reference::of(original, inputs);
     move |variant| {
         variant.verify().map_err(|invalid| invalid.to_string())?;
         let verdict = reference.check(variant, None, Effort::THOROUGH);

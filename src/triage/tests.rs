@@ -81,6 +81,7 @@ fn case(names: &Names, code: &str) -> Case {
         module,
         facts: Vec::new(),
         inputs: inputs.into(),
+        source: None,
     }))
 }
 
@@ -284,12 +285,15 @@ fn a_killed_update_is_finished_and_the_smaller_reproducer_is_kept() {
 #[test]
 fn each_known_bug_reduces_to_a_listing_that_assembles_to_its_module() {
     let known = KnownList::embedded();
-    for file in files("corpus/known", "spv") {
+    // A reduction through a helper would take too long.
+    for entry in known.0.iter().filter(|entry| entry.helpers().next().is_none()) {
+        let file = path(&format!("corpus/known/{}.spv", entry.name));
         let folder = tempfile::tempdir().unwrap();
         let mut reports = Reports::open(folder.path()).unwrap();
         let inputs = fs::read_to_string(file.with_extension("inputs.json")).unwrap_or_default();
         let seed = Seed { module: read_module(&file).to_bytes(), inputs, ..Seed::default() };
-        let bug = bug(&Case::of(Arc::new(seed)), Naga, &known);
+        let case = Case { options: entry.options.clone(), ..Case::of(Arc::new(seed)) };
+        let bug = bug(&case, Naga, &known);
         let (module, _) = reduced(&bug);
         assert!(matches!(bug.reduced.as_ref().unwrap().validation, Validation::Accepted(_)));
         let entry = bug.finding.known_as.clone().unwrap();

@@ -15,7 +15,7 @@ fn every_kind(seed: u32) -> Spelling {
 
 #[track_caller]
 fn expect_valid(text: &str, module: &Module) {
-    helpers::choose_all();
+    helpers::choose(&[helpers::Helper::Tint]);
     let entry = module.entry_points().next().unwrap();
     let verdict = dispatch::validate(&Translation::declared(Language::Wgsl, text, entry));
     assert_eq!(verdict, Ok(()), "{text}");
@@ -35,7 +35,9 @@ fn tint_accepts_the_seeds_and_their_variants_in_every_spelling() {
         let mut variant = original.clone();
         generator.generate(&mut variant, number.into());
         for (shader, count) in [original, variant].iter().zip(&mut printed) {
-            for spelling in [Spelling::default(), every_kind(number)] {
+            // Other spellings of its operands keep an increment from being one.
+            let terse = Spelling::new(number, [Kind::Nesting, Kind::Loops, Kind::Compound]);
+            for spelling in [Spelling::default(), terse, every_kind(number)] {
                 let Ok(text) = print(shader.module(), &inputs, spelling) else { continue };
                 expect_valid(&text, shader.module());
                 *count += usize::from(spelling == Spelling::default());
@@ -44,7 +46,7 @@ fn tint_accepts_the_seeds_and_their_variants_in_every_spelling() {
         }
     }
     assert!(printed.iter().all(|count| count * 5 >= Seed::embedded().len() * 4), "{printed:?}");
-    for form in [
+    let forms = [
         "    for (",
         "    while ",
         "    loop {",
@@ -64,9 +66,8 @@ fn tint_accepts_the_seeds_and_their_variants_in_every_spelling() {
         "pack4xI8(",
         "= 77;",
         "break if",
-    ] {
-        assert!(all.contains(form), "nothing has `{form}`");
-    }
+    ];
+    assert_eq!(Vec::from_iter(forms.into_iter().filter(|form| !all.contains(form))), [""; 0]);
 }
 
 #[test]

@@ -117,11 +117,6 @@ impl Folder {
         command
     }
 
-    /// [`Folder::morph`] with the helpers, each of which takes a while to start.
-    pub fn morph_with_helpers(&self, args: &[&str]) -> Ran {
-        Ran(self.command(args).env_remove("SPIRV_MORPH_HELPERS").output().unwrap())
-    }
-
     pub fn morph(&self, args: &[&str]) -> Ran {
         Ran(self.command(args).output().unwrap())
     }

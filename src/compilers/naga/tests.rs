@@ -1,32 +1,59 @@
 //! A fault in naga's output is listed only if something other than our own judges sees it too.
 
-use super::*;
+use super::{fronts::read_spirv, *};
 use crate::{
-    corpus::KNOWN,
+    check::Rejection,
+    execute::helpers::{self, Helper},
+    interp::Inputs,
+    ir::Module,
     known::KnownList,
     testing::{Names, shader, spirv_val},
 };
+use std::cell::RefCell;
 
-/// The name, the reproducer and naga's SPIR-V for each entry whose first signature holds `stage`.
-fn outputs(stage: &str) -> Vec<(String, Module, Module)> {
-    let compile = |name: String, signature: String| {
-        let source = Module::from_bytes(KNOWN.read(&name, "spv")).unwrap();
-        let mut module = read(&source, &source.to_le_bytes()).unwrap();
-        if signature.starts_with("naga/wgsl") {
-            let wgsl = writers::wgsl(&module, &validate(&module, None).unwrap()).unwrap();
-            module = naga::front::wgsl::parse_str(&wgsl).unwrap();
+/// naga, from the front end of its options to the SPIR-V of one route.
+struct Route {
+    is_through_wgsl: bool,
+    output: RefCell<Vec<u32>>,
+}
+
+impl Compiler for Route {
+    fn name(&self) -> &str {
+        "route"
+    }
+
+    fn version(&self) -> String {
+        String::new()
+    }
+
+    fn compile(&self, stages: &mut Stages<'_>) {
+        let (Job { module: source, inputs, .. }, settings) =
+            (stages.job, Settings(stages.job.options));
+        let front = Front::ALL.into_iter().find(|it| it.name() == settings.get(FRONT)).unwrap();
+        let ready = |module| {
+            let ir = Ir::validated(module, None).unwrap();
+            ir.resolved(source, inputs, None).unwrap().unwrap_or(ir)
+        };
+        let mut ir = ready(front.read(stages, settings).module.unwrap());
+        if self.is_through_wgsl {
+            ir = ready(fronts::read_wgsl(&wgsl::write(&ir, settings).unwrap()).unwrap());
         }
-        let words =
-            writers::spirv(&module, &validate(&module, None).unwrap(), (1, 3), Guards::On).unwrap();
-        (name, source, Module::from_words(&words).unwrap())
-    };
+        self.output.replace(spirv::write(&ir, source, settings).unwrap());
+    }
+}
+
+/// The name, the reproducer, its inputs and naga's SPIR-V for each entry whose first signature
+/// holds `stage`.
+fn outputs(stage: &str) -> Vec<(String, Module, Inputs, Module)> {
+    helpers::choose(&[Helper::Cross, Helper::Glslang]);
     let found = KnownList::embedded().0.into_iter().filter_map(|entry| {
-        let signature = entry
-            .signatures
-            .first()
-            .map(ToString::to_string)
-            .filter(|text| text.contains(stage))?;
-        Some(compile(entry.name, signature))
+        let signature = entry.signatures.first()?.to_string();
+        let route = signature.split_once(stage)?.0;
+        let route = Route { is_through_wgsl: route.ends_with("wgsl-"), output: Default::default() };
+        let (shader, inputs) = entry.reproducer().unwrap();
+        Job { options: &entry.options, ..Job::new(shader.module(), &inputs, None) }.run(&route);
+        let output = Module::from_words(&route.output.take()).expect(&entry.name);
+        Some((entry.name, shader.into_module(), inputs, output))
     });
     let found: Vec<_> = found.collect();
     assert!(!found.is_empty());
@@ -48,7 +75,7 @@ fn an_error_is_named_after_a_mistyped_value_only_if_that_leads_to_it() {
         );
         let globals = "%file = OpString \"f\"\n%takes = OpTypeFunction %void %int %int %int";
         let source = Names::default().assemble(&shader(globals, &body));
-        match validate(&read(&source, &source.to_le_bytes()).unwrap(), Some(&source)) {
+        match Ir::validated(read_spirv(&source, &source.to_le_bytes()).unwrap(), Some(&source)) {
             Err(Rejection::Error { kind, .. }) => kind,
             _ => String::new(),
         }
@@ -65,7 +92,7 @@ fn an_error_is_named_after_a_mistyped_value_only_if_that_leads_to_it() {
 
 #[test]
 fn spirv_val_confirms_every_known_invalid_output() {
-    for (name, _, output) in outputs("-valid: ") {
+    for (name, _, _, output) in outputs("spv-valid: ") {
         assert!(spirv_val(&output).is_err(), "{name}");
     }
 }
@@ -78,10 +105,7 @@ fn lavapipe_confirms_every_known_wrong_result() {
         interp::{self, Comparison},
     };
     let device = Device::open(None).unwrap();
-    for (name, source, output) in outputs("-result: ") {
-        let inputs =
-            Inputs::from_json(str::from_utf8(KNOWN.read(&name, "inputs.json")).unwrap()).unwrap();
-        let inputs = inputs.complete(&source, &Default::default()).unwrap();
+    for (name, source, inputs, output) in outputs("spv-result: ") {
         let expected = interp::run(&source, &inputs).unwrap();
         let on_device =
             |module| interp::tests::compare(&expected, &device.run(module, &inputs).unwrap());

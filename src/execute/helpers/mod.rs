@@ -108,10 +108,12 @@ fn chosen_states() -> [State; Helper::ALL.len()] {
     })
 }
 
-/// Turns the helpers on for the calling test.
+/// Leaves on only these helpers for the calling test.
 #[cfg(test)]
-pub fn choose_all() {
-    STATES.with_borrow_mut(|states| states.iter_mut().for_each(|it| it.is_chosen = true));
+pub fn choose(helpers: &[Helper]) {
+    for helper in Helper::ALL {
+        helper.with(|state| state.is_chosen = helpers.contains(&helper));
+    }
 }
 
 /// Whether any thread waits for a helper.

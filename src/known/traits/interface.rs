@@ -54,6 +54,22 @@ pub const NARROW: &[Pattern] = &[
         }),
     ),
     pattern(
+        "vertex or instance index",
+        Replace,
+        Global(|def| {
+            is_builtin(def, BuiltIn::VertexIndex) || is_builtin(def, BuiltIn::InstanceIndex)
+        }),
+    ),
+    pattern(
+        "subgroup input",
+        Replace,
+        Global(|def| {
+            use BuiltIn::*;
+            let all = [SubgroupSize, SubgroupLocalInvocationId, SubgroupId, NumSubgroups];
+            all.into_iter().any(|builtin| is_builtin(def, builtin))
+        }),
+    ),
+    pattern(
         "centroid or sample input",
         Remedy::DropQualifiers,
         Global(|def| {
