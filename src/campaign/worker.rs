@@ -174,6 +174,7 @@ impl<'c> Worker<'c> {
             let generator = Generator {
                 features: self.session.features(),
                 max_transformations: draw.max_transformations,
+                probes: true,
                 ..Generator::new(&self.donors)
             };
             let mut case = Case::of(original.seed.clone());

@@ -123,7 +123,10 @@ impl Reference {
             }
             extra.cloned().into_iter().chain(sets).collect()
         };
-        let strays = || extra.cloned().into_iter().chain(self.drawn[1].clone()).collect();
+        let strays = || {
+            let in_probes = self.inputs.straying_in_probes(module).map(Arc::new);
+            extra.cloned().into_iter().chain(in_probes).chain(self.drawn[1].clone()).collect()
+        };
         let (others, strays, options) = (&others, &strays, &*self.options);
         let job = Job {
             others,
@@ -158,7 +161,8 @@ impl Reference {
             (None, Err(stop)) => return (Some(Outcome::NoVerdict(stop.kind())), None),
         };
         let mut results = Results::default();
-        results.add(expected, run.as_ref(), None);
+        let own = run.as_ref().map(|outputs| outputs.without_probes(expected));
+        results.add(expected, own.as_ref().map_err(|&stop| stop), None);
         let outcome = results.outcome(|how| {
             let signature = Signature::wrong_result(OURS, "equivalence");
             Finding::new(Blame::Ours, signature, format_args!("the variant {how}"))

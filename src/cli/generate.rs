@@ -58,6 +58,9 @@ pub struct Args {
     /// Never use these transformations
     #[arg(long, value_name = "NAME,…", value_delimiter = ',', value_parser = kind)]
     exclude: Vec<&'static Entry>,
+    /// Add probes: new code that stores what it computes in buffers and outputs of its own
+    #[arg(long)]
+    probes: bool,
     /// The longest sequence. Most are far shorter
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_TRANSFORMATIONS, value_parser = length)]
     max_transformations: usize,
@@ -104,6 +107,7 @@ impl Args {
             },
             only: self.only,
             exclude: self.exclude,
+            probes: self.probes,
             all_passes: self.enable_all_passes,
             strategy: self.strategy,
             max_transformations: self.max_transformations,

@@ -38,6 +38,8 @@ pub struct Generator<'a> {
     pub only: Vec<&'static Entry>,
     /// Kinds never to use.
     pub exclude: Vec<&'static Entry>,
+    /// Adds probes, which change the interface. Naming them in `only` does so too.
+    pub probes: bool,
     /// Uses every kind in each run, and not a random half of them.
     pub all_passes: bool,
     /// How passes follow each other; by default each run picks one.
@@ -58,6 +60,7 @@ impl<'a> Generator<'a> {
             donors,
             only: Vec::new(),
             exclude: Vec::new(),
+            probes: false,
             all_passes: false,
             strategy: None,
             max_transformations: DEFAULT_MAX_TRANSFORMATIONS,
@@ -73,7 +76,12 @@ impl<'a> Generator<'a> {
             |list: &[&Entry], entry: &Entry| list.iter().any(|listed| listed.name == entry.name);
         let is_asked_for = |entry: &Entry| self.only.is_empty() || is_in(&self.only, entry);
         let is_barred = |entry: &&Entry| {
-            is_in(&self.exclude, entry) || !(is_asked_for(entry) || entry.family == Family::Declare)
+            is_in(&self.exclude, entry)
+                || !match entry.family {
+                    Family::Declare => true,
+                    Family::Probe => self.probes || is_in(&self.only, entry),
+                    _ => is_asked_for(entry),
+                }
         };
         let excluded: Vec<_> = entries().iter().filter(is_barred).map(|entry| entry.name).collect();
         let policy = Policy {
@@ -111,6 +119,12 @@ impl<'a> Generator<'a> {
         let run = |proposer: &mut Proposer<'_>, entry| {
             (0..choices.between(1, 3)).take_while(|_| proposer.run(entry)).count() > 0
         };
+        // They come first, so that the other passes work on them too.
+        for entry in
+            entries().iter().filter(|entry| entry.family == Family::Probe && policy.allows(entry))
+        {
+            run(&mut proposer, entry);
+        }
         let mut idle = 0;
         while proposer.applied().len() < length
             && idle < MAX_IDLE_PASSES

@@ -9,7 +9,7 @@ use crate::{
     interp::{Draw, Inputs},
     session::Session,
     status::note,
-    transform::Choices,
+    transform::{Choices, Entry, Family},
 };
 use arbitrary::{Arbitrary, Unstructured};
 
@@ -34,6 +34,23 @@ const OTHER_INPUTS: usize = 6;
 /// The percentage of mutants that get other options. Every step is then judged again, so half of
 /// them keep only some of their parent's.
 const OTHER_OPTIONS: usize = 12;
+
+/// The percentage of new steps that are probes, which no weight from 1 to 10 would give them.
+const PROBES: usize = 12;
+
+/// The percentage of mutants that are one probe in an empty shader, with options of their own. No
+/// other input tests so much for the time that it takes.
+const FRESH_PROBES: usize = 35;
+const EMPTY_SEEDS: [&str; 8] = [
+    "empty",
+    "empty",
+    "empty",
+    "empty",
+    "empty_fragment",
+    "empty_fragment",
+    "empty_fragment",
+    "empty_vertex",
+];
 
 /// A number for [`Options::drawn`](crate::case::Options::drawn). One in five is that of the defaults.
 fn draw_options(choices: &Choices) -> u32 {
@@ -176,6 +193,12 @@ impl Mutator {
         max_size: usize,
         choices: &Choices,
     ) -> Option<Vec<u8>> {
+        if !self.is_minimising && choices.chance(FRESH_PROBES) {
+            let mutant = only_a_probe(session, choices).map(|it| it.to_bytes());
+            if let Some(bytes) = mutant.filter(|bytes| bytes.len() <= max_size) {
+                return Some(bytes);
+            }
+        }
         // A crash that is being minimised may need a step that blinds a check.
         let steps =
             parent.steps.iter().filter(|step| self.is_minimising || !self.blinding.has(step));
@@ -285,14 +308,36 @@ impl Mutator {
 
     /// A step that `Arbitrary` derives from random bytes, of a pass that the compiler can read.
     fn proposal(&self, session: &Session, choices: &Choices) -> Proposal {
-        loop {
-            let bytes = [choices.bits(), choices.bits()].map(u64::to_le_bytes).concat();
-            if let Ok(proposal) = Proposal::arbitrary(&mut Unstructured::new(&bytes))
-                && session.pinner().policy(0).allows(proposal.entry())
-                && self.blinding.admits(proposal.entry(), choices)
-            {
-                return proposal;
-            }
+        if choices.chance(PROBES) {
+            return any_probe(choices);
+        }
+        any_proposal(choices, |entry| {
+            session.pinner().policy(0).allows(entry) && self.blinding.admits(entry, choices)
+        })
+    }
+}
+
+fn any_proposal(choices: &Choices, is_wanted: impl Fn(&Entry) -> bool) -> Proposal {
+    loop {
+        let bytes = [choices.bits(), choices.bits()].map(u64::to_le_bytes).concat();
+        if let Ok(proposal) = Proposal::arbitrary(&mut Unstructured::new(&bytes))
+            && is_wanted(proposal.entry())
+        {
+            return proposal;
         }
     }
+}
+
+fn any_probe(choices: &Choices) -> Proposal {
+    any_proposal(choices, |entry| entry.family == Family::Probe)
+}
+
+/// A Case of one probe in an empty shader.
+fn only_a_probe(session: &mut Session, choices: &Choices) -> Option<Case> {
+    let seed = Seed::named(choices.one_of(EMPTY_SEEDS))?;
+    let shader = session.load(seed).ok()?;
+    let options = session.pinner().options(draw_options(choices));
+    let (start, steps) =
+        (Case { options, ..Case::of(seed.clone()) }, vec![Draft::Proposed(any_probe(choices))]);
+    Some(session.pinner().pin(start, (*shader).clone(), steps).case)
 }

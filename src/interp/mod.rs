@@ -40,7 +40,10 @@ pub use compare::{Comparison, compare};
 pub use dispatch::Setting;
 pub use entries::{EntryName, find_entry_point, pair_entry_points};
 pub use fold::Folder;
-pub use inputs::{Draw, Drawn, Inputs, allowance_beside};
+pub use inputs::{
+    Draw, Drawn, INDEX_WORD, Inputs, PROBE_BINDINGS, PROBE_LOCATIONS, PROBE_SET, PROBE_WORDS,
+    allowance_beside,
+};
 pub use interface::{Binding, Interface, Place, Port, Qualifiers};
 pub use learn::{first_values, learn};
 pub use limits::Allowance;

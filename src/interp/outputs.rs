@@ -50,6 +50,23 @@ impl Outputs {
         Outputs { stages: stages.cloned().collect(), ..*self }
     }
 
+    /// Without the entry points and the resources that probes have added to a seed with these outputs.
+    #[must_use]
+    pub fn without_probes(&self, seed: &Outputs) -> Outputs {
+        let own = |stage: &Stage| {
+            let before = seed.stages.iter().find(|it| it.entry.is_of(&stage.entry))?;
+            let regions = stage.regions.iter().filter(|(place, _)| match place {
+                Place::Buffer(at, _) | Place::Image(at, _) if at.is_for_probes() => {
+                    before.regions.contains_key(place)
+                }
+                _ => true,
+            });
+            let regions = regions.map(|(place, region)| (*place, region.clone())).collect();
+            Some(Stage { entry: stage.entry.clone(), regions, ..*stage })
+        };
+        Outputs { stages: self.stages.iter().filter_map(own).collect(), ..*self }
+    }
+
     /// Whether another implementation could have taken another path.
     pub fn is_unsure(&self) -> bool {
         self.stages.iter().any(|stage| stage.steering.is_inexact())

@@ -52,7 +52,8 @@ pub fn reduce(
     if validation.is_rejection() && !is_rejected(variant) {
         (validation, shader) = search(&|shader| !is_rejected(shader));
     }
+    let listed = inputs.listing_probes(shader.module());
     let inputs =
-        inputs::trim(&shader, inputs, &mut |inputs| budget.spend() && test(&shader, inputs));
+        inputs::trim(&shader, &listed, &mut |inputs| budget.spend() && test(&shader, inputs));
     Reduction { shader, inputs, validation }
 }

@@ -27,6 +27,7 @@ mod declare;
 mod function;
 mod hint;
 mod memory;
+mod probe;
 mod reach;
 mod shape;
 mod ssa;

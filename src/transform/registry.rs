@@ -2,7 +2,7 @@
 
 use super::{
     Context, Features, FreshIds, Proposer, Refusal, Rules, Shader, Transformation, arithmetic,
-    construct, context::Decorated, control, declare, function, hint, memory, reach,
+    construct, context::Decorated, control, declare, function, hint, memory, probe, reach,
     refusal::OrRefuse, shape, ssa, value,
 };
 use crate::format::proto::Message;
@@ -27,6 +27,7 @@ pub enum Family {
     Construct,
     Reach,
     Ssa,
+    Probe,
 }
 
 type Apply = fn(&mut Message, &mut Shader, Origin, &mut FreshIds) -> Result<(), Refusal>;
@@ -111,6 +112,7 @@ pub fn entries() -> &'static [Entry] {
             (Family::Construct, construct::ENTRIES),
             (Family::Reach, reach::ENTRIES),
             (Family::Ssa, ssa::ENTRIES),
+            (Family::Probe, probe::ENTRIES),
         ];
         let rows = families
             .iter()

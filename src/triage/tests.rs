@@ -9,7 +9,7 @@ use crate::{
     known::{KnownEntry, KnownList},
     reduce::Meaning,
     session::Tolerance,
-    testing::{Names, files, read_module, shader, spirv_val, tool},
+    testing::{Names, path, read_module, shader, spirv_val, tool},
 };
 use spirv::Op;
 use std::{

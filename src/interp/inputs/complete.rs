@@ -25,9 +25,10 @@ const OTHER_RECIPES: [Recipe; 6] = [
 
 impl Inputs {
     /// Checks these inputs against a module and its facts, and adds what they lack.
-    pub fn complete(self, module: &Module, facts: &Facts) -> Result<Inputs, InputsError> {
+    pub fn complete(mut self, module: &Module, facts: &Facts) -> Result<Inputs, InputsError> {
         let globals = Globals::new(module, &self);
         self.check_lengths(module, &globals)?;
+        self.clear_for_probes(&globals);
         let filled = |recipe| self.filled(recipe, module, &globals, facts);
         let plain = filled(Recipe::PLAIN);
         if let Some(detail) = contradiction(&globals, &plain, facts) {

@@ -3,7 +3,7 @@
 //! Integers are small and positive, so that they serve as divisors, indices and trip counts.
 //! Floats are small dyadic numbers, so that sums and products of them are exact.
 
-use super::{Inputs, bytes::put};
+use super::{Inputs, PROBE_WORDS, bytes::put};
 use crate::{
     interp::{
         cell::{Class, Number},
@@ -74,7 +74,7 @@ impl Recipe {
             pending: VecDeque::new(),
         };
         let buffers = filler.globals.interface.buffers.iter();
-        let lacking = buffers.filter(|buffer| given.words(buffer.place).is_none());
+        let lacking = buffers.filter(|buffer| !given.places.contains_key(&buffer.place));
         filler.pending =
             lacking.map(|it| (it.place, 0, it.shape, if it.is_storage { 7 } else { 3 })).collect();
         while let Some(block) = filler.pending.pop_front() {
@@ -83,10 +83,21 @@ impl Recipe {
         let mut made = filler.made;
         for port in filler.globals.interface.ports.iter().filter(|port| !port.is_output) {
             let is_computed = matches!(port.place, Place::BuiltIn(builtin) if is_computed(builtin));
-            if !is_computed && given.words(port.place).is_none() {
+            let is_given = match port.place {
+                Place::BuiltIn(_) => given.words(port.place).is_some(),
+                place => given.places.contains_key(&place),
+            };
+            if !is_computed && !is_given {
                 let bits = self.number(port.number, port.place, port.word, 3);
                 put(made.entry(port.place).or_default(), 4 * port.word as usize, port.number, bits);
             }
+        }
+        let of_probes = filler.globals.interface.buffers.iter().filter(|buffer| {
+            matches!(buffer.place, Place::Buffer(at, _) if at.is_for_probes())
+                && buffer.words <= PROBE_WORDS.len()
+        });
+        for buffer in of_probes {
+            made.entry(buffer.place).and_modify(|words| *words = PROBE_WORDS.into());
         }
         made.retain(|_, words| !words.is_empty());
         made

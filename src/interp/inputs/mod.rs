@@ -4,10 +4,12 @@ mod bytes;
 mod complete;
 mod explore;
 mod made_up;
+mod pinned;
 mod vary;
 
 pub use bytes::{contradiction, read_element};
 pub use explore::{Draw, Drawn, allowance_beside};
+pub use pinned::{INDEX_WORD, PROBE_BINDINGS, PROBE_LOCATIONS, PROBE_SET, PROBE_WORDS};
 
 use super::{
     interface::{Binding, Place},
@@ -249,12 +251,12 @@ impl Inputs {
         self.places.insert(place, words);
     }
 
-    /// The words at a place. Most built-ins have a default.
+    /// The words at a place. Most built-ins have a default, and so has what probes read.
     pub fn words(&self, place: Place) -> Option<&[u32]> {
         match (self.places.get(&place), place) {
             (Some(words), _) => Some(words),
             (None, Place::BuiltIn(builtin)) => default_words(builtin),
-            (None, _) => None,
+            (None, _) => pinned::words(place),
         }
     }
 }

@@ -1,0 +1,252 @@
+//! Chains of operations from the table that feed each other, as folders and peephole rules match them.
+
+use super::{
+    assembler::Value,
+    builder::Builder,
+    table::{Over, ROWS, Row, Size, Slot},
+    types::{BOOL, Class, INT, Shape, Ty, UINT},
+    values::{Domain, ids},
+};
+use crate::{ir::Opcode, transform::Features};
+use spirv::Op;
+
+/// How often an instruction with a wanted result is drawn for, before a plain operand takes its place.
+const DRAWS: usize = 40;
+
+/// One instruction's opcode and types.
+#[derive(Clone, Copy)]
+struct Instance {
+    row: &'static Row,
+    opcode: Opcode,
+    t: Shape,
+    m: u32,
+    n: u32,
+}
+
+/// What a chain is made of.
+pub struct Chain {
+    /// How many more operations it gets.
+    pub length: u32,
+    /// How often an operand is no constant.
+    pub variable_percent: usize,
+    /// A value that takes the place of the first plain operand of its type.
+    pub given: Option<Value>,
+    /// The opcodes so far. Rules mostly match an opcode under itself, or under one of few others.
+    opcodes: Vec<(&'static Row, Opcode)>,
+}
+
+impl Chain {
+    pub fn new(b: &Builder) -> Chain {
+        let (length, variable_percent) =
+            (b.choose.one_of([1, 1, 2, 2, 3, 4]), b.choose.one_of([0, 40, 60, 100]));
+        Chain { length, variable_percent, given: None, opcodes: Vec::new() }
+    }
+}
+
+/// A part that observes one chain.
+pub fn write(b: &mut Builder) -> Option<()> {
+    let mut chain = Chain::new(b);
+    let (row, opcode) = b.any_opcode();
+    let instance = b.instance(row, opcode, None)?;
+    let value = match b.choose.chance(15) {
+        true => b.in_function(instance, &mut chain)?,
+        false => b.operate(instance, &mut chain)?,
+    };
+    b.observe(&value)
+}
+
+impl Builder {
+    /// Each opcode gets the same chance.
+    fn any_opcode(&self) -> (&'static Row, Opcode) {
+        let all =
+            || ROWS.iter().flat_map(|row| row.opcodes.iter().map(move |&opcode| (row, opcode)));
+        all().nth(self.choose.below(all().count())).unwrap_or((&ROWS[0], ROWS[0].opcodes[0]))
+    }
+
+    /// An instruction whose T has these lanes and is of this kind, as far as its row allows.
+    fn instance(&self, row: &'static Row, opcode: Opcode, like: Option<Shape>) -> Option<Instance> {
+        use {Class::*, Over::*};
+        let is_extended = row.result == Slot::Pair && row.over != Floats;
+        if is_extended && !self.setting.features.contains(Features::EXTENDED_ARITHMETIC) {
+            return None;
+        }
+        let classes: &[Class] = match row.over {
+            Over::Signed | SignedWords if !self.unusually(30) => &[Class::Signed],
+            Over::Unsigned | UnsignedWords if !self.unusually(30) => &[Class::Unsigned],
+            OnlyUnsigned => &[Class::Unsigned],
+            Floats | Singles => &[Float],
+            Booleans => &[Bool],
+            Numbers => &[Class::Signed, Class::Unsigned, Float],
+            All => &[Class::Signed, Class::Unsigned, Float, Bool],
+            _ => &[Class::Signed, Class::Unsigned],
+        };
+        let lanes = like.map(|it| it.lanes).filter(|lanes| row.lanes.contains(lanes));
+        let lanes = lanes.unwrap_or(self.any_lanes().clamp(*row.lanes.start(), *row.lanes.end()));
+        let scalar = match like {
+            Some(like) if classes.contains(&like.class) => like,
+            _ => self.any_width(classes[self.choose.below(classes.len())]),
+        };
+        let width = match row.over {
+            Words | SignedWords | UnsignedWords => 32,
+            _ if opcode == Opcode::Core(Op::QuantizeToF16) => 32,
+            Singles => scalar.width.min(32),
+            _ => scalar.width,
+        };
+        let [m, n] = [(); 2].map(|()| self.choose.between(2, 4));
+        Some(Instance { row, opcode, t: scalar.wide(width).times(lanes), m, n })
+    }
+
+    /// The type in a slot. Some are drawn anew each time, and some slots are no one value.
+    fn type_in(&self, slot: Slot, Instance { t, m, n, .. }: Instance) -> Option<Ty> {
+        use Class::*;
+        let size = |size| match size {
+            Size::L => t.lanes,
+            Size::M => m,
+            Size::N => n,
+        };
+        let shape = match slot {
+            Slot::Twin if self.unusually(25) => {
+                Shape { class: if t.class == Signed { Unsigned } else { Signed }, ..t }
+            }
+            Slot::T | Slot::Twin => t,
+            Slot::Scalar => t.times(1),
+            Slot::Vector(lanes) => t.times(size(lanes)),
+            Slot::Matrix(columns, rows) => {
+                return Some(Ty::Matrix { column: t.times(size(rows)), count: size(columns) });
+            }
+            Slot::Bools => BOOL.times(t.lanes),
+            Slot::Ints32 => self.choose.one_of([INT, UINT]).times(t.lanes),
+            Slot::SignedInts => self.any_width(Signed).times(t.lanes),
+            Slot::UnsignedInts => self.any_width(Unsigned).times(t.lanes),
+            Slot::AnyFloats => self.any_width(Float).times(t.lanes),
+            Slot::Resized => {
+                let other = if t.width == 32 { self.any_width(t.class).width } else { 32 };
+                (other != t.width).then_some(t.wide(other))?
+            }
+            Slot::Recast => {
+                let other = self.any_width(self.choose.one_of([Signed, Unsigned, Float]));
+                let other = other.times(t.lanes * t.width / other.width);
+                ((1..=4).contains(&other.lanes) && other.size() == t.size() && other != t)
+                    .then_some(other)?
+            }
+            Slot::Bool => BOOL,
+            Slot::Int32 => self.choose.one_of([INT, UINT]),
+            Slot::Fixed(shape) => shape,
+            Slot::Pair => return Some(Ty::structure([t.into(), t.into()])),
+            Slot::WithExponent => {
+                return Some(Ty::structure([t.into(), INT.times(t.lanes).into()]));
+            }
+            Slot::LaneNumber | Slot::Picks | Slot::Pieces | Slot::Columns => return None,
+        };
+        Some(shape.into())
+    }
+
+    fn operate(&mut self, instance: Instance, chain: &mut Chain) -> Option<Value> {
+        let (values, literals) = self.operands(instance, chain)?;
+        let ty = self.type_in(instance.row.result, instance)?;
+        Some(self.compute(instance.opcode, ty, &[ids(&values), literals].concat()))
+    }
+
+    /// The same, with the last operation in a function that takes its operands.
+    fn in_function(&mut self, instance: Instance, chain: &mut Chain) -> Option<Value> {
+        let (values, literals) = self.operands(instance, chain)?;
+        let ty = self.type_in(instance.row.result, instance)?;
+        self.call(&ty, &values, |b, parameters| {
+            Some(b.compute(instance.opcode, ty.clone(), &[ids(parameters), literals].concat()))
+        })
+    }
+
+    /// The values that an instruction takes, and the literals after them.
+    fn operands(
+        &mut self,
+        instance: Instance,
+        chain: &mut Chain,
+    ) -> Option<(Vec<Value>, Vec<u32>)> {
+        let Instance { row, opcode, t, m, n } = instance;
+        chain.length = chain.length.saturating_sub(1);
+        chain.opcodes.push((row, opcode));
+        let (mut wanted, mut literals) = (Vec::<(Ty, Domain)>::new(), Vec::new());
+        for &(slot, domain) in row.operands {
+            let parts = wanted.iter().map(|(ty, _)| ty.count()).max().unwrap_or(0).max(1);
+            match (slot, domain) {
+                (Slot::LaneNumber, _) => literals.push(self.choose.between(0, parts - 1)),
+                (Slot::Picks, _) => {
+                    literals.extend((0..t.lanes).map(|_| self.choose.between(0, m + n - 1)))
+                }
+                (Slot::Columns, _) => wanted.extend((0..m).map(|_| (t.into(), domain))),
+                (Slot::Pieces, _) => {
+                    let mut left = t.lanes;
+                    while left > 0 {
+                        let lanes = self.choose.between(1, left.min(t.lanes - 1));
+                        wanted.push((t.times(lanes).into(), domain));
+                        left -= lanes;
+                    }
+                }
+                (_, Domain::Shift) => {
+                    wanted.push((self.type_in(slot, instance)?, Domain::Below(t.width)))
+                }
+                (_, Domain::Lane) => {
+                    wanted.push((self.type_in(slot, instance)?, Domain::Below(parts)))
+                }
+                _ => wanted.push((self.type_in(slot, instance)?, domain)),
+            }
+        }
+        // Any operand may be the one that continues the chain.
+        let (mut order, mut values) = (Vec::from_iter(0..wanted.len()), vec![None; wanted.len()]);
+        self.choose.shuffle(&mut order);
+        for nth in order {
+            let (ty, domain) = &wanted[nth];
+            let twin = values.iter().flatten().find(|it: &&Value| it.ty == *ty).cloned();
+            values[nth] = match twin {
+                // Equal operands are where a comparison or a rule has its edge.
+                Some(twin) if self.choose.chance(12) => Some(twin),
+                _ => Some(self.operand(ty, *domain, chain)?),
+            };
+        }
+        Some((values.into_iter().flatten().collect(), literals))
+    }
+
+    /// A value of a type: the result of a further operation while the chain has length, or a plain one.
+    pub fn operand(&mut self, ty: &Ty, domain: Domain, chain: &mut Chain) -> Option<Value> {
+        let is_free = !matches!(domain, Domain::Below(_) | Domain::Low | Domain::High);
+        if chain.length > 0
+            && is_free
+            && self.choose.chance(80)
+            && let Some(instance) = (0..DRAWS).find_map(|_| self.giving(ty, chain))
+        {
+            // What is left is shared with the operands that follow.
+            let kept = self.choose.between(0, chain.length - 1);
+            chain.length -= kept;
+            let value = self.operate(instance, chain);
+            chain.length += kept;
+            return value;
+        }
+        Some(match chain.given.take_if(|given| given.ty == *ty && domain == Domain::Any) {
+            Some(given) => given,
+            None if self.choose.chance(chain.variable_percent) => self.any_variable(ty, domain),
+            None => self.any_constant(ty, domain),
+        })
+    }
+
+    /// One draw of an instruction, if its result has a type.
+    fn giving(&self, ty: &Ty, chain: &Chain) -> Option<Instance> {
+        let (row, opcode) = match self.choose.pick(&chain.opcodes) {
+            Ok(&earlier) if self.choose.chance(8) => earlier,
+            // Most rules are about plain arithmetic.
+            _ if self.choose.chance(25) => {
+                let is_plain = |(row, opcode): &(&Row, Opcode)| {
+                    matches!(opcode, Opcode::Core(_))
+                        && row.result == Slot::T
+                        && row.operands.len() < 3
+                };
+                std::iter::repeat_with(|| self.any_opcode()).find(is_plain)?
+            }
+            _ => self.any_opcode(),
+        };
+        let mut instance = self.instance(row, opcode, ty.shape().or(ty.part(0).shape()))?;
+        if let Ty::Matrix { count, .. } = *ty {
+            instance.m = count;
+        }
+        (self.type_in(row.result, instance)? == *ty).then_some(instance)
+    }
+}
