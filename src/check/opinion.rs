@@ -6,10 +6,11 @@ use super::{
     text::Built,
 };
 use crate::{
-    execute::{Language, Translation, cross, dispatch, glsl, helpers::Trouble, hlsl},
+    execute::{Language, Translation, cross, dispatch, glsl, helpers::Trouble, hlsl, metal},
     interp::{Leeway, NoVerdict, Outputs, Program, Setting, find_entry_point},
-    ir::{EntryPoint, Module},
+    ir::{EntryPoint, Inst, Module, Section},
 };
+use spirv::Op;
 
 /// What another route says of a failure.
 #[derive(Clone, Debug)]
@@ -168,7 +169,15 @@ impl<'a> Stages<'a> {
 
     /// The opinion of a control: SPIRV-Cross's translation of the same module, through the same helper.
     fn control(&self, of: &Translation<'_, '_>, kind: CheckKind, finding: &Finding) -> Opinion {
-        let (module, title) = (self.job.inputs.baked_into(self.job.module), of.language.title());
+        let (mut module, title) =
+            (self.job.inputs.baked_into(self.job.module), of.language.title());
+        // SPIRV-Cross lets some names through that a helper refuses, and changes others.
+        let names = module
+            .section(Section::Debug)
+            .filter(|it| matches!(it.op(), Op::Name | Op::MemberName));
+        for name in Vec::from_iter(names.map(Inst::handle)) {
+            module.edit().remove(name);
+        }
         let text = match cross::translate(&module, of.entry, of.language) {
             Ok(text) => text,
             Err(why) => return Opinion::None(why),
@@ -197,6 +206,11 @@ impl<'a> Stages<'a> {
             && let Some(mistake) = hlsl::mistake_in(text.text)
         {
             return Opinion::Disagrees(mistake);
+        }
+        if text.language == Language::Msl && is_result && metal::lacks_levels(text.text) {
+            return Opinion::Disagrees(
+                "Metal's textures of one dimension have only one level".into(),
+            );
         }
         // A driver may well give the right values for a shader that is undefined.
         let is_for_mesa = text.language == Language::Glsl

@@ -167,6 +167,13 @@ impl Reference {
             let signature = Signature::wrong_result(OURS, "equivalence");
             Finding::new(Blame::Ours, signature, format_args!("the variant {how}"))
         });
-        (outcome, run.ok())
+        // A seed that stores nothing has nothing to lose, and its probes can be judged all the same.
+        let is_only_probed = || {
+            expected.tally().total() == 0 && run.as_ref().is_ok_and(|it| it.tally().compared > 0)
+        };
+        match outcome {
+            Some(Outcome::NoVerdict(_)) if is_only_probed() => (Some(Outcome::Pass), run.ok()),
+            outcome => (outcome, run.ok()),
+        }
     }
 }

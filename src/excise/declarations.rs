@@ -72,6 +72,14 @@ impl Surgery<'_> {
         Some(())
     }
 
+    pub(super) fn unname_members(&mut self, ty: InstRef) -> Option<()> {
+        let users = self.inst(ty).uses().map(|operand| operand.user);
+        let names: Vec<_> =
+            users.filter(|it| it.op() == Op::MemberName).map(Inst::handle).collect();
+        names.iter().for_each(|&name| _ = self.remove(name));
+        (!names.is_empty()).then_some(())
+    }
+
     pub(super) fn drop_qualifiers(&mut self, variable: InstRef) -> Option<()> {
         use Decoration::{Centroid, Invariant, Sample};
         let users = self.inst(variable).uses().map(|operand| operand.user);

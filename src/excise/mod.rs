@@ -93,6 +93,7 @@ impl Surgery<'_> {
                     Remedy::Replace => self.rewrite(inst).or_else(|| self.take_out(inst)),
                     Remedy::Repack => self.repack(inst),
                     Remedy::Rename => self.rename(inst),
+                    Remedy::Unname => self.unname_members(inst),
                     Remedy::GivePosition => self.give_position(inst),
                     Remedy::DropQualifiers => self.drop_qualifiers(inst),
                     Remedy::TestLate => self.test_late(inst),

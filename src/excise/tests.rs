@@ -23,8 +23,11 @@ fn expect_equivalent(before: &Shader, after: &Shader, inputs: &Inputs, what: &st
 
 #[test]
 fn the_construct_of_each_embedded_entry_comes_out_of_its_reproducer() {
-    const LEFT_TO_REDUCTION: [&str; 2] =
-        ["glsl_in_array_in_struct", "glsl_in_continue_in_do_while"];
+    const LEFT_TO_REDUCTION: [&str; 3] = [
+        "glsl_in_array_in_struct",
+        "glsl_in_continue_in_do_while",
+        "workgroup_size_constant_ignored",
+    ];
     let mut stuck = Vec::new();
     for entry in KnownList::embedded().0.iter().filter(|entry| !entry.traits.is_empty()) {
         let (shader, inputs) = entry.reproducer().unwrap();

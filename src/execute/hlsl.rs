@@ -7,10 +7,10 @@ use super::{
 };
 use crate::{
     interp::Binding,
-    ir::{Inst, Instruction, Module},
+    ir::{Inst, Instruction, Module, Section},
 };
 use serde_json::json;
-use spirv::{GlslStd450Op, Op};
+use spirv::{Decoration, GlslStd450Op, Op};
 use std::borrow::Cow;
 
 /// Where a constant buffer with no register goes. SPIRV-Cross writes push constants so.
@@ -109,8 +109,27 @@ pub fn mistake_in(text: &str) -> Option<String> {
     Some(format!("{name} is known to get {what} wrong"))
 }
 
-/// Both helpers take an unsigned operand of `abs` for a signed one, where HLSL leaves it as it is.
+/// Puts right what the helpers' SPIR-V says and HLSL does not.
 pub fn repair(module: &mut Module) {
+    keep_unsigned_magnitudes(module);
+    allow_aliases(module);
+}
+
+/// Slang has a variable for each type that a raw buffer is reached with, and does not say that they alias.
+fn allow_aliases(module: &mut Module) {
+    let bound: Vec<_> =
+        module.globals().filter_map(|it| Some((it.id(), Binding::of(it).ok()?))).collect();
+    for &(id, at) in &bound {
+        if bound.iter().any(|other| other.0 != id && other.1 == at) {
+            let decoration =
+                Instruction::new(Op::Decorate).ids([id]).literals([Decoration::Aliased as u32]);
+            module.edit().append_to(Section::Annotations, decoration);
+        }
+    }
+}
+
+/// Both helpers take an unsigned operand of `abs` for a signed one, where HLSL leaves it as it is.
+fn keep_unsigned_magnitudes(module: &mut Module) {
     let is_wrong = |inst: &Inst<'_>| {
         inst.glsl_op() == Some(GlslStd450Op::SAbs)
             && inst.ty().is_some_and(|ty| !ty.scalar().is_signed())

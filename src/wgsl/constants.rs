@@ -32,6 +32,15 @@ const WHOLE_FORMULAS: &[&str] = &[
 const INTEGER_FORMULAS: &[&str] =
     &["(($0 << 3) >> 3)", "(($0 ^ $1) ^ $1)", "(($0 | $1) & $0)", "(~(~$0))", "(($1 + $0) / $2)"];
 
+/// More of them, for signed integers and floats. WGSL defines these, and Vulkan has no such remainder.
+const NEGATIVE_FORMULAS: &[&str] = &[
+    "(-((-$1 - $0) % $1))",
+    "(($1 + $0) % -$1)",
+    "abs(-$0)",
+    "(-min(-$0, $1))",
+    "(-$0 * $2 / -$2)",
+];
+
 /// More of them, for floats alone.
 const FLOAT_FORMULAS: &[&str] = &[
     "floor($0 + 0.75)",
@@ -173,8 +182,10 @@ impl<'m> Printer<'m> {
             return None;
         }
         let own = if scalar.is_int() { INTEGER_FORMULAS } else { FLOAT_FORMULAS };
-        let nth = self.spelling.pick(Kind::Formulas, id, WHOLE_FORMULAS.len() + own.len());
-        let formula = WHOLE_FORMULAS.iter().chain(own).nth(nth)?;
+        // Zero has a sign that they might change.
+        let has_sign = scalar == Scalar::I32 || scalar.is_float() && number > 0.0;
+        let all = [WHOLE_FORMULAS, own, if has_sign { NEGATIVE_FORMULAS } else { &[] }].concat();
+        let formula = all[self.spelling.pick(Kind::Formulas, id, all.len())];
         let is_abstract = self.spelling.pick(Kind::Formulas, id, 3) == 0;
         let suffix = match is_abstract {
             true if scalar.is_int() => "",

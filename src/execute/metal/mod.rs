@@ -50,6 +50,11 @@ fn is_gap(message: &str, text: &str) -> bool {
         || is_about_name.iter().any(|error| line.contains(error)) && is_of_library()
 }
 
+/// Whether a text has a texture that cannot hold the levels which the interpreter's has.
+pub fn lacks_levels(text: &str) -> bool {
+    super::pattern!(r"texture1d\w*<\w+(, metal::access::sample)?>").is_match(text)
+}
+
 /// Compiles a text. It is rejected only if it is not MSL.
 pub fn compile<'a>(
     translation: &Translation<'a, '_>,

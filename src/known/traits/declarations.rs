@@ -2,7 +2,7 @@
 
 use super::{
     Remedy,
-    layout::has_padding,
+    layout::{has_padded_matrices, has_padding},
     pattern::{Pattern, Test::Global, pattern},
     row_major::row_major_members,
 };
@@ -71,6 +71,16 @@ pub const NARROW: &[Pattern] = &[
         Global(|def| {
             def.op() == Op::TypeArray && def.def_at(1).is_some_and(|it| it.op() != Op::Constant)
         }),
+    ),
+    pattern(
+        "member with a name",
+        Remedy::Unname,
+        Global(|def| def.uses().any(|operand| operand.user.op() == Op::MemberName)),
+    ),
+    pattern(
+        "array of matrices with padding",
+        Remedy::Repack,
+        Global(|def| def.as_type().is_some_and(has_padded_matrices)),
     ),
     pattern(
         "array of arrays",

@@ -54,12 +54,25 @@ pub const NARROW: &[Pattern] = &[
         }),
     ),
     pattern(
-        "vertex or instance index",
+        "built-in index",
         Replace,
         Global(|def| {
-            is_builtin(def, BuiltIn::VertexIndex) || is_builtin(def, BuiltIn::InstanceIndex)
+            use BuiltIn::*;
+            [VertexIndex, InstanceIndex, PrimitiveId, SampleId]
+                .into_iter()
+                .any(|it| is_builtin(def, it))
         }),
     ),
+    pattern(
+        "built-in vector of signed integers",
+        Replace,
+        Global(|def| {
+            held_in(def, StorageClass::Input)
+                .is_some_and(|ty| ty.is_vector() && ty.scalar().is_signed())
+                && def.module().has_decoration(def, Decoration::BuiltIn)
+        }),
+    ),
+    pattern("workgroup size that overrides LocalSize", Remedy::None, Global(overrides_local_size)),
     pattern(
         "subgroup input",
         Replace,
@@ -211,4 +224,13 @@ fn binding(def: Inst<'_>) -> Option<(u32, u32)> {
     module
         .decoration(def, Decoration::DescriptorSet)
         .zip(module.decoration(def, Decoration::Binding))
+}
+
+fn overrides_local_size(def: Inst<'_>) -> bool {
+    let module = def.module();
+    let size = || def.operand_ids().map(|part| module.def(part).and_then(Inst::constant_u32));
+    let mut modes = module.entry_points().filter_map(|entry| entry.mode(ExecutionMode::LocalSize));
+    def.op() == Op::ConstantComposite
+        && module.decoration(def, Decoration::BuiltIn) == Some(BuiltIn::WorkgroupSize as u32)
+        && modes.any(|mode| !mode.words_from(2).map(Some).eq(size()))
 }

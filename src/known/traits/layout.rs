@@ -28,8 +28,21 @@ pub fn tight_decorations(ty: Type<'_>) -> Vec<(Option<u32>, Decoration, u64)> {
 
 /// Whether a type's offsets or strides differ from the tightest.
 pub fn has_padding(ty: Type<'_>) -> bool {
+    loose_decorations(ty).next().is_some()
+}
+
+/// Whether a member is an array of matrices whose columns lie further apart than they must.
+pub fn has_padded_matrices(ty: Type<'_>) -> bool {
+    loose_decorations(ty).any(|(member, decoration, _)| {
+        let member = member.and_then(|index| ty.part(index));
+        decoration == Decoration::MatrixStride
+            && member.is_some_and(|it| it.def().op() != Op::TypeMatrix)
+    })
+}
+
+fn loose_decorations(ty: Type<'_>) -> impl Iterator<Item = (Option<u32>, Decoration, u64)> {
     let module = ty.def().module();
-    tight_decorations(ty).into_iter().any(|(member, decoration, tight)| {
+    tight_decorations(ty).into_iter().filter(move |&(member, decoration, tight)| {
         let given = match member {
             Some(member) => module.member_decoration(ty, member, decoration),
             None => module.decoration(ty, decoration),

@@ -44,6 +44,8 @@ pub enum Remedy {
     Repack,
     /// Gives a struct a name that no other has.
     Rename,
+    /// Takes the names off a struct's members.
+    Unname,
     /// Rounds the layer of a sample.
     RoundLayer,
     /// Makes an entry point write a position.

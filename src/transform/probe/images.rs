@@ -149,8 +149,8 @@ impl Builder {
         }
         let mut operands = vec![self.perhaps_hidden(FLOAT, &position)];
         operands.extend(compares.then(|| self.perhaps_hidden(FLOAT, &[depth])));
-        // A comparison has one level in most languages.
-        let is_plain = compares && !self.unusually(50);
+        // These have one level in most languages.
+        let is_plain = (compares || image.dim == Dim1D) && !self.unusually(50);
         let level = if is_plain { 0.0 } else { self.below(3) };
         let mut extras = match (is_implicit, !is_plain && self.choose.chance(35)) {
             (true, false) => vec![],
@@ -208,6 +208,10 @@ impl Builder {
             Vec::from_iter((0..count).map(|_| self.below(4))),
             self.choose.one_of([INT, INT, UINT]),
         );
+        if !self.setting.is_unusual {
+            // Most shaders have the type of a coordinate without its layer, and some compilers need it.
+            self.ty(&scalar.times(image.axes()).into());
+        }
         self.perhaps_hidden(scalar, &numbers)
     }
 

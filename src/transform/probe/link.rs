@@ -81,9 +81,8 @@ impl Transformation for AddProbe {
         // Names come before these.
         let processed = edit.section(Section::Debug).find(|it| it.op() == Op::ModuleProcessed);
         let processed = processed.map(Inst::handle);
-        let (globals, others): (Vec<_>, Vec<_>) = (linked.declarations.into_iter())
-            .partition(|(section, _)| matches!(section, Section::Capabilities | Section::Globals));
-        for (section, inst) in globals.into_iter().chain(others) {
+        // What is known about a type is worked out when it is added, after its decorations.
+        for (section, inst) in linked.declarations {
             match processed {
                 Some(anchor) if section == Section::Debug => edit.insert_before(anchor, inst),
                 _ => edit.append_to(section, inst),
