@@ -1,6 +1,7 @@
 //! WGSL, GLSL, HLSL and MSL: as naga's output, as a command's output, and as the user's files.
 
 #![cfg(all(feature = "cli", unix))]
+#![allow(clippy::unwrap_used, clippy::expect_used)]
 
 mod common;
 
@@ -108,7 +109,7 @@ fn a_command_is_judged_by_the_extension_of_its_output() {
         expect_all(&check(text.into()).expect(0), &["text/output-result     pass"]);
         let wrong = check(text.replace("+ 5u", "- 5u")).expect(FINDING);
         expect_all(finding_at(&wrong, "text/output-result"), &["word 3 "]);
-        finding_at(&check(text.replace("5u", "five")).expect(FINDING), "text/output-valid");
+        finding_at(&check(text.replace("5u", "5u 5u")).expect(FINDING), "text/output-valid");
         if extension == "metal" {
             expect_all(&wrong, &["Apple's compiler has not seen it"]);
         }

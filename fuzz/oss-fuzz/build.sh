@@ -3,6 +3,8 @@
 # scripts/oss-fuzz runs it without Docker.
 
 cd "$SRC/spirv-morph"
+# The machines that run the targets get nothing but $OUT.
+export SPIRV_MORPH_HELPERS=none
 targets=$(basename --suffix=.rs fuzz/fuzz_targets/*.rs)
 
 # For coverage, the image's `cargo` drops all arguments and builds every target, into the usual place.

@@ -4,7 +4,9 @@ use super::{Case, OptionSpec, Options, Plan, Proposal, Step};
 use crate::{
     generate::embedded_donors,
     panics::catch_panic,
-    transform::{Choices, Donor, Features, FreshIds, Policy, Proposer, Replay, Rules, Shader},
+    transform::{
+        Choices, Donor, Entry, Features, FreshIds, Policy, Proposer, Replay, Rules, Shader,
+    },
 };
 
 /// A variant grows by at most this many words, which keeps a step quick and its nesting shallow.
@@ -23,6 +25,16 @@ const MAX_STEP_LENGTH: usize = 120;
 pub enum Draft {
     Concrete(Step),
     Proposed(Proposal),
+}
+
+impl Draft {
+    /// None for a pass that this release lacks.
+    pub fn entry(&self) -> Option<&'static Entry> {
+        match self {
+            Draft::Concrete(step) => Entry::named(&step.pass),
+            Draft::Proposed(proposal) => Some(proposal.entry()),
+        }
+    }
 }
 
 /// A Case, and what pinning it showed.

@@ -56,6 +56,12 @@ impl Plan {
 }
 
 impl Proposal {
+    /// One that picks a pass.
+    pub fn of(entry: &Entry, choices: u64) -> Proposal {
+        let earlier = entries().iter().take_while(|it| it.name != entry.name);
+        Proposal { pass: earlier.map(|it| it.weight as u16).sum(), choices }
+    }
+
     /// The pass that it picks.
     pub fn entry(self) -> &'static Entry {
         Entry::by_weight(entries().iter(), self.pass.into()).unwrap_or(&entries()[0])

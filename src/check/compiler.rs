@@ -1,7 +1,7 @@
 //! What a compiler under test has to provide.
 
 use super::{Stages, signature::variant_path};
-use crate::{case::OptionSpec, transform::Features};
+use crate::{case::OptionSpec, ir::Module, transform::Features};
 use std::{error::Error, iter::successors};
 
 /// A compiler that takes SPIR-V. [`Harness::new`](crate::Harness::new) fuzzes one, and
@@ -48,6 +48,12 @@ pub trait Compiler {
     #[doc(hidden)]
     fn options(&self) -> &'static [OptionSpec] {
         &[]
+    }
+
+    /// Whether its output of a module is meant to get remainders of negative integers right.
+    #[doc(hidden)]
+    fn keeps_negative_remainders(&self, _: &Module) -> bool {
+        false
     }
 
     /// Fails if some compilation had no verdict because the compiler could not be started. Only

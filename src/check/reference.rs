@@ -121,6 +121,9 @@ impl Reference {
             if pace == Pace::Quick && !sets.is_empty() {
                 sets = vec![sets.swap_remove(module.size() % sets.len())];
             }
+            if compiler.is_some_and(|it| it.keeps_negative_remainders(module)) {
+                sets.extend(self.inputs.with_negative_remainders(module).map(Arc::new));
+            }
             extra.cloned().into_iter().chain(sets).collect()
         };
         let strays = || {

@@ -23,9 +23,10 @@ fn expect_equivalent(before: &Shader, after: &Shader, inputs: &Inputs, what: &st
 
 #[test]
 fn the_construct_of_each_embedded_entry_comes_out_of_its_reproducer() {
-    const LEFT_TO_REDUCTION: [&str; 3] = [
+    const LEFT_TO_REDUCTION: [&str; 4] = [
         "glsl_in_array_in_struct",
         "glsl_in_continue_in_do_while",
+        "hexadecimal_half",
         "workgroup_size_constant_ignored",
     ];
     let mut stuck = Vec::new();

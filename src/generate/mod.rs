@@ -6,6 +6,7 @@ mod strategy;
 #[cfg(test)]
 mod tests;
 
+pub use passes::follow_ups;
 pub use render_red::render_red;
 pub use strategy::Strategy;
 

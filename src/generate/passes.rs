@@ -117,6 +117,10 @@ const FOLLOW_UPS: &[(&str, &str)] = &[
     ),
     ("add_function", "function_call"),
     (
+        "add_probe",
+        "promote_variable inline_function change_signedness replace_linear_algebra_instruction",
+    ),
+    (
         "function_call outline_function",
         "add_parameter permute_function_parameters replace_parameter_with_global replace_params_with_struct inline_function",
     ),

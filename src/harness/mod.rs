@@ -3,8 +3,11 @@
 mod abort;
 mod blinding;
 mod collector;
+mod feedback;
 mod mutator;
 mod parsers;
+mod passes;
+mod steering;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -136,6 +139,7 @@ impl Harness {
         counters.runs += 1;
         counters.rejected_runs += u64::from(!walk.as_ref().is_some_and(Walk::is_clear));
         if let Some(walk) = &walk {
+            feedback::report(&walk.pairs);
             counters.known_runs += u64::from(walk.known.iter().any(|&(step, _)| step > 0));
             if let Some(hit) = &walk.hit {
                 *counters.hits.entry(hit.finding.signature.clone()).or_default() += 1;

@@ -2,16 +2,19 @@
 //!
 //! There is no crossover: the ids of two parents collide, so little of a spliced sequence applies.
 
-use super::blinding::Blinding;
+use super::{
+    blinding::Blinding,
+    passes::{Passes, any_probe},
+    steering::{Source, Steering},
+};
 use crate::{
     case::{Case, Draft, Form, Input, MAGIC, MAX_STEPS, Plan, Proposal, Seed},
     check::{CheckKind, Outcome, Verdict},
     interp::{Draw, Inputs},
     session::Session,
     status::note,
-    transform::{Choices, Entry, Family},
+    transform::Choices,
 };
-use arbitrary::{Arbitrary, Unstructured};
 
 /// With a lower `max_len`, a Case has no room to grow beyond its seed.
 const ROOM_FOR_A_CASE: usize = 16 << 10;
@@ -35,12 +38,9 @@ const OTHER_INPUTS: usize = 6;
 /// them keep only some of their parent's.
 const OTHER_OPTIONS: usize = 12;
 
-/// The percentage of new steps that are probes, which no weight from 1 to 10 would give them.
-const PROBES: usize = 12;
-
-/// The percentage of mutants that are one probe in an empty shader, with options of their own. No
-/// other input tests so much for the time that it takes.
-const FRESH_PROBES: usize = 35;
+/// The percentage of mutants that are one probe in an empty shader, with options of their own, at a
+/// weight of 1. No other input tests so much for the time that it takes.
+const FRESH_PROBES: usize = 30;
 const EMPTY_SEEDS: [&str; 8] = [
     "empty",
     "empty",
@@ -51,6 +51,10 @@ const EMPTY_SEEDS: [&str; 8] = [
     "empty_fragment",
     "empty_vertex",
 ];
+
+fn source_of(seed: &Seed) -> Source {
+    Source::Seed(crc32fast::hash(&seed.module))
+}
 
 /// A number for [`Options::drawn`](crate::case::Options::drawn). One in five is that of the defaults.
 fn draw_options(choices: &Choices) -> u32 {
@@ -84,6 +88,9 @@ pub struct Mutator {
     has_warned: bool,
     /// What it should avoid.
     pub blinding: Blinding,
+    steering: Steering,
+    /// Those of the mutant that is being made.
+    sources: Vec<Source>,
 }
 
 /// The steps of a mutant, and whether they start on another seed.
@@ -115,8 +122,29 @@ impl Mutator {
         seed: u32,
     ) -> Vec<u8> {
         self.is_minimising |= max_size < parent.len();
+        let checksum = crc32fast::hash(parent);
+        self.steering.note_parent(checksum);
         // libFuzzer's seeds are too few to keep two parents from getting the same steps.
-        let choices = Choices::new(u64::from(crc32fast::hash(parent)) << 32 | u64::from(seed));
+        let choices = Choices::new(u64::from(checksum) << 32 | u64::from(seed));
+        let mutant = self.mutant(session, parent, max_size, choices);
+        self.steering.note_mutant(crc32fast::hash(&mutant), std::mem::take(&mut self.sources));
+        mutant
+    }
+
+    /// Whether a parent takes its turn.
+    fn has_turn(&mut self, session: &Session, parent: &Case, choices: &Choices) -> bool {
+        let fares = session.verdict_on(parent).map_or(100, share_of_turns);
+        choices.chance(fares)
+            && choices.chance(self.steering.share_of_turns(source_of(&parent.seed)))
+    }
+
+    fn mutant(
+        &mut self,
+        session: &mut Session,
+        parent: &[u8],
+        max_size: usize,
+        choices: Choices,
+    ) -> Vec<u8> {
         let any_plan = || Plan { seed: choices.bits() as u8, ..Plan::default() };
         // A cut Case runs nothing. Any other input could crash in another way and end the minimising.
         let dud = || MAGIC.iter().copied().take(max_size).collect();
@@ -130,12 +158,7 @@ impl Mutator {
                 }
             }
             // Running it again costs little, as its steps are remembered.
-            Form::Case(case)
-                if !self.is_minimising
-                    && session
-                        .verdict_on(&case)
-                        .is_some_and(|seed| !choices.chance(share_of_turns(seed))) =>
-            {
+            Form::Case(case) if !self.is_minimising && !self.has_turn(session, &case, &choices) => {
                 return parent.to_vec();
             }
             Form::Case(case) => match self.mutate_case(session, &case, max_size, &choices) {
@@ -161,8 +184,11 @@ impl Mutator {
     }
 
     fn mutate_plan(&self, session: &mut Session, plan: Plan, choices: &Choices) -> Plan {
-        let mutation =
-            self.mutate_steps(plan.steps().to_vec(), choices, || self.proposal(session, choices));
+        let new = |steps: &[Proposal]| {
+            self.passes(session, choices)
+                .next([steps.first(), steps.last()].map(|it| Some(it?.entry())))
+        };
+        let mutation = self.mutate_steps(plan.steps().to_vec(), choices, new);
         let options = if self.changes_options(session, choices) {
             draw_options(choices)
         } else {
@@ -187,18 +213,22 @@ impl Mutator {
 
     /// None if no mutant fits.
     fn mutate_case(
-        &self,
+        &mut self,
         session: &mut Session,
         parent: &Case,
         max_size: usize,
         choices: &Choices,
     ) -> Option<Vec<u8>> {
-        if !self.is_minimising && choices.chance(FRESH_PROBES) {
-            let mutant = only_a_probe(session, choices).map(|it| it.to_bytes());
+        let empty = choices.one_of(EMPTY_SEEDS);
+        let percent = FRESH_PROBES as f64 * self.steering.weight(Source::Probe(empty));
+        if !self.is_minimising && choices.chance(percent as usize) {
+            let mutant = only_a_probe(session, empty, choices).map(|it| it.to_bytes());
             if let Some(bytes) = mutant.filter(|bytes| bytes.len() <= max_size) {
+                self.sources = vec![Source::Probe(empty)];
                 return Some(bytes);
             }
         }
+        self.sources = vec![source_of(&parent.seed)];
         // A crash that is being minimised may need a step that blinds a check.
         let steps =
             parent.steps.iter().filter(|step| self.is_minimising || !self.blinding.has(step));
@@ -231,8 +261,13 @@ impl Mutator {
         for _ in 0..8 {
             let mut drafts = inherited();
             drafts.extend(parent.unresolved.map(Draft::Proposed));
-            let mutation = self
-                .mutate_steps(drafts, choices, || Draft::Proposed(self.proposal(session, choices)));
+            let mut passes = Vec::new();
+            let mutation = self.mutate_steps(drafts, choices, |steps| {
+                let ends = [steps.first(), steps.last()].map(|it| it?.entry());
+                let proposal = self.passes(session, choices).next(ends);
+                passes.push(Source::Pass(proposal.entry().name));
+                Draft::Proposed(proposal)
+            });
 
             let seed = mutation.new_seed.map_or(&parent.seed, |n| Seed::numbered(n.into()));
             let shader = session.load(seed).ok()?;
@@ -248,6 +283,7 @@ impl Mutator {
             if pinned.case == *parent {
                 unchanged = bytes;
             } else if bytes.is_some() {
+                self.sources = [vec![source_of(seed)], passes].concat();
                 return bytes;
             }
         }
@@ -273,7 +309,7 @@ impl Mutator {
         &self,
         mut steps: Vec<T>,
         choices: &Choices,
-        mut new: impl FnMut() -> T,
+        mut new: impl FnMut(&[T]) -> T,
     ) -> Mutation<T> {
         let (at, mut new_seed, mut new_steps) = (choices.below(steps.len()), None, 0);
         // Every step after a changed one is judged again, so most changes are near the end.
@@ -286,7 +322,7 @@ impl Mutator {
         };
         let mut append = |steps: &mut Vec<T>| {
             let count = (choices.between(1, 3) as usize).min(MAX_STEPS.saturating_sub(steps.len()));
-            steps.extend(std::iter::repeat_with(&mut new).take(count));
+            (0..count).for_each(|_| steps.push(new(steps)));
             count as u64
         };
         match change {
@@ -297,7 +333,7 @@ impl Mutator {
                 // A bare prefix has been judged already.
                 new_steps = if self.is_minimising { 0 } else { append(&mut steps) };
             }
-            Change::Replace => (steps[late], new_steps) = (new(), 1),
+            Change::Replace => (steps[late], new_steps) = (new(&steps[..late]), 1),
             Change::Restart => {
                 steps.clear();
                 (new_seed, new_steps) = (Some(choices.bits() as u8), append(&mut steps));
@@ -306,35 +342,15 @@ impl Mutator {
         Mutation { steps, new_seed, new_steps }
     }
 
-    /// A step that `Arbitrary` derives from random bytes, of a pass that the compiler can read.
-    fn proposal(&self, session: &Session, choices: &Choices) -> Proposal {
-        if choices.chance(PROBES) {
-            return any_probe(choices);
-        }
-        any_proposal(choices, |entry| {
-            session.pinner().policy(0).allows(entry) && self.blinding.admits(entry, choices)
-        })
+    fn passes<'a>(&'a self, session: &'a Session, choices: &'a Choices) -> Passes<'a> {
+        let (blinding, steering) = (&self.blinding, &self.steering);
+        Passes { policy: session.pinner().policy(0), blinding, steering, choices }
     }
-}
-
-fn any_proposal(choices: &Choices, is_wanted: impl Fn(&Entry) -> bool) -> Proposal {
-    loop {
-        let bytes = [choices.bits(), choices.bits()].map(u64::to_le_bytes).concat();
-        if let Ok(proposal) = Proposal::arbitrary(&mut Unstructured::new(&bytes))
-            && is_wanted(proposal.entry())
-        {
-            return proposal;
-        }
-    }
-}
-
-fn any_probe(choices: &Choices) -> Proposal {
-    any_proposal(choices, |entry| entry.family == Family::Probe)
 }
 
 /// A Case of one probe in an empty shader.
-fn only_a_probe(session: &mut Session, choices: &Choices) -> Option<Case> {
-    let seed = Seed::named(choices.one_of(EMPTY_SEEDS))?;
+fn only_a_probe(session: &mut Session, name: &str, choices: &Choices) -> Option<Case> {
+    let seed = Seed::named(name)?;
     let shader = session.load(seed).ok()?;
     let options = session.pinner().options(draw_options(choices));
     let (start, steps) =

@@ -30,7 +30,7 @@ pub fn parse_anything(bytes: &[u8]) {
     }
 }
 
-pub(super) fn check(bytes: &[u8]) -> Result<(), Finding> {
+pub(super) fn check(bytes: &[u8]) -> Result<(), Box<Finding>> {
     let outcome = catch_panic(|| {
         Input::from_bytes(bytes);
         as_module(bytes)?;
@@ -42,14 +42,14 @@ pub(super) fn check(bytes: &[u8]) -> Result<(), Finding> {
             as_sequence(bytes, seed)
         })
     });
-    outcome.unwrap_or_else(|panic| Err(Finding::our_panic("parsers", &panic)))
+    outcome.unwrap_or_else(|panic| Err(Finding::our_panic("parsers", &panic).into()))
 }
 
-fn verify(shader: &Shader) -> Result<(), Finding> {
-    shader.verify().map_err(|invalid| Finding::invalid_variant(&invalid))
+fn verify(shader: &Shader) -> Result<(), Box<Finding>> {
+    shader.verify().map_err(|invalid| Finding::invalid_variant(&invalid).into())
 }
 
-fn as_module(bytes: &[u8]) -> Result<(), Finding> {
+fn as_module(bytes: &[u8]) -> Result<(), Box<Finding>> {
     let Ok(module) = Module::from_bytes(bytes) else { return Ok(()) };
     let Ok(mut shader) = Shader::new(module, Default::default()) else { return Ok(()) };
     if shader.module().to_bytes() != bytes {
@@ -57,7 +57,8 @@ fn as_module(bytes: &[u8]) -> Result<(), Finding> {
             "parsers",
             "a module is written differently than it was read",
             "the bytes differ",
-        ));
+        )
+        .into());
     }
     if let Ok(inputs) = Inputs::default().complete(shader.module(), shader.facts()) {
         _ = interp::run(shader.module(), &inputs);
@@ -82,7 +83,7 @@ fn as_facts_and_inputs(bytes: &[u8], seed: &Shader, inputs: &Inputs) {
     }
 }
 
-fn as_sequence(bytes: &[u8], seed: &Shader) -> Result<(), Finding> {
+fn as_sequence(bytes: &[u8], seed: &Shader) -> Result<(), Box<Finding>> {
     let Ok(sequence) = format::read_sequence(bytes) else { return Ok(()) };
     [Rules::Lenient, Rules::Strict]
         .into_iter()

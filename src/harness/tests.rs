@@ -25,11 +25,7 @@ fn pin(plan: &Plan) -> Case {
 }
 
 fn proposal(name: &str, choices: u64) -> Proposal {
-    let name = Entry::named(name).unwrap().name;
-    (0..)
-        .map(|pass| Proposal { pass, choices })
-        .find(|proposal| proposal.entry().name == name)
-        .unwrap()
+    Proposal::of(Entry::named(name).unwrap(), choices)
 }
 
 fn plan(passes: &[&str]) -> Plan {

@@ -128,9 +128,17 @@ impl<'a, 'm> Dispatch<'a, 'm> {
             }
             let (program, has_slopes, max_laps) =
                 (self.program, inputs.has_slopes(), allowance.laps);
-            let value = Vec::new();
-            let mut machine =
-                Machine { program, memory, watcher, leeway, has_slopes, max_laps, value };
+            let (value, has_maintenance8) = (Vec::new(), inputs.maintenance8);
+            let mut machine = Machine {
+                program,
+                memory,
+                watcher,
+                leeway,
+                has_slopes,
+                has_maintenance8,
+                max_laps,
+                value,
+            };
             let ran = self.run_groups(&mut machine);
             let Machine { mut memory, watcher, .. } = machine;
             if let (Watcher::Trace(trace), Some(reads)) = (&mut *watcher, memory.reads.take()) {

@@ -42,7 +42,7 @@ pub use entries::{EntryName, find_entry_point, pair_entry_points};
 pub use fold::Folder;
 pub use inputs::{
     Draw, Drawn, INDEX_WORD, Inputs, PROBE_BINDINGS, PROBE_LOCATIONS, PROBE_SET, PROBE_WORDS,
-    allowance_beside,
+    SIGN_WORD, allowance_beside,
 };
 pub use interface::{Binding, Interface, Place, Port, Qualifiers};
 pub use learn::{first_values, learn};

@@ -52,6 +52,21 @@ pub struct KnownEntry {
     /// Another entry that one fix would mend too. Counts of bugs leave this one out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub same_cause_as: Option<String>,
+    /// What a search of the compiler's tracker came to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub upstream: Option<Upstream>,
+}
+
+/// What a compiler's tracker has about a bug. A thread is named as in `wgpu#4449`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Upstream {
+    Reported(String),
+    /// A maintainer says there that it is by design.
+    Intended(String),
+    /// The thread is about something close, and may or may not cover it.
+    Related(String),
+    NotFound,
 }
 
 /// A known entry that cannot be used.

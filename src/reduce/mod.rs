@@ -9,7 +9,7 @@ mod sequence;
 
 pub use budget::Budget;
 pub use meaning::{Meaning, Standard};
-pub use module::{Draft, Reducer, is_used, users};
+pub use module::{Draft, Reducer, is_used, renumbered, users};
 pub use rarity::{Rarity, rarity};
 pub use sequence::{Shrinker, Variant, replay};
 

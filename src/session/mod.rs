@@ -3,6 +3,7 @@
 mod experiment;
 mod hit;
 mod lane;
+mod pairs;
 #[cfg(test)]
 mod tests;
 mod turns;

@@ -289,7 +289,9 @@ fn every_known_entry_is_valid_and_is_shown_to_be_behind_its_reproducer() {
         let own = verdict.findings().find(|it| entry.signatures.contains(&it.signature));
         let own = own.unwrap_or_else(|| panic!("{name} no longer reproduces; is it fixed?"));
         // Some shapes cannot avoid another bug at another stage.
-        if own.known_as.as_ref() != Some(name) || entries(&verdict).contains(&None) {
+        let named = known.0.iter().find(|other| Some(&other.name) == own.known_as.as_ref());
+        let is_own = |it: &KnownEntry| it.name == *name || it.same_cause_as.as_ref() == Some(name);
+        if !named.is_some_and(is_own) || entries(&verdict).contains(&None) {
             wrong.push(format!("{name}: {:?}", entries(&verdict)));
         }
         if own.detail.contains("No second route") {

@@ -4,7 +4,7 @@
 //! hash of all that leads up to them, and are only replayed. Nothing else is remembered about a
 //! step, so an artifact fails in a fresh process exactly as it did here.
 
-use super::{Hit, Lane, Session, Setup, Trail, lane::Turns};
+use super::{Hit, Lane, Session, Setup, Trail, lane::Turns, pairs::compared_pairs};
 use crate::{
     case::{Case, Seed, SeedError, Step},
     check::{CheckId, Effort, Finding, Pace, Reference, Verdict},
@@ -65,6 +65,8 @@ pub struct Walk {
     /// The index of each step that was judged, and whether it blinds a check: it made one stop
     /// passing, or made the shader slow. One old bug would hide all that comes after such a step.
     pub judged: Vec<(usize, bool)>,
+    /// The pairs of opcodes and types that the last variant has tested, if it was judged just now.
+    pub pairs: Vec<u64>,
 }
 
 impl Walk {
@@ -109,6 +111,7 @@ struct Progress {
     is_blinded: bool,
     known: Vec<(usize, Finding)>,
     judged: Vec<(usize, bool)>,
+    pairs: Vec<u64>,
 }
 
 fn key(value: &impl Hash) -> u64 {
@@ -223,9 +226,10 @@ impl Session {
             is_blinded: false,
             known: Vec::new(),
             judged: Vec::new(),
+            pairs: Vec::new(),
         };
         let finale = Finale { lane, other_inputs: other_inputs.zip(case.other_inputs.as_deref()) };
-        let outcome = catch_panic(|| {
+        let outcome = catch_panic(|| -> Result<(), Box<Finding>> {
             self.accept(&start.verdict, &mut progress)?;
             if case.steps.is_empty() && other_inputs.is_some() {
                 let pace = self.memory.turns.pace(lane, seed.module());
@@ -259,10 +263,11 @@ impl Session {
             }
             Ok(())
         });
-        let fatal = outcome.unwrap_or_else(|panic| Err(Finding::our_panic("engine", &panic))).err();
-        let hit = fatal.map(|finding| Box::new(hit(finding, seed, &progress)));
-        let Progress { replay, case, known, judged, .. } = progress;
-        Walk { case, variant: replay.shader.into_module(), hit, known, judged }
+        let fatal =
+            outcome.unwrap_or_else(|panic| Err(Finding::our_panic("engine", &panic).into())).err();
+        let hit = fatal.map(|finding| Box::new(hit(*finding, seed, &progress)));
+        let Progress { replay, case, known, judged, pairs, .. } = progress;
+        Walk { case, variant: replay.shader.into_module(), hit, known, judged, pairs }
     }
 
     fn run_step(
@@ -270,7 +275,7 @@ impl Session {
         step: &Step,
         finale: Option<Finale<'_>>,
         progress: &mut Progress,
-    ) -> Result<(), Finding> {
+    ) -> Result<(), Box<Finding>> {
         let Progress { replay, case: Case { steps, .. }, prefix, .. } = progress;
         prefix.iter_mut().for_each(|prefix| step.to_bytes().hash(prefix));
         let mut has_passed = prefix
@@ -315,6 +320,9 @@ impl Session {
             self.judge(&mut progress.trail, variant, effort)
         });
         self.counters.count_step(&verdict);
+        if finale.is_some() {
+            progress.pairs = compared_pairs(variant.module(), &verdict);
+        }
         let accepted = self.accept(&verdict, progress);
         // A step that is only replayed leaves the trail as it is, so it must have done so here.
         let blinds = before != (progress.trail.flawed.len(), progress.trail.explained.len())
@@ -332,10 +340,10 @@ impl Session {
     }
 
     /// Notes the findings that are tolerated, and fails with the first that is not.
-    fn accept(&self, verdict: &Verdict, progress: &mut Progress) -> Result<(), Finding> {
+    fn accept(&self, verdict: &Verdict, progress: &mut Progress) -> Result<(), Box<Finding>> {
         if let Some(fatal) = self.fatal(verdict) {
             progress.path = verdict.path_to(fatal);
-            return Err(fatal.clone());
+            return Err(fatal.clone().into());
         }
         for finding in verdict.findings() {
             let is_same = |(_, old): &(usize, Finding)| {
@@ -354,9 +362,9 @@ fn check_replay(
     seed: &Shader,
     progress: &Progress,
     proposed: Option<&Shader>,
-) -> Result<(), Finding> {
+) -> Result<(), Box<Finding>> {
     let differs = |how: &dyn std::fmt::Display| {
-        Finding::ours("replay", "the recorded sequence gives another module", how)
+        Box::new(Finding::ours("replay", "the recorded sequence gives another module", how))
     };
     let recorded: Vec<_> = progress.case.transformations().cloned().collect();
     let stored = format::read_sequence(&format::sequence_to_bytes(&recorded))

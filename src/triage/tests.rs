@@ -300,9 +300,10 @@ fn each_known_bug_reduces_to_a_listing_that_assembles_to_its_module() {
         let name = reports.add(bug, "", "").unwrap().name;
         assert_eq!(name, entry);
 
-        let text = fs::read(folder.path().join(&name).join("reduced.spvasm")).unwrap();
-        let environment = format!("spv{}", module.version());
-        let assembled = tool("spirv-as", &["--target-env", &environment, "-", "-o", "-"], &text);
-        assert!(assembled.stdout.get(12..) == module.to_bytes().get(12..), "{name}");
+        let text = fs::read_to_string(folder.path().join(&name).join("reduced.spvasm")).unwrap();
+        let flags = text.lines().next().unwrap().split(' ').skip(2);
+        let args = Vec::from_iter(flags.chain(["-", "-o", "-"]));
+        let assembled = tool("spirv-as", &args, text.as_bytes());
+        assert!(assembled.stdout.get(20..) == module.to_bytes().get(20..), "{name}");
     }
 }

@@ -135,7 +135,8 @@ impl<'m> Printer<'m> {
             let mut values: Vec<_> = literals.iter().map(literal).collect();
             let way = self.spelling.pick(Kind::Branches, about, 4);
             if *is_default {
-                values.insert(if way % 2 == 0 { values.len() } else { 0 }, "default".into());
+                values
+                    .insert(if way.is_multiple_of(2) { values.len() } else { 0 }, "default".into());
             }
             let keyword = if values == ["default"] && way != 1 { "" } else { "case " };
             let (colon, body) = (if way >= 2 { "" } else { ":" }, braces(&self.arm(body, about)?));

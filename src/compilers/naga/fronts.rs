@@ -52,6 +52,7 @@ impl Front {
                     text: None,
                 };
             }
+            _ if inputs.maintenance8 && has_smod(module) => None,
             Front::Wgsl => stages.prepare("wgsl-print", || {
                 wgsl::print(module, inputs, settings.spelling()).map_err(|why| why.to_string())
             }),
@@ -100,6 +101,11 @@ impl Reading {
             _ => stages.on_glsl_input(&translation, kind, finding),
         });
     }
+}
+
+/// WGSL and GLSL get `%` for it, which is the same only if no operand is negative.
+pub fn has_smod(module: &Module) -> bool {
+    module.insts_of(Op::SMod).next().is_some()
 }
 
 pub fn read_spirv(source: &Module, bytes: &[u8]) -> Result<naga::Module, Rejection> {

@@ -34,7 +34,7 @@ fn validate(
     module: &naga::Module,
     capabilities: Capabilities,
 ) -> Result<ModuleInfo, Box<naga::WithSpan<naga::valid::ValidationError>>> {
-    Validator::new(ValidationFlags::all(), capabilities).validate(module).map_err(Into::into)
+    Validator::new(ValidationFlags::all(), capabilities).validate(module)
 }
 
 impl Ir {

@@ -25,6 +25,7 @@ use crate::{
     case::{OptionSpec, SourceKind},
     check::{Branch, Compiler, Job, Pace, Stages},
     execute::Language,
+    ir::Module,
     transform::Features,
 };
 use fronts::{Front, Reading};
@@ -57,6 +58,11 @@ impl Compiler for Naga {
     fn features(&self) -> Features {
         // Its reader refuses or misreads each of them.
         Features::empty()
+    }
+
+    fn keeps_negative_remainders(&self, module: &Module) -> bool {
+        // Its IR has WGSL's `%`, which is `OpSRem`.
+        !fronts::has_smod(module)
     }
 
     fn options(&self) -> &'static [OptionSpec] {

@@ -9,6 +9,7 @@ use crate::{
     known::KnownList,
     testing::{Names, shader, spirv_val},
 };
+use ::spirv::Op;
 use std::cell::RefCell;
 
 /// naga, from the front end of its options to the SPIR-V of one route.
@@ -110,7 +111,13 @@ fn lavapipe_confirms_every_known_wrong_result() {
         let on_device =
             |module| interp::tests::compare(&expected, &device.run(module, &inputs).unwrap());
         assert_eq!(on_device(&source), Comparison::Equal, "{name}");
-        assert!(matches!(on_device(&output), Comparison::Different(_)), "{name}");
+        // A barrier that has become too narrow leaves a race, which a device need not lose.
+        let scopes = |module: &Module| {
+            let barriers = module.insts_of(Op::ControlBarrier);
+            barriers.map(|it| it.def_at(0).unwrap().word(0)).max()
+        };
+        let is_narrower = scopes(&source).is_some_and(|scope| scopes(&output) > Some(scope));
+        assert!(is_narrower || matches!(on_device(&output), Comparison::Different(_)), "{name}");
     }
 }
 

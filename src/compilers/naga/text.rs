@@ -17,8 +17,10 @@ pub struct Written<'ir> {
     pub entries: Vec<(&'ir naga::EntryPoint, String)>,
     pub slots: Slots,
     /// See [`Translation::runnable`].
-    pub runnable: Option<Box<dyn Fn(&str) -> Result<String, Trouble> + 'ir>>,
+    pub runnable: Option<Box<Rewrite<'ir>>>,
 }
+
+type Rewrite<'ir> = dyn Fn(&str) -> Result<String, Trouble> + 'ir;
 
 /// Runs a writer's stage, and gives its texts to their helper.
 #[inline]

@@ -78,6 +78,9 @@ impl Device {
             return Err(VulkanError::TimedOut);
         }
         self.support.check_module(module)?;
+        if inputs.maintenance8 {
+            return Err(unsupported("the feature maintenance8"));
+        }
         let (program, mut outputs) = (Program::new(module, inputs)?, Outputs::default());
         for entry in module.entry_points() {
             let stages = self.run_entry(&program, entry, inputs)?.into_iter();

@@ -9,7 +9,7 @@ mod vary;
 
 pub use bytes::{contradiction, read_element};
 pub use explore::{Draw, Drawn, allowance_beside};
-pub use pinned::{INDEX_WORD, PROBE_BINDINGS, PROBE_LOCATIONS, PROBE_SET, PROBE_WORDS};
+pub use pinned::{INDEX_WORD, PROBE_BINDINGS, PROBE_LOCATIONS, PROBE_SET, PROBE_WORDS, SIGN_WORD};
 
 use super::{
     interface::{Binding, Place},
@@ -32,6 +32,8 @@ pub struct Inputs {
     /// How the floats at a location change from one pixel to the next, along x and along y.
     pub(super) slopes: BTreeMap<u32, [Vec<u32>; 2]>,
     pub(super) spec_constants: BTreeMap<u32, Vec<u32>>,
+    /// Whether remainders of negative integers are defined, as that feature of Vulkan makes them.
+    pub maintenance8: bool,
 }
 
 /// Why some inputs cannot be used.
@@ -65,6 +67,7 @@ struct File {
     locations: Vec<LocationRow>,
     slopes: Vec<SlopeRow>,
     builtins: Vec<BuiltInRow>,
+    maintenance8: bool,
 }
 
 #[derive(Deserialize)]
@@ -141,7 +144,8 @@ impl Inputs {
                 words,
             ));
         }
-        let mut inputs = Inputs { groups: file.groups, frame: file.frame, ..Inputs::default() };
+        let File { groups, frame, maintenance8, .. } = file;
+        let mut inputs = Inputs { groups, frame, maintenance8, ..Inputs::default() };
         for (place, words) in rows {
             if inputs.places.insert(place, words).is_some() {
                 return Err(InputsError::Repeated(place.to_string()));
@@ -168,6 +172,9 @@ impl Inputs {
         }
         if let Some(frame) = self.frame {
             object.value("frame", json::words(frame));
+        }
+        if self.maintenance8 {
+            object.value("maintenance8", true.to_string());
         }
         self.places.iter().for_each(|(&place, words)| object.place(place, words.iter().copied()));
         for (location, slopes) in &self.slopes {

@@ -33,6 +33,9 @@ pub static PROBE_WORDS: [u32; 128] = {
 pub const INDEX_WORD: usize = 1;
 const STRAY_BIT: u32 = 64;
 
+/// The word from which a probe computes operands of `OpSRem`. Its complement makes them negative.
+pub const SIGN_WORD: usize = 2;
+
 impl Binding {
     pub fn is_for_probes(self) -> bool {
         self.set == PROBE_SET && PROBE_BINDINGS.contains(&self.binding)
@@ -72,16 +75,27 @@ impl Inputs {
     /// These inputs, changed so that the indices of a module's probes are out of bounds. None if it
     /// has no probe.
     pub fn straying_in_probes(&self, module: &Module) -> Option<Inputs> {
+        self.flipped_in_probes(module, INDEX_WORD, STRAY_BIT)
+    }
+
+    /// These inputs with maintenance8, changed so that a module's probes take remainders of negative
+    /// numbers. None if it has no such probe.
+    pub fn with_negative_remainders(&self, module: &Module) -> Option<Inputs> {
+        module.insts_of(spirv::Op::SRem).next()?;
+        Some(Inputs { maintenance8: true, ..self.flipped_in_probes(module, SIGN_WORD, u32::MAX)? })
+    }
+
+    fn flipped_in_probes(&self, module: &Module, word: usize, bits: u32) -> Option<Inputs> {
         let variables = module.globals().filter(|global| global.op() == spirv::Op::Variable);
         let bindings =
             variables.filter_map(|it| Binding::of(it).ok()).filter(|at| at.is_for_probes());
-        let mut strays = None;
+        let mut flipped = None;
         for place in bindings.map(|at| Place::Buffer(at, 0)) {
             let mut words = self.words(place)?.to_vec();
-            *words.get_mut(INDEX_WORD)? ^= STRAY_BIT;
-            strays.get_or_insert_with(|| self.clone()).set_words(place, words);
+            *words.get_mut(word)? ^= bits;
+            flipped.get_or_insert_with(|| self.clone()).set_words(place, words);
         }
-        strays
+        flipped
     }
 
     /// Drops the push constants and locations that a module does not read, and that a probe would.

@@ -21,7 +21,10 @@ impl<'a> Machine<'a, '_, '_> {
     where
         'a: 'o,
     {
-        let Decoded { op, glsl, modifiers, result, .. } = *step;
+        let Decoded { op, glsl, mut modifiers, result, .. } = *step;
+        if self.has_maintenance8 && matches!(op, Op::SRem | Op::SMod) {
+            modifiers |= Modifiers::NEGATIVE_OPERANDS;
+        }
         let (args, shapes) = (self.program.args(step), &self.program.globals.shapes);
         Operation { op, glsl, modifiers, inst: step.inst.get(), args, result, cells, shapes }
     }

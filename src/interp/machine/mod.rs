@@ -35,6 +35,7 @@ pub struct Machine<'a, 'w, 'm> {
     pub leeway: Leeway,
     /// Whether a stage input changes from pixel to pixel.
     pub has_slopes: bool,
+    pub has_maintenance8: bool,
     /// An invocation that goes round its loops more often never ends.
     pub max_laps: usize,
     /// The value that the current step is making.

@@ -30,6 +30,11 @@ pub fn evaluate(o: &Operation<'_>, out: &mut Vec<Cell>) -> Result<(), Fault> {
             out.extend(o.lanes().map(|lane| bit_field(o, lane)));
         }
         SDot | UDot | SUDot | SDotAccSat | UDotAccSat | SUDotAccSat => out.push(dot(o)),
+        SRem | SMod if o.modifiers.contains(Modifiers::NEGATIVE_OPERANDS) => {
+            for lane in o.lanes() {
+                out.push(signed_remainder(o.op, a.number, a.lane(lane), b.lane(lane))?);
+            }
+        }
         op => {
             // An unknown instruction may have no result, and so no lane.
             for lane in 0..o.lanes().len().max(1) {
@@ -67,6 +72,13 @@ pub fn check_wrapping(o: &Operation<'_>) -> Result<(), Fault> {
         }
     }
     Ok(())
+}
+
+/// `OpSRem` has the sign of its dividend, and `OpSMod` that of its divisor.
+fn signed_remainder(op: Op, number: Number, a: Cell, b: Cell) -> Result<Cell, Fault> {
+    let (rest, divisor) = (number.signed(binary(op, number, a, b)?.bits), number.signed(b.bits));
+    let turns = op == SMod && rest != 0 && (rest < 0) != (divisor < 0);
+    Ok(number.cell(if turns { rest + divisor } else { rest } as u64, a.taint | b.taint))
 }
 
 /// An operation on two scalars, the first of type `number`.

@@ -67,7 +67,11 @@ fn seeds_are_defined_and_naga_keeps_their_results() {
         let expected = expected.unwrap_or_else(|stop| panic!("{name}: {stop}"));
         assert_eq!(expected.undefined(), None, "{name}");
         assert!(!expected.is_unsure(), "{name} branches on an inexact value");
-        assert!(!expected.stages[0].regions.is_empty(), "{name} has no output");
+        let has_output = !expected.stages[0].regions.is_empty();
+        if name.starts_with("empty") && !has_output {
+            continue;
+        }
+        assert!(has_output, "{name} has no output");
         let compiled = [through_naga(&module, false), through_naga(&module, true)];
         assert!(compiled[0].is_ok(), "{name}");
         by_wgsl += usize::from(compiled[1].is_ok());

@@ -27,6 +27,16 @@ pub const NARROW: &[Pattern] = &[
         }),
     ),
     pattern(
+        "constant half or double",
+        Remedy::Spill,
+        Operand(|_, operand, def| {
+            let scalar = def.ty().map(Type::scalar);
+            scalar.is_some_and(|it| it.is_float() && it.width() != Some(32))
+                && original(def).op().is_constant()
+                && !operand.needs_constant()
+        }),
+    ),
+    pattern(
         "left shift of constants",
         Remedy::Spill,
         Operand(|_, operand, _| operand.user.op() == Op::ShiftLeftLogical && is_folded(operand)),

@@ -14,6 +14,7 @@ mod members;
 mod tests;
 mod values;
 
+pub use compact::renumbered;
 pub use draft::{Draft, is_used, users};
 
 use super::Budget;

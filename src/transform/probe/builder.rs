@@ -39,6 +39,8 @@ pub struct Setting {
     pub inputs: Range<u32>,
     pub outputs: Range<u32>,
     pub may_push: bool,
+    /// The type of the value that the host hands over, if it does.
+    pub live: Option<Shape>,
 }
 
 /// Writes one part of a probe. It gives up if the setting has no room for it.
@@ -70,6 +72,8 @@ pub struct Builder {
     builtins: FxHashMap<BuiltIn, Pointer>,
     /// The uniform buffer whose words no compiler can know.
     pub(super) unknown: Option<u32>,
+    /// The variable that the host stores its value to. It is the probe's first.
+    pub(super) receiver: Option<Pointer>,
     pub(super) modes: Vec<(ExecutionMode, Vec<u32>)>,
 }
 
@@ -97,6 +101,7 @@ pub fn build(setting: &Setting, parts: &[Part]) -> Option<Vec<u32>> {
         waiting: Some(Vec::new()),
         builtins: FxHashMap::default(),
         unknown: None,
+        receiver: None,
         modes: Vec::new(),
     };
     let write = |b: &mut Builder, is_convergent| {
@@ -105,6 +110,10 @@ pub fn build(setting: &Setting, parts: &[Part]) -> Option<Vec<u32>> {
             (part.write)(b)
         })
     };
+    if let Some(shape) = setting.live {
+        let example = b.number(shape, 1.0);
+        b.receiver = Some(b.variable(StorageClass::Private, &example.ty, Some(example.id)));
+    }
     let void = b.declare(Op::TypeVoid, None, &[]);
     let (main, _) = b.open_function(void, &[]);
     b.set_up_stage();
@@ -161,10 +170,25 @@ impl Builder {
         }
     }
 
-    /// Declares a buffer whose id has been drawn. Its block is a type of its own, and no value's.
-    pub fn buffer_at(&mut self, variable: u32, members: &[Member], memory: Memory) -> Option<()> {
-        let (block, class) = (self.struct_type(members), self.class_of(memory));
-        let is_old = class == StorageClass::Uniform && memory != Memory::Uniform;
+    /// Declares and binds a variable whose id has been drawn. Now and then it is an array of the type
+    /// that has an id. Gives a pointer to one of that type.
+    pub fn resource_at(&mut self, variable: u32, class: StorageClass, ty: u32) -> Option<u32> {
+        self.bind(variable)?;
+        if !self.unusually(20) {
+            self.variable_at(variable, class, ty, None);
+            return Some(variable);
+        }
+        let (length, index) = (self.uint(3), self.choose.between(0, 2));
+        let (array, index) = (self.global(Op::TypeArray, None, &[ty, length]), self.uint(index));
+        self.variable_at(variable, class, array, None);
+        let pointer = self.pointer_type(class, ty);
+        Some(self.raw(Op::AccessChain, pointer, &[variable, index]))
+    }
+
+    /// The type of a buffer. It is a type of its own, and no value's.
+    pub fn block_type(&mut self, members: &[Member], memory: Memory) -> u32 {
+        let block = self.struct_type(members);
+        let is_old = self.class_of(memory) == StorageClass::Uniform && memory != Memory::Uniform;
         self.decorate(block, if is_old { Decoration::BufferBlock } else { Decoration::Block }, &[]);
         for nth in 0..members.len() as u32 {
             self.maybe_name(block, Some(nth));
@@ -172,6 +196,12 @@ impl Builder {
                 self.decorate_member((block, nth), Decoration::NonWritable, &[]);
             }
         }
+        block
+    }
+
+    /// Declares one buffer whose id has been drawn.
+    pub fn buffer_at(&mut self, variable: u32, members: &[Member], memory: Memory) -> Option<()> {
+        let (block, class) = (self.block_type(members, memory), self.class_of(memory));
         self.variable_at(variable, class, block, None);
         match memory {
             Memory::Push => std::mem::take(&mut self.setting.may_push).then_some(()),

@@ -71,12 +71,11 @@ impl Builder {
         }
     }
 
-    /// Declares a variable of a type, and loads it.
+    /// Declares a variable of a type, or an array of such, and loads it.
     fn load_handle(&mut self, ty: u32) -> Option<u32> {
         let variable = self.id();
-        self.variable_at(variable, StorageClass::UniformConstant, ty, None);
-        self.bind(variable)?;
-        Some(self.raw(Op::Load, ty, &[variable]))
+        let pointer = self.resource_at(variable, StorageClass::UniformConstant, ty)?;
+        Some(self.raw(Op::Load, ty, &[pointer]))
     }
 
     /// A loaded image, and its type.

@@ -22,7 +22,8 @@ pub struct Linked {
 
 struct Call {
     before: InstRef,
-    call: Instruction,
+    /// The call, after the store of a live value if there is one.
+    code: Vec<Instruction>,
     /// The host's `OpEntryPoint`, and what its interface gains.
     entry: InstRef,
     interface: Vec<Id>,
@@ -73,7 +74,14 @@ impl Transformation for AddProbe {
             let insts = function.all_insts().filter(|inst| inst.op() != Op::FunctionEnd);
             insts.map(|inst| ids.of_inst(inst)).collect()
         };
-        let call = host.map(|host| ids.call(own, host)).transpose()?;
+        let mut call = host.map(|host| ids.call(own, host)).transpose()?;
+        if let Some(live) = &self.live {
+            let (host, call) = host.zip(call.as_mut()).or_refuse("a live value needs a host")?;
+            let (value, point) = handover(cx, live, host)?;
+            require(!probe.insts().any(Inst::is_convergent), "the probe must be called by all")?;
+            call.before = point.handle();
+            call.code.insert(0, ids.store(&probe, value)?);
+        }
         Ok(Linked { declarations, functions: probe.functions().map(code).collect(), call })
     }
 
@@ -89,8 +97,8 @@ impl Transformation for AddProbe {
             };
         }
         linked.functions.into_iter().for_each(|function| _ = edit.add_whole_function(function));
-        if let Some(Call { before, call, entry, interface }) = linked.call {
-            edit.insert_before(before, call);
+        if let Some(Call { before, code, entry, interface }) = linked.call {
+            code.into_iter().for_each(|inst| _ = edit.insert_before(before, inst));
             interface.into_iter().for_each(|id| edit.push_operand(entry, Operand::Id(id)));
         }
     }
@@ -112,6 +120,23 @@ pub(super) fn host_entry(cx: Context<'_>, function: Id) -> Result<EntryPoint<'_>
     let mut entries = cx.module.entry_points().filter(|it| it.inst().id_at(1) == function);
     let first = entries.next().ok_or(Refusal::of(function, "is no entry point"))?;
     require(entries.next().is_none(), "the host is several entry points").map(|()| first)
+}
+
+/// A live value's definition, and the instruction of the host before which it is handed over.
+pub(super) fn handover<'m>(
+    cx: Context<'m>,
+    live: &LiveValue,
+    host: EntryPoint<'m>,
+) -> Result<(Inst<'m>, Inst<'m>), Refusal> {
+    let point = cx.point(live.insert_before)?;
+    let function = point.function().filter(|it| it.id() == host.inst().id_at(1));
+    let function = function.or_refuse("the place is not in the host")?;
+    // Only one invocation enters the probe, and the others need not wait for it.
+    cx.strictly(
+        || !cx.calls().is_convergent(function),
+        "the host's invocations must stay together",
+    )?;
+    Ok((cx.value(live.value_id)?.available_at(point)?.defined_at(point)?.def, point))
 }
 
 /// Refuses what would mean something else in the module, or change what the module's own code means.
@@ -283,6 +308,17 @@ impl Renumbering<'_> {
         Ok(())
     }
 
+    /// Stores a value of the module to the probe's first variable.
+    fn store(&self, probe: &Module, value: Inst<'_>) -> Result<Instruction, Refusal> {
+        let (variable, class) = variables(probe).next().or_refuse("the probe has no variable")?;
+        let held = variable.ty().and_then(Type::pointee).map(|ty| self.of(ty.id()));
+        require(
+            class == StorageClass::Private && held == Some(value.type_id()),
+            "the probe's first variable cannot take the value",
+        )?;
+        Ok(Instruction::new(Op::Store).ids([self.of(variable.id()), value.id()]))
+    }
+
     fn call(&self, own: EntryPoint<'_>, host: EntryPoint<'_>) -> Result<Call, Refusal> {
         let main = own.function().or_refuse("the probe has no function")?;
         let first = host.function().and_then(Function::entry).or_refuse("the host has no body")?;
@@ -291,7 +327,7 @@ impl Renumbering<'_> {
         let interface = own.interface().filter(|id| !self.shared.contains_key(id));
         Ok(Call {
             before: first.start().handle(),
-            call: call.ids([self.of(main.id())]),
+            code: vec![call.ids([self.of(main.id())])],
             entry: host.inst().handle(),
             interface: interface.map(|id| self.of(id)).collect(),
         })

@@ -152,8 +152,14 @@ impl Builder {
         let room = if memory == Memory::Push { 128 } else { BUFFER_BYTES };
         let Ty::Struct(members) = &laid.ty else { return None };
         let id = (laid.size <= room).then(|| self.id())?;
-        self.buffer_at(id, members, memory)?;
-        let root = Pointer { id, ty: laid.ty, class: self.class_of(memory) };
+        let class = self.class_of(memory);
+        let id = if memory == Memory::Push {
+            self.buffer_at(id, members, memory).map(|()| id)?
+        } else {
+            let block = self.block_type(members, memory);
+            self.resource_at(id, class, block)?
+        };
+        let root = Pointer { id, ty: laid.ty, class };
         Some(Place { root, is_buffer: true, is_writable: memory == Memory::Storage })
     }
 

@@ -4,14 +4,18 @@ use super::{
     assembler::Value,
     builder::Builder,
     table::{Over, ROWS, Row, Size, Slot},
-    types::{BOOL, Class, INT, Shape, Ty, UINT},
+    types::{BOOL, Class, FLOAT, INT, Shape, Ty, UINT},
     values::{Domain, ids},
 };
 use crate::{ir::Opcode, transform::Features};
-use spirv::Op;
+use spirv::{GlslStd450Op, Op};
+use std::ops::Range;
 
 /// How often an instruction with a wanted result is drawn for, before a plain operand takes its place.
 const DRAWS: usize = 40;
+
+/// The empty seeds' inputs give values to these.
+const OPEN_SPEC_IDS: Range<u32> = 700..708;
 
 /// One instruction's opcode and types.
 #[derive(Clone, Copy)]
@@ -31,6 +35,8 @@ pub struct Chain {
     pub variable_percent: usize,
     /// A value that takes the place of the first plain operand of its type.
     pub given: Option<Value>,
+    /// Whether the given value may be any, so that every operation must be defined for any.
+    is_open: bool,
     /// The opcodes so far. Rules mostly match an opcode under itself, or under one of few others.
     opcodes: Vec<(&'static Row, Opcode)>,
 }
@@ -39,7 +45,7 @@ impl Chain {
     pub fn new(b: &Builder) -> Chain {
         let (length, variable_percent) =
             (b.choose.one_of([1, 1, 2, 2, 3, 4]), b.choose.one_of([0, 40, 60, 100]));
-        Chain { length, variable_percent, given: None, opcodes: Vec::new() }
+        Chain { length, variable_percent, given: None, is_open: false, opcodes: Vec::new() }
     }
 }
 
@@ -55,7 +61,47 @@ pub fn write(b: &mut Builder) -> Option<()> {
     b.observe(&value)
 }
 
+/// A part that computes with a specialisation constant, to which the inputs may give any value.
+pub fn write_specialised(b: &mut Builder) -> Option<()> {
+    let spec_id = b.setting.spec_ids.next().filter(|id| OPEN_SPEC_IDS.contains(id))?;
+    let given = b.any_specialised(b.choose.one_of([BOOL, INT, UINT, FLOAT]), Domain::Any, spec_id);
+    b.observe_open_chain(given)
+}
+
+/// A part that computes with the value that the host hands over.
+pub fn write_live(b: &mut Builder) -> Option<()> {
+    let receiver = b.receiver.clone()?;
+    let given = b.load(&receiver);
+    b.observe_open_chain(given)
+}
+
+/// Whether no operands make an instruction undefined. Indices and shifts never come from a chain.
+fn is_total(row: &Row, opcode: Opcode) -> bool {
+    use {Domain::*, GlslStd450Op::*};
+    row.operands.iter().all(|(_, domain)| matches!(domain, Any | Below(_) | Shift | Lane))
+        && !matches!(
+            opcode,
+            Opcode::Core(Op::ConvertFToS) | Opcode::Glsl(MatrixInverse | FrexpStruct | ModfStruct)
+        )
+}
+
 impl Builder {
+    /// Observes a chain that starts from a value of which nothing is known.
+    fn observe_open_chain(&mut self, given: Value) -> Option<()> {
+        let like = given.ty.shape();
+        let takes_it = |it: &Instance| {
+            let mut operands = it.row.operands.iter();
+            Some(it.t) == like && operands.any(|&(slot, _)| matches!(slot, Slot::T | Slot::Twin))
+        };
+        let instance = (0..DRAWS).find_map(|_| {
+            let (row, opcode) = self.any_opcode();
+            self.instance(row, opcode, like).filter(|it| is_total(row, opcode) && takes_it(it))
+        })?;
+        let mut chain = Chain { given: Some(given), is_open: true, ..Chain::new(self) };
+        let value = self.operate(instance, &mut chain)?;
+        chain.given.is_none().then(|| self.observe(&value))?
+    }
+
     /// Each opcode gets the same chance.
     fn any_opcode(&self) -> (&'static Row, Opcode) {
         let all =
@@ -243,6 +289,9 @@ impl Builder {
             }
             _ => self.any_opcode(),
         };
+        if chain.is_open && !is_total(row, opcode) {
+            return None;
+        }
         let mut instance = self.instance(row, opcode, ty.shape().or(ty.part(0).shape()))?;
         if let Ty::Matrix { count, .. } = *ty {
             instance.m = count;

@@ -3,8 +3,9 @@
 use super::{
     builder::{Part, Setting, Write, build},
     control, images,
-    link::{first_free_location, host_entry, may_compute_with, variables},
+    link::{first_free_location, handover, host_entry, may_compute_with, variables},
     memory, operations, stage,
+    types::{BOOL, FLOAT, INT, Shape, UINT},
 };
 use crate::{
     analysis::Analyses,
@@ -17,8 +18,9 @@ use spirv::{BuiltIn, ExecutionMode, ExecutionModel};
 use std::ops::Range;
 
 /// Each kind of part, with its weight and whether it is convergent.
-const KINDS: [(Write, usize, bool); 9] = [
-    (operations::write, 50, false),
+const KINDS: &[(Write, usize, bool)] = &[
+    (operations::write, 48, false),
+    (operations::write_specialised, 3, false),
     (memory::write, 13, false),
     (memory::write_atomics, 4, false),
     (control::write, 6, false),
@@ -28,6 +30,12 @@ const KINDS: [(Write, usize, bool); 9] = [
     (stage::write_derivative, 3, true),
     (stage::write_subgroup, 3, true),
 ];
+
+/// Those of a probe that is handed a live value. It may be called in a loop, so they are short.
+const LIVE_KINDS: &[(Write, usize, bool)] = &[(operations::write_live, 1, false)];
+
+/// The percentage of probes that look for a live value.
+const LIVE_PERCENT: usize = 30;
 
 /// A probe takes no more parts once they come to so many words, counted one by one.
 const MAX_WORDS: usize = 2400;
@@ -44,10 +52,16 @@ pub fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
             && host_entry(cx, entry.inst().id_at(1)).is_ok()
     };
     let host = p.pick(cx.module.entry_points().filter(is_modelled)).ok().filter(|_| p.chance(93));
-    let setting = setting(p, host);
+    let live = host.filter(|_| p.chance(LIVE_PERCENT)).and_then(|host| any_live(p, host).ok());
+    let mut setting = setting(p, host);
+    if let Some((shape, _)) = live {
+        // An output must be written whichever way the host goes.
+        (setting.live, setting.outputs) = (Some(shape), 0..0);
+    }
+    let kinds = if live.is_some() { LIVE_KINDS } else { KINDS };
     let (mut parts, mut size, wanted) = (Vec::new(), 0, p.between(1, MAX_PARTS) as usize);
     for _ in 0..3 * wanted {
-        let lots = KINDS.iter().flat_map(|kind| std::iter::repeat_n(kind, kind.1));
+        let lots = kinds.iter().flat_map(|kind| std::iter::repeat_n(kind, kind.1));
         let &(write, _, is_convergent) = p.pick(lots)?;
         let part = Part { write, is_convergent, seed: p.bits() };
         if let Some(words) = judged(&setting, &[part]) {
@@ -62,7 +76,27 @@ pub fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
     let word = (1..=parts.len()).rev().find_map(|count| judged(&setting, &parts[..count]));
     let word = word.or_refuse("no part of a probe was defined")?;
     let (host_id, bound) = (host.map_or(0, |it| it.inst().id_at(1).get()), word[3]);
-    p.apply(AddProbe { fresh_id: (0..bound).map(|_| p.fresh()).collect(), word, host_id })
+    let (fresh_id, live) = ((0..bound).map(|_| p.fresh()).collect(), live.map(|(_, live)| live));
+    p.apply(AddProbe { word, fresh_id, host_id, live })
+}
+
+/// A value that the host computes, its type, and a place where it can be handed over.
+fn any_live(p: &Proposer<'_>, host: EntryPoint<'_>) -> Result<(Shape, LiveValue), Refusal> {
+    require(host.model() != Some(ExecutionModel::Vertex), "a vertex stores to outputs only")?;
+    p.find_live_operand(|value, point| {
+        let scalar = value.ty.scalar();
+        let shape = match scalar.width() {
+            _ if scalar.is_bool() => BOOL,
+            Some(32) if scalar.is_float() => FLOAT,
+            Some(32) if scalar.is_signed() => INT,
+            Some(32) if scalar.is_int() => UINT,
+            _ => return Err(Refusal::of(value.id(), "is no boolean or 32-bit number")),
+        };
+        let lanes = value.ty.lanes();
+        require(value.ty.leaves() == lanes && value.def.block().is_some(), "it is not computed")?;
+        let live = LiveValue { value_id: value.id().get(), insert_before: point.describe() };
+        handover(p.cx(), &live, host).map(|_| (shape.times(lanes), live))
+    })
 }
 
 /// The words of a probe, if its run is defined and all but a few of its results can be compared.
@@ -80,10 +114,12 @@ fn judged(setting: &Setting, parts: &[Part]) -> Option<Vec<u32>> {
         .then_some(words)
 }
 
-/// The numbers that are kept for probes, from above those that are taken.
+/// The longest run of the numbers that are kept for probes in which none is taken.
 fn free(taken: impl Iterator<Item = u32>) -> Range<u32> {
-    let last = taken.filter(|number| PROBE_BINDINGS.contains(number)).max();
-    last.map_or(PROBE_BINDINGS.start, |last| last + 1)..PROBE_BINDINGS.end
+    let mut edges = Vec::from_iter(taken.filter(|number| PROBE_BINDINGS.contains(number)));
+    edges.extend([PROBE_BINDINGS.start - 1, PROBE_BINDINGS.end]);
+    edges.sort_unstable();
+    edges.windows(2).map(|pair| pair[0] + 1..pair[1]).max_by_key(Range::len).unwrap_or_default()
 }
 
 fn setting(p: &Proposer<'_>, host: Option<EntryPoint<'_>>) -> Setting {
@@ -128,5 +164,6 @@ fn setting(p: &Proposer<'_>, host: Option<EntryPoint<'_>>) -> Setting {
         // Every device has so many.
         outputs: first_free(StorageClass::Output)..if model == Vertex { 15 } else { 4 },
         may_push: variables(module).all(|(_, class)| class != StorageClass::PushConstant),
+        live: None,
     }
 }

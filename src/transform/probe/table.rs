@@ -105,7 +105,8 @@ pub const ROWS: &[Row] = rows! {
     Core[Not] Ints ANY => T, Twin;
     Core[SNegate] Signed ANY => T, Twin;
     Core[SDiv] Signed ANY => T, Twin, Twin => NonZero;
-    Core[SRem SMod] Signed ANY => T, Twin => NonNegative, Twin => Positive;
+    Core[SRem] Signed ANY => T, Twin => Dividend, Twin => Divisor;
+    Core[SMod] Signed ANY => T, Twin => NonNegative, Twin => Positive;
     Core[UDiv UMod] OnlyUnsigned ANY => T, T, T => NonZero;
     Core[ShiftLeftLogical] Ints ANY => T, Twin, Ints32 => Shift;
     Core[ShiftRightLogical] Unsigned ANY => T, Twin, Ints32 => Shift;

@@ -70,7 +70,7 @@ fn probe(t: &Fixture, binding: u32, globals: &str) -> AddProbe {
     let module = Names::default().assemble(&text);
     let first = t.shader.module().bound() + 100;
     let fresh_id = (first..first + module.bound()).collect();
-    AddProbe { word: module.to_words(), fresh_id, host_id: t.id("main") }
+    AddProbe { word: module.to_words(), fresh_id, host_id: t.id("main"), live: None }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use super::{
     builder::{Builder, Memory},
     types::{Class, FLOAT, INT, Member, Shape, Ty, UINT},
 };
-use crate::interp::{INDEX_WORD, PROBE_WORDS};
+use crate::interp::{INDEX_WORD, PROBE_WORDS, SIGN_WORD};
 use spirv::{Decoration, Op, StorageClass};
 
 /// The numbers that an operand is drawn from, so that its instruction is likely to be defined.
@@ -15,6 +15,9 @@ pub enum Domain {
     NonZero,
     NonNegative,
     Positive,
+    /// The same two, but negative on the inputs that have maintenance8.
+    Dividend,
+    Divisor,
     /// From -1 to 1.
     Unit,
     /// No more than any of `High`.
@@ -80,8 +83,8 @@ impl Builder {
         };
         match domain {
             Domain::NonZero if bits << (64 - width) == 0 => 3,
-            Domain::NonNegative => bits & max,
-            Domain::Positive => (bits & max).max(1),
+            Domain::NonNegative | Domain::Dividend => bits & max,
+            Domain::Positive | Domain::Divisor => (bits & max).max(1),
             Domain::Low | Domain::Unit if class == Class::Signed => small.wrapping_sub(7),
             Domain::Low | Domain::Unit => small / 2,
             Domain::High => (bits & max).max(6),
@@ -143,16 +146,19 @@ impl Builder {
 
     /// A value that is known only when the shader runs, or when its pipeline is made.
     pub fn any_variable(&mut self, ty: &Ty, domain: Domain) -> Value {
-        match (ty.shape(), self.choose.below(10)) {
+        let has_sign = matches!(domain, Domain::Dividend | Domain::Divisor);
+        match (ty.shape(), self.choose.below(if has_sign { 5 } else { 10 })) {
             (Some(shape @ Shape { width: 32, .. }), 0..4) if shape.class != Class::Bool => {
+                let word = if has_sign { SIGN_WORD } else { 0 };
                 let bits = Vec::from_iter((0..shape.lanes).map(|_| self.any_bits(shape, domain)));
-                if let Some(value) = self.read_unknown(shape, 0, &bits) {
+                if let Some(value) = self.read_unknown(shape, word, &bits) {
                     return value;
                 }
             }
             (Some(shape @ Shape { lanes: 1, width: 32, .. }), 4) => {
-                if let Some(value) = self.any_specialised(shape, domain) {
-                    return value;
+                // The first ids are for those that may be given other values.
+                if let Some(spec_id) = self.setting.spec_ids.next_back() {
+                    return self.any_specialised(shape, domain, spec_id);
                 }
             }
             _ => {}
@@ -173,9 +179,8 @@ impl Builder {
         self.load(&variable)
     }
 
-    fn any_specialised(&mut self, shape: Shape, domain: Domain) -> Option<Value> {
+    pub fn any_specialised(&mut self, shape: Shape, domain: Domain, spec_id: u32) -> Value {
         let (ty, bits) = (Some(self.ty(&shape.into())), self.any_bits(shape, domain));
-        let spec_id = self.setting.spec_ids.next()?;
         let id = match shape.class {
             Class::Bool if bits == 1 => self.global(Op::SpecConstantTrue, ty, &[]),
             Class::Bool => self.global(Op::SpecConstantFalse, ty, &[]),
@@ -183,7 +188,7 @@ impl Builder {
         };
         self.decorate(id, Decoration::SpecId, &[spec_id]);
         self.maybe_name(id, None);
-        Some(Value { id, ty: shape.into() })
+        Value { id, ty: shape.into() }
     }
 
     /// Lanes with these bits, each made from a word of a uniform buffer.
@@ -191,7 +196,7 @@ impl Builder {
         if self.unknown.is_none() {
             let member = |nth: u32| Member { ty: UINT.into(), offset: Some(4 * nth), matrix: None };
             let variable = self.id();
-            self.buffer_at(variable, &[0, 1].map(member), Memory::Uniform)?;
+            self.buffer_at(variable, &[0, 1, 2].map(member), Memory::Uniform)?;
             self.unknown = Some(variable);
         }
         let (base, index) = ((self.unknown?, StorageClass::Uniform), self.uint(word as u32));

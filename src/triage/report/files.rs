@@ -1,6 +1,9 @@
 //! The files of a report, and the index. All are made from `report.json` alone.
 
-use super::{Report, listing::listing};
+use super::{
+    Report,
+    listing::{listing, numbered_listing},
+};
 use crate::{
     case::{Case, SourceKind},
     check::Blame,
@@ -8,7 +11,7 @@ use crate::{
     format,
     ir::Module,
     known::{KnownEntry, KnownList, Traits},
-    reduce::Meaning,
+    reduce::{Meaning, renumbered},
     triage::bug::{Bug, Bytes, Reduced},
 };
 use similar::TextDiff;
@@ -56,7 +59,14 @@ impl Reduced {
 
     fn assembly(&self) -> String {
         let text = |module: Module| {
-            format!("; spirv-as --target-env spv{}\n{}", module.version(), listing(&module))
+            // A reduced module has other ids than the assembler's only if its failure needs them.
+            let (flag, text) = match renumbered(&module) {
+                Some(words) if words[5..] != module.to_words()[5..] => {
+                    (" --preserve-numeric-ids", numbered_listing(&module))
+                }
+                _ => ("", listing(&module)),
+            };
+            format!("; spirv-as --target-env spv{}{flag}\n{text}", module.version())
         };
         self.module.module().map(text).unwrap_or_default()
     }

@@ -23,10 +23,19 @@ pub fn listing(module: &Module) -> String {
             );
         }
     }
+    with_names(module, &names)
+}
+
+/// The same with numbers alone, for a module whose ids must stay as they are.
+pub fn numbered_listing(module: &Module) -> String {
+    with_names(module, &IdMap::default())
+}
+
+fn with_names(module: &Module, names: &IdMap<String>) -> String {
     let mut text = String::new();
     for line in module.listing().lines().filter(|line| !line.starts_with(';') && !line.is_empty()) {
         let line =
-            rename(&with_exact_number(line, module).unwrap_or_else(|| line.to_owned()), &names);
+            rename(&with_exact_number(line, module).unwrap_or_else(|| line.to_owned()), names);
         let column = line.find(" = ").filter(|_| line.starts_with('%')).map(|at| at + 3);
         text += &format!("{:1$}{line}\n", "", 15usize.saturating_sub(column.unwrap_or(0)));
     }
