@@ -22,11 +22,11 @@ mod verify;
 
 mod facts;
 
+mod interp;
+
 mod transform;
 
 mod generate;
-
-mod interp;
 
 mod panics;
 

@@ -264,7 +264,12 @@ impl Mutator {
             let mut passes = Vec::new();
             let mutation = self.mutate_steps(drafts, choices, |steps| {
                 let ends = [steps.first(), steps.last()].map(|it| it?.entry());
-                let proposal = self.passes(session, choices).next(ends);
+                let is_empty = steps.is_empty() && EMPTY_SEEDS.contains(&&*parent.seed.name);
+                let proposal = if is_empty {
+                    any_probe(choices)
+                } else {
+                    self.passes(session, choices).next(ends)
+                };
                 passes.push(Source::Pass(proposal.entry().name));
                 Draft::Proposed(proposal)
             });

@@ -2,7 +2,7 @@
 
 use super::{
     Remedy,
-    layout::{has_padded_matrices, has_padding},
+    layout::{has_padded_matrices, has_padded_stride, has_padding},
     pattern::{Pattern, Test::Global, pattern},
     row_major::row_major_members,
 };
@@ -78,6 +78,11 @@ pub const NARROW: &[Pattern] = &[
         Global(|def| def.uses().any(|operand| operand.user.op() == Op::MemberName)),
     ),
     pattern(
+        "array with padding",
+        Remedy::Repack,
+        Global(|def| def.as_type().is_some_and(has_padded_stride)),
+    ),
+    pattern(
         "array of matrices with padding",
         Remedy::Repack,
         Global(|def| def.as_type().is_some_and(has_padded_matrices)),
@@ -113,6 +118,15 @@ pub const NARROW: &[Pattern] = &[
         }),
     ),
     pattern(
+        "matrix of two rows beside a runtime array",
+        Remedy::Replace,
+        Global(|def| {
+            let has_two_rows = |ty: Type<'_>| matches!(ty.kind(), TypeKind::Matrix { column, .. } if column.lanes() == 2);
+            let whole = def.as_type().filter(|ty| ty.is_struct() && ty.holds(Holds::RUNTIME_ARRAY));
+            whole.is_some_and(|ty| ty.parts().any(has_two_rows))
+        }),
+    ),
+    pattern(
         "members out of order",
         Remedy::Repack,
         Global(|def| !members_with_offsets(def).map(|(_, offset)| offset).is_sorted()),
@@ -124,6 +138,18 @@ pub const NARROW: &[Pattern] = &[
             members_with_offsets(def).any(|(member, offset)| {
                 let size = member.width().map(|width| width / 8 * member.lanes());
                 size.is_some_and(|size| !offset.is_multiple_of(size.next_power_of_two()))
+            })
+        }),
+    ),
+    pattern(
+        "member in the padding of three 64-bit numbers",
+        Remedy::Replace,
+        Global(|def| {
+            let mut triples = members_with_offsets(def)
+                .filter(|(member, _)| member.lanes() == 3 && member.width() == Some(64));
+            triples.any(|(_, start)| {
+                members_with_offsets(def)
+                    .any(|(_, offset)| (24..32).contains(&offset.wrapping_sub(start)))
             })
         }),
     ),

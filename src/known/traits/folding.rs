@@ -2,9 +2,16 @@
 
 use super::{
     Remedy,
-    pattern::{Pattern, Test::Operand, original, pattern},
+    pattern::{
+        Pattern, Spot,
+        Test::{Operand, Search},
+        original, pattern,
+    },
 };
-use crate::ir::{IdSet, Inst, OpClass, Type, Use};
+use crate::{
+    interp::{Folder, Inputs},
+    ir::{IdSet, Inst, Module, OpClass, Type, Use},
+};
 use spirv::Op;
 
 /// An expression of more instructions than this, with no run-time value so far, counts as constant.
@@ -16,6 +23,17 @@ pub const NARROW: &[Pattern] = &[
         Remedy::Spill,
         Operand(|_, operand, _| operand.user.op() != Op::CopyObject && is_folded(operand)),
     ),
+    pattern(
+        "composite made partly of constants",
+        Remedy::Spill,
+        Operand(|_, operand, def| {
+            matches!(
+                operand.user.op(),
+                Op::VectorShuffle | Op::CompositeConstruct | Op::CompositeInsert
+            ) && is_constant(def)
+        }),
+    ),
+    pattern("operation on constants that has no sure result", Remedy::Spill, Search(unsure_folds)),
     pattern(
         "conversion of 64-bit constants",
         Remedy::Spill,
@@ -72,6 +90,21 @@ pub const NARROW: &[Pattern] = &[
         }),
     ),
 ];
+
+/// The operands of each instruction that makes something undefined or infinite of sure constants.
+fn unsure_folds(module: &Module) -> Vec<Spot> {
+    let (mut folder, mut spots) = (Folder::new(module, &Inputs::default()), Vec::new());
+    for inst in module.insts().filter(|inst| inst.block().is_some() && inst.is_pure()) {
+        let operands = || inst.id_operands().skip(usize::from(inst.op() == Op::ExtInst));
+        if operands().all(|it| it.def().is_some_and(|def| folder.bits(def.id()).is_some()))
+            && folder.fold(inst).and_then(|()| folder.bits(inst.id())).is_none()
+        {
+            let free = operands().filter(|operand| !operand.needs_constant());
+            spots.extend(free.map(|operand| Spot::Operand(operand.handle())));
+        }
+    }
+    spots
+}
 
 fn is_shift(op: Op) -> bool {
     op.between(Op::ShiftRightLogical, Op::ShiftLeftLogical)

@@ -157,6 +157,16 @@ pub const NARROW: &[Pattern] = &[
         Code(|_, inst| inst.op() == Op::ImageFetch && sources(inst).any(is_array_of_images)),
     ),
     pattern(
+        "storage access or query in an array of images",
+        Replace,
+        Code(|_, inst| {
+            let is_query = inst.op().between(Op::ImageQuerySizeLod, Op::ImageQuerySamples);
+            (is_query || matches!(inst.op(), Op::ImageRead | Op::ImageWrite))
+                && sources(inst).any(is_array_of_images)
+        }),
+    ),
+    pattern("array of images or samplers", Replace, Global(is_array_of_handles)),
+    pattern(
         "element of an array of images as an argument",
         Replace,
         Code(|_, inst| {
@@ -182,6 +192,13 @@ pub const NARROW: &[Pattern] = &[
         Replace,
         Code(|_, inst| {
             matches!(inst.op(), Op::ImageRead | Op::ImageWrite) && has_dimension(inst, Dim::DimCube)
+        }),
+    ),
+    pattern(
+        "arrayed image of one dimension",
+        Replace,
+        Global(|def| {
+            def.op() == Op::TypeImage && is_arrayed(def) && def.word(1) == Dim::Dim1D as u32
         }),
     ),
     pattern(

@@ -61,6 +61,15 @@ pub const NARROW: &[Pattern] = &[
                 && inst.module().entry_points().any(|entry| is_graphics(entry.model()))
         }),
     ),
+    pattern(
+        "integer of 8 or 16 bits",
+        Remedy::Replace,
+        Test::Code(|_, inst| {
+            let operands = inst.id_operands().filter_map(|operand| operand.def()?.ty());
+            let mut scalars = operands.chain(inst.ty()).map(Type::scalar);
+            scalars.any(|ty| ty.is_int() && ty.width() < Some(32))
+        }),
+    ),
     pattern("debug print", Remedy::Replace, Test::Code(|_, inst| is_debug_print(inst))),
     pattern(
         "debug print of a vector",

@@ -31,6 +31,11 @@ pub fn has_padding(ty: Type<'_>) -> bool {
     loose_decorations(ty).next().is_some()
 }
 
+/// Whether it is an array whose elements lie further apart than they must.
+pub fn has_padded_stride(ty: Type<'_>) -> bool {
+    loose_decorations(ty).any(|(_, decoration, _)| decoration == Decoration::ArrayStride)
+}
+
 /// Whether a member is an array of matrices whose columns lie further apart than they must.
 pub fn has_padded_matrices(ty: Type<'_>) -> bool {
     loose_decorations(ty).any(|(member, decoration, _)| {

@@ -73,6 +73,8 @@ pub(super) enum Test {
     Block(for<'m> fn(&Flow<'m>, Block<'m>) -> bool),
     /// Of an operand in a block, with its definition.
     Operand(for<'m> fn(&Flow<'m>, Use<'m>, Inst<'m>) -> bool),
+    /// For what takes a pass over the whole module.
+    Search(fn(&Module) -> Vec<Spot>),
 }
 
 pub(super) struct Pattern {
@@ -97,7 +99,9 @@ pub(super) fn search(
         found.push((pattern.name, Site { spot, remedy: pattern.remedy }));
     };
     for pattern in patterns {
-        if let Test::Global(test) = pattern.test {
+        if let Test::Search(search) = pattern.test {
+            search(module).into_iter().for_each(|spot| add(pattern, spot));
+        } else if let Test::Global(test) = pattern.test {
             let globals = module
                 .section(Section::EntryPoints)
                 .chain(module.globals())
@@ -112,7 +116,7 @@ pub(super) fn search(
         let operands: Vec<_> = operands.filter(|(_, def)| def.op() != Op::Label).collect();
         for pattern in patterns {
             match pattern.test {
-                Test::Global(_) => {}
+                Test::Global(_) | Test::Search(_) => {}
                 Test::Code(test) => (function.insts().filter(|&inst| test(&flow, inst)))
                     .for_each(|inst| add(pattern, Spot::Inst(inst.handle()))),
                 Test::Block(test) => (function.blocks().filter(|&block| test(&flow, block)))

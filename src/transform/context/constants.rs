@@ -37,6 +37,11 @@ pub fn fits_constant(ty: Type<'_>) -> Result<(), Refusal> {
 }
 
 impl<'m> Context<'m> {
+    /// Whether it is the constant WorkgroupSize, which vertex and fragment shaders may not use.
+    pub fn is_workgroup_size(self, def: Inst<'_>) -> bool {
+        def.op().is_constant() && self.has_decoration(def, spirv::Decoration::BuiltIn)
+    }
+
     /// The oldest constant that equals `like` in all but its id.
     pub fn find_constant(
         self,

@@ -87,6 +87,9 @@ fn suits_interface(
     reached: &[Function<'_>],
 ) -> Result<(), Refusal> {
     use StorageClass::*;
+    let is_drawing =
+        matches!(entry.model(), Some(ExecutionModel::Vertex | ExecutionModel::Fragment));
+    require(!(is_drawing && cx.is_workgroup_size(def)), "the stage has no workgroups")?;
     let is_global = def.op().leads_block() && def.section().is_some();
     let is_used = || def.uses().any(|u| u.user.function().is_some_and(|f| reached.contains(&f)));
     if !is_global || is_used() {

@@ -206,6 +206,16 @@ mod tests {
             |class| format!("%ptr = OpTypePointer {class} %int\n%g = OpVariable %ptr {class}");
         for (globals, code, reason) in [
             (String::new(), "OpKill", "stage"),
+            (
+                format!(
+                    "{VERTEX}\nOpDecorate %size BuiltIn WorkgroupSize
+                     %uvec3 = OpTypeVector %uint 3
+                     %one = OpConstant %uint 1
+                     %size = OpConstantComposite %uvec3 %one %one %one"
+                ),
+                "%s = OpCopyObject %uvec3 %size\nOpReturn",
+                "no workgroups",
+            ),
             (VERTEX.into(), "%d = OpDPdx %float %float_1\nOpReturn", "stage"),
             (VERTEX.into(), "OpControlBarrier %int_2 %int_2 %int_0\nOpReturn", "stage"),
             (

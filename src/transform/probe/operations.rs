@@ -14,6 +14,9 @@ use std::ops::Range;
 /// How often an instruction with a wanted result is drawn for, before a plain operand takes its place.
 const DRAWS: usize = 40;
 
+/// Most folding rules are about plain arithmetic, so this percentage of a chain is drawn from that.
+const PLAIN_PERCENT: usize = 25;
+
 /// The empty seeds' inputs give values to these.
 const OPEN_SPEC_IDS: Range<u32> = 700..708;
 
@@ -37,22 +40,23 @@ pub struct Chain {
     pub given: Option<Value>,
     /// Whether the given value may be any, so that every operation must be defined for any.
     is_open: bool,
-    /// The opcodes so far. Rules mostly match an opcode under itself, or under one of few others.
-    opcodes: Vec<(&'static Row, Opcode)>,
+    /// Those so far. Rules mostly match an opcode under itself, or under one of few others.
+    operations: Vec<Instance>,
 }
 
 impl Chain {
     pub fn new(b: &Builder) -> Chain {
         let (length, variable_percent) =
             (b.choose.one_of([1, 1, 2, 2, 3, 4]), b.choose.one_of([0, 40, 60, 100]));
-        Chain { length, variable_percent, given: None, is_open: false, opcodes: Vec::new() }
+        Chain { length, variable_percent, given: None, is_open: false, operations: Vec::new() }
     }
 }
 
 /// A part that observes one chain.
 pub fn write(b: &mut Builder) -> Option<()> {
     let mut chain = Chain::new(b);
-    let (row, opcode) = b.any_opcode();
+    let is_plain = chain.length > 1 && b.choose.chance(PLAIN_PERCENT);
+    let (row, opcode) = if is_plain { b.any_plain_opcode()? } else { b.any_opcode() };
     let instance = b.instance(row, opcode, None)?;
     let value = match b.choose.chance(15) {
         true => b.in_function(instance, &mut chain)?,
@@ -73,6 +77,11 @@ pub fn write_live(b: &mut Builder) -> Option<()> {
     let receiver = b.receiver.clone()?;
     let given = b.load(&receiver);
     b.observe_open_chain(given)
+}
+
+/// Whether an operand may be the result of another operation.
+fn is_free(domain: Domain) -> bool {
+    !matches!(domain, Domain::Below(_) | Domain::Low | Domain::High)
 }
 
 /// Whether no operands make an instruction undefined. Indices and shifts never come from a chain.
@@ -107,6 +116,17 @@ impl Builder {
         let all =
             || ROWS.iter().flat_map(|row| row.opcodes.iter().map(move |&opcode| (row, opcode)));
         all().nth(self.choose.below(all().count())).unwrap_or((&ROWS[0], ROWS[0].opcodes[0]))
+    }
+
+    fn any_plain_opcode(&self) -> Option<(&'static Row, Opcode)> {
+        std::iter::repeat_with(|| self.any_opcode()).find(|(row, opcode)| {
+            matches!(opcode, Opcode::Core(_))
+                && row.result == Slot::T
+                && matches!(
+                    row.operands,
+                    [(Slot::T | Slot::Twin, _)] | [(Slot::T | Slot::Twin, _), _]
+                )
+        })
     }
 
     /// An instruction whose T has these lanes and is of this kind, as far as its row allows.
@@ -208,9 +228,9 @@ impl Builder {
         instance: Instance,
         chain: &mut Chain,
     ) -> Option<(Vec<Value>, Vec<u32>)> {
-        let Instance { row, opcode, t, m, n } = instance;
+        let Instance { row, t, m, n, .. } = instance;
         chain.length = chain.length.saturating_sub(1);
-        chain.opcodes.push((row, opcode));
+        chain.operations.push(instance);
         let (mut wanted, mut literals) = (Vec::<(Ty, Domain)>::new(), Vec::new());
         for &(slot, domain) in row.operands {
             let parts = wanted.iter().map(|(ty, _)| ty.count()).max().unwrap_or(0).max(1);
@@ -240,13 +260,23 @@ impl Builder {
         // Any operand may be the one that continues the chain.
         let (mut order, mut values) = (Vec::from_iter(0..wanted.len()), vec![None; wanted.len()]);
         self.choose.shuffle(&mut order);
+        let mut sibling = None;
         for nth in order {
             let (ty, domain) = &wanted[nth];
             let twin = values.iter().flatten().find(|it: &&Value| it.ty == *ty).cloned();
             values[nth] = match twin {
                 // Equal operands are where a comparison or a rule has its edge.
                 Some(twin) if self.choose.chance(12) => Some(twin),
-                _ => Some(self.operand(ty, *domain, chain)?),
+                // Many rules match two operands that are made alike, as `a * b + a * c`.
+                Some(twin) if is_free(*domain) && sibling.is_some() && self.choose.chance(40) => {
+                    Some(self.operate(sibling?, chain).filter(|it| it.ty == *ty).unwrap_or(twin))
+                }
+                _ => {
+                    let next = chain.operations.len();
+                    let value = self.operand(ty, *domain, chain)?;
+                    sibling = chain.operations.get(next).copied();
+                    Some(value)
+                }
             };
         }
         Some((values.into_iter().flatten().collect(), literals))
@@ -254,9 +284,8 @@ impl Builder {
 
     /// A value of a type: the result of a further operation while the chain has length, or a plain one.
     pub fn operand(&mut self, ty: &Ty, domain: Domain, chain: &mut Chain) -> Option<Value> {
-        let is_free = !matches!(domain, Domain::Below(_) | Domain::Low | Domain::High);
         if chain.length > 0
-            && is_free
+            && is_free(domain)
             && self.choose.chance(80)
             && let Some(instance) = (0..DRAWS).find_map(|_| self.giving(ty, chain))
         {
@@ -276,17 +305,9 @@ impl Builder {
 
     /// One draw of an instruction, if its result has a type.
     fn giving(&self, ty: &Ty, chain: &Chain) -> Option<Instance> {
-        let (row, opcode) = match self.choose.pick(&chain.opcodes) {
-            Ok(&earlier) if self.choose.chance(8) => earlier,
-            // Most rules are about plain arithmetic.
-            _ if self.choose.chance(25) => {
-                let is_plain = |(row, opcode): &(&Row, Opcode)| {
-                    matches!(opcode, Opcode::Core(_))
-                        && row.result == Slot::T
-                        && row.operands.len() < 3
-                };
-                std::iter::repeat_with(|| self.any_opcode()).find(is_plain)?
-            }
+        let (row, opcode) = match self.choose.pick(&chain.operations) {
+            Ok(earlier) if self.choose.chance(8) => (earlier.row, earlier.opcode),
+            _ if self.choose.chance(PLAIN_PERCENT) => self.any_plain_opcode()?,
             _ => self.any_opcode(),
         };
         if chain.is_open && !is_total(row, opcode) {

@@ -3,22 +3,18 @@ use crate::{
     generate::Generator,
     interp::{self, Inputs},
     testing::{Names, spirv_val},
-    transform::{Entry, fixture::Fixture, prelude::*},
+    transform::{Entry, Shader, fixture::Fixture, prelude::*},
 };
 use std::collections::BTreeSet;
 
 #[test]
 fn probes_of_the_empty_shaders_are_valid_defined_and_varied() {
-    let generator = Generator {
-        only: vec![Entry::named("add_probe").unwrap()],
-        probes: true,
-        max_transformations: 4,
-        ..Generator::new(&[])
-    };
     let mut opcodes = BTreeSet::new();
-    for (name, seed) in ["empty", "empty_fragment", "empty_vertex"].into_iter().cycle().zip(0..60) {
-        let (mut shader, inputs) = Seed::named(name).unwrap().load().unwrap();
-        assert!(!generator.generate(&mut shader, seed).is_empty());
+    let variants = |name| with_probes(name, 20).zip(0..).map(move |it| (name, it));
+    for (name, ((shader, sequence, inputs), seed)) in
+        ["empty", "empty_fragment", "empty_vertex"].into_iter().flat_map(variants)
+    {
+        assert!(!sequence.is_empty());
         assert_eq!(
             (shader.verify(), spirv_val(shader.module())),
             (Ok(()), Ok(())),
@@ -36,6 +32,52 @@ fn probes_of_the_empty_shaders_are_valid_defined_and_varied() {
         opcodes.extend(shader.module().insts().map(Inst::name));
     }
     assert!(opcodes.len() >= 220, "{opcodes:?}");
+}
+
+/// Variants of a seed with a few probes each, and the seed's inputs.
+fn with_probes(name: &str, count: u64) -> impl Iterator<Item = (Shader, Vec<Message>, Inputs)> {
+    (0..count).map(move |seed| {
+        let generator = Generator {
+            only: vec![Entry::named("add_probe").unwrap()],
+            probes: true,
+            max_transformations: 4,
+            ..Generator::new(&[])
+        };
+        let (mut shader, inputs) = Seed::named(name).unwrap().load().unwrap();
+        let sequence = generator.generate(&mut shader, seed);
+        (shader, sequence, inputs)
+    })
+}
+
+#[test]
+fn a_probe_of_a_live_value_leaves_the_results_of_its_host() {
+    let (seed, inputs) = Seed::named("crc32").unwrap().load().unwrap();
+    let expected = interp::run(seed.module(), &inputs).unwrap();
+    let is_live = |it: &Message| matches!(it, Message::AddProbe(probe) if probe.live.is_some());
+    let live = with_probes("crc32", 8).filter(|(_, sequence, _)| sequence.iter().any(is_live));
+    let live = Vec::from_iter(live);
+    assert!(live.len() >= 2);
+    for (shader, ..) in live {
+        assert_eq!(spirv_val(shader.module()), Ok(()));
+        let outputs = interp::run(shader.module(), &inputs).unwrap();
+        assert_eq!(outputs.undefined(), None);
+        assert_eq!(outputs.without_probes(&expected).to_json(), expected.to_json());
+    }
+}
+
+#[test]
+fn negative_remainders_are_defined_with_maintenance8_only() {
+    let needs_the_feature = |(shader, _, inputs): (Shader, _, Inputs)| {
+        let is_defined = |inputs: &Inputs| {
+            interp::run(shader.module(), inputs).is_ok_and(|it| it.undefined().is_none())
+        };
+        inputs.with_negative_remainders(shader.module()).is_some_and(|mut negative| {
+            let with = is_defined(&negative);
+            negative.maintenance8 = false;
+            with && !is_defined(&negative)
+        })
+    };
+    assert!(with_probes("empty", 200).any(needs_the_feature));
 }
 
 /// A probe that stores 7 at a binding, with more declarations.

@@ -3,7 +3,7 @@
 use super::{
     assembler::{Assembler, Value},
     builder::{Builder, Memory},
-    types::{Class, FLOAT, INT, Member, Shape, Ty, UINT},
+    types::{BOOL, Class, FLOAT, INT, Member, Shape, Ty, UINT},
 };
 use crate::interp::{INDEX_WORD, PROBE_WORDS, SIGN_WORD};
 use spirv::{Decoration, Op, StorageClass};
@@ -161,10 +161,25 @@ impl Builder {
                     return self.any_specialised(shape, domain, spec_id);
                 }
             }
+            (Some(shape), 5) if shape.class != Class::Bool => {
+                let condition = self.any_condition(shape.lanes);
+                let [yes, no] = [(); 2].map(|()| self.any_constant(ty, domain).id);
+                if let Some(condition) = condition {
+                    return self.emit(Op::Select, shape, &[condition, yes, no]);
+                }
+            }
             _ => {}
         }
         let constant = self.any_constant(ty, domain);
         self.hide(&constant)
+    }
+
+    /// Booleans that no compiler can know.
+    fn any_condition(&mut self, lanes: u32) -> Option<u32> {
+        let bits = Vec::from_iter((0..lanes).map(|_| self.choose.bits() & 1));
+        let (read, zero) =
+            (self.read_unknown(UINT.times(lanes), 0, &bits)?, self.number(UINT.times(lanes), 0.0));
+        Some(self.emit(Op::INotEqual, BOOL.times(lanes), &[read.id, zero.id]).id)
     }
 
     /// A constant that is read back from a variable.

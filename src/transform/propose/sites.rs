@@ -267,6 +267,8 @@ impl Proposer<'_> {
         let function = point.function().or_refuse("the place is outside any function")?;
         let mut try_value = |def: Inst<'s>| {
             require(def.type_id() != Id::NONE, "it is a type")?;
+            let is_for_all = !cx.is_workgroup_size(def) || cx.entry_points().nth(1).is_none();
+            require(is_for_all, "another stage may not use it")?;
             test(cx.value(def)?)
         };
         let mut among = |local: bool| match local {
