@@ -23,6 +23,11 @@ impl Stages<'_> {
 
     pub(super) fn check_bounds(&mut self, stage: &str, run: Run<'_>) {
         let Some(guard) = self.branch.guard else { return };
+        // An output that is wrong within bounds would be wrong here too, and for the same cause.
+        let last = self.verdict.stages.last().filter(|it| it.id.kind == CheckKind::Result);
+        if last.is_some_and(|result| result.outcome.finding().is_some()) {
+            return;
+        }
         // The default guard is on at every step, and three more runs of each would cost too much.
         let is_routine =
             guard == Guard::Restrict && !self.branch.is_occasional && self.job.options.is_empty();

@@ -188,9 +188,13 @@ fn a_corpus_of_inputs_that_all_blind_a_check_still_grows() {
     let old = pin(&plan(&["add_synonym", "add_dead_block", "split_block"]));
     let parent = old.to_bytes();
     assert!(harness.run(&Input::from_bytes(&parent)), "a corpus file stays");
-    let heirs = (0..20).filter(|&seed| {
+    let heirs = (0..40).filter(|&seed| {
         let mut data = [&parent[..], &[0; ROOMY]].concat();
         let size = harness.mutate(&mut data, parent.len(), ROOMY, seed);
+        // A parent that lets its turn pass comes back as it is.
+        if data[..size] == parent {
+            return false;
+        }
         let mutant = Input::from_bytes(&data[..size]);
         let Form::Case(case) = &mutant.0 else { panic!("a mutant is no Case") };
         assert!(!case.steps.contains(&old.steps[1]));

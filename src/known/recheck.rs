@@ -10,7 +10,7 @@ use crate::{
     compilers::{Naga, PINNED, PROCESS},
     corpus,
     execute::{
-        Language,
+        Language, Validation,
         helpers::{Helper, Trouble},
     },
     format::decode_text,
@@ -130,6 +130,12 @@ impl KnownEntry {
         if let Some(Trouble::Unable(why)) = (compiler.name() == Naga.name()).then(missing).flatten()
         {
             return Standing::Unchecked(why);
+        }
+        let is_for_spirv_val = |it: &Signature| it.to_string().contains("spirv-val: ");
+        if self.signatures.iter().all(is_for_spirv_val)
+            && let Validation::NotRun(why) = Validation::of(shader.module())
+        {
+            return Standing::Unchecked(format!("spirv-val: {why}"));
         }
         let mut reference = Reference::of(&shader, inputs);
         reference.options = self.options.clone().into();

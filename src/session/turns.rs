@@ -7,11 +7,15 @@ use crate::execute::{Language, is_name, tokens};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::{hash::BuildHasher, time::Instant};
 
-/// The seconds of debt that each construct allows, by how often the helper has seen it.
-const DEBT_PER_CONSTRUCT: [f64; 3] = [0.2, 0.04, 0.01];
+/// What a construct is worth, by how often the helper has seen it.
+const WORTH: [f64; 3] = [1.0, 0.2, 0.05];
 
-/// In a run of a minute, this is enough for every embedded seed.
-const MAX_DEBT_SECONDS: f64 = 5.0;
+/// A text may overdraw by so many seconds for each factor of e in its worth. The debt thus settles
+/// where only the best of the texts get their turn. At the start it allows for every embedded seed.
+const SECONDS_OF_DEBT: f64 = 1.2;
+
+/// A helper takes about as long for any text as for so many bytes more.
+const OVERHEAD_BYTES: f64 = 4000.0;
 
 /// The share of all time that a language's helper gets. Together they stay well below a half.
 fn share(language: Language) -> f64 {
@@ -34,24 +38,32 @@ impl Default for HelperTurns {
     }
 }
 
-/// Each three tokens in a row, where all numbers are alike, and so are all names that a compiler has
-/// numbered.
-fn constructs(language: Language, text: &str) -> FxHashSet<u64> {
-    let is_numbered = |name: &str| {
-        name.starts_with("_e")
-            || name.contains('_')
-                && name.trim_end_matches('_').ends_with(|c: char| c.is_ascii_digit())
+/// The names that a text declares. Each stands between a type and a mark.
+fn declared<'t>(tokens: &[&'t str]) -> FxHashSet<&'t str> {
+    let is_declaration = |three: &&[&str]| {
+        is_name(three[0])
+            && !["return", "else", "case"].contains(&three[0])
+            && is_name(three[1])
+            && ["=", ";", ",", "(", ")", "[", "{", ":"].contains(&three[2])
     };
-    let kinds =
-        tokens(text).filter(|token| !token.starts_with(char::is_whitespace)).map(
-            |token| match token {
-                _ if token.starts_with(|c: char| c.is_ascii_digit()) => 0,
-                _ if is_name(token) && is_numbered(token) => 1,
-                _ => FxBuildHasher.hash_one(token),
-            },
-        );
-    let kinds: Vec<_> = kinds.collect();
-    kinds.windows(3).map(|three| FxBuildHasher.hash_one((language, three))).collect()
+    tokens.windows(3).filter(is_declaration).map(|three| three[1]).collect()
+}
+
+/// Each three tokens in a row, where all numbers are alike and so are all declared names; and each of
+/// those names without its digits.
+fn constructs(language: Language, text: &str) -> FxHashSet<u64> {
+    let tokens = Vec::from_iter(tokens(text).filter(|it| !it.starts_with(char::is_whitespace)));
+    let declared = declared(&tokens);
+    let kinds = Vec::from_iter(tokens.iter().map(|token| match token {
+        _ if token.starts_with(|c: char| c.is_ascii_digit()) => 0,
+        _ if declared.contains(token) => 1,
+        // A name that is declared in another way, such as after `&`.
+        _ if token.contains('_') && token.ends_with(|c: char| c == '_' || c.is_ascii_digit()) => 1,
+        _ => FxBuildHasher.hash_one(token),
+    }));
+    let stems = declared.iter().map(|name| name.replace(|c: char| c.is_ascii_digit(), ""));
+    let stems = stems.map(|stem| FxBuildHasher.hash_one((language, stem)));
+    kinds.windows(3).map(|three| FxBuildHasher.hash_one((language, three))).chain(stems).collect()
 }
 
 impl HelperTurns {
@@ -63,13 +75,11 @@ impl HelperTurns {
     }
 
     fn admits_in_debt(&mut self, language: Language, text: &str, debt: f64) -> bool {
-        if debt > MAX_DEBT_SECONDS {
-            return false;
-        }
         let constructs = Vec::from_iter(constructs(language, text));
-        let worth =
-            |key| DEBT_PER_CONSTRUCT.get(self.seen.get(key).map_or(0, |&count| usize::from(count)));
-        let is_admitted = debt <= constructs.iter().filter_map(worth).sum();
+        let worth = |key| WORTH.get(self.seen.get(key).map_or(0, |&count| usize::from(count)));
+        let worth: f64 = constructs.iter().filter_map(worth).sum();
+        let for_its_time = worth * 2.0 * OVERHEAD_BYTES / (OVERHEAD_BYTES + text.len() as f64);
+        let is_admitted = debt <= SECONDS_OF_DEBT * for_its_time.ln_1p();
         for &key in constructs.iter().filter(|_| is_admitted) {
             let count = self.seen.entry(key).or_default();
             *count = count.saturating_add(1);
@@ -83,11 +93,13 @@ impl HelperTurns {
 fn only_a_text_with_something_new_runs_in_debt() {
     let mut turns = HelperTurns::default();
     let mut admits = |text, debt| turns.admits_in_debt(Language::Glsl, text, debt);
-    for _ in DEBT_PER_CONSTRUCT {
+    for _ in WORTH {
         assert!(admits("int _e1 = local_2 + 3;", 0.0));
     }
     assert!(!admits("int _e7 = global_9 + 40;", 0.001));
     assert!(admits("int _e7 = global_9 + 40;", 0.0));
     assert!(admits("int _e1 = local_2 << 3;", 0.5));
-    assert!(!admits("uint x = bitCount(y) ^ z;", MAX_DEBT_SECONDS + 0.1));
+    // A new name is one construct, however often it stands.
+    assert!(!admits("int mine = mine + 3;", 2.0));
+    assert!(admits("uint x = bitCount(y) ^ z;", 2.0));
 }

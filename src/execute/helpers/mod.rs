@@ -9,6 +9,7 @@ mod host;
 
 pub use file::glsl_file;
 
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::Value;
 use std::{
@@ -27,6 +28,8 @@ const SELECTION: &str = "SPIRV_MORPH_HELPERS";
 
 const REMEDY: &str = "`scripts/tools` in spirv-morph's repository installs it";
 
+const MAX_REMEMBERED_ANSWERS: usize = 256;
+
 /// An outside program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Helper {
@@ -40,7 +43,7 @@ pub enum Helper {
 }
 
 /// What a helper has made of a request.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Reply {
     /// The first reply: its name and version, or else why it cannot work.
@@ -75,6 +78,8 @@ impl Trouble {
 struct State {
     is_chosen: bool,
     host: host::Host,
+    /// Its latest answers, by their requests. An unchanged seed makes the same ones for each mutant.
+    answers: FxHashMap<String, Reply>,
     time: Duration,
 }
 
@@ -196,10 +201,30 @@ impl Helper {
         })
     }
 
+    fn reply_to(self, request: &Value) -> Reply {
+        let ask = || self.timed(|host| host.ask(self, request));
+        // The others run shaders, and clang's host runs the last one that it was given.
+        if !matches!(self, Helper::Glslang | Helper::Hlsl | Helper::Cross) {
+            return ask();
+        }
+        let key = request.to_string();
+        if let Some(reply) = self.with(|state| state.answers.get(&key).cloned()) {
+            return reply;
+        }
+        let reply = ask();
+        self.with(|State { answers, .. }| {
+            if answers.len() == MAX_REMEMBERED_ANSWERS {
+                answers.clear();
+            }
+            answers.insert(key, reply.clone());
+        });
+        reply
+    }
+
     /// Gives its answer, unless that is a rejection or a failure.
     pub fn ask(self, request: &Value) -> Result<Reply, Trouble> {
         self.name()?;
-        match self.timed(|host| host.ask(self, request)) {
+        match self.reply_to(request) {
             Reply::Rejected(message) => Err(Trouble::Rejected(message)),
             Reply::Unable(why) => Err(Trouble::Unable(format!("{}: {why}", self.title()))),
             reply => Ok(reply),

@@ -45,11 +45,14 @@ pub const NARROW: &[Pattern] = &[
         }),
     ),
     pattern(
-        "constant half or double",
+        "constant half or double of a type that no variable has",
         Remedy::Spill,
         Operand(|_, operand, def| {
             let scalar = def.ty().map(Type::scalar);
+            let is_pointed_to =
+                |ty: Type<'_>| ty.def().uses().any(|it| it.user.op() == Op::TypePointer);
             scalar.is_some_and(|it| it.is_float() && it.width() != Some(32))
+                && !def.ty().is_some_and(is_pointed_to)
                 && original(def).op().is_constant()
                 && !operand.needs_constant()
         }),
@@ -96,7 +99,9 @@ fn unsure_folds(module: &Module) -> Vec<Spot> {
     let (mut folder, mut spots) = (Folder::new(module, &Inputs::default()), Vec::new());
     for inst in module.insts().filter(|inst| inst.block().is_some() && inst.is_pure()) {
         let operands = || inst.id_operands().skip(usize::from(inst.op() == Op::ExtInst));
-        if operands().all(|it| it.def().is_some_and(|def| folder.bits(def.id()).is_some()))
+        let is_sure =
+            |def: Inst<'_>| def.ty().is_some_and(Type::is_plain) && folder.bits(def.id()).is_some();
+        if operands().all(|operand| operand.def().is_some_and(is_sure))
             && folder.fold(inst).and_then(|()| folder.bits(inst.id())).is_none()
         {
             let free = operands().filter(|operand| !operand.needs_constant());

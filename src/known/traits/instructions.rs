@@ -4,8 +4,9 @@ use super::{
     Remedy,
     pattern::{Pattern, Test, original, pattern},
 };
-use crate::ir::{Inst, OpClass, Scalar, Type, Use};
-use spirv::{Decoration, ExecutionModel, GlslStd450Op, GroupOperation, Op};
+use crate::ir::{Inst, OpClass, Scalar, Type, TypeKind, Use};
+use spirv::{Decoration, ExecutionModel, GlslStd450Op, GroupOperation, Op, StorageClass};
+use std::iter::successors;
 
 pub const BROAD: &[Pattern] = &[
     pattern(
@@ -51,6 +52,11 @@ pub const BROAD: &[Pattern] = &[
 ];
 
 pub const NARROW: &[Pattern] = &[
+    pattern(
+        "write to a member of two rows outside a buffer",
+        Remedy::Replace,
+        Test::Code(|_, inst| writes_member_of_two_rows(inst)),
+    ),
     pattern(
         "barrier beside a vertex or fragment entry point",
         Remedy::Replace,
@@ -128,4 +134,31 @@ fn has_atomic(variable: Inst<'_>) -> bool {
     let atomics = variable.module().insts_by_opcode().filter(|(opcode, _)| opcode.is_atomic());
     let mut pointers = atomics.flat_map(|(_, insts)| insts).filter_map(|atomic| atomic.def_at(0));
     pointers.any(|pointer| pointer.root_pointer() == variable)
+}
+
+/// Whether it inserts into, or stores to, a matrix of two rows that is a member of a struct.
+fn writes_member_of_two_rows(inst: Inst<'_>) -> bool {
+    let is_such_a_member = |whole: Type<'_>, part: Type<'_>| {
+        whole.is_struct()
+            && matches!(part.kind(), TypeKind::Matrix { column, .. } if column.lanes() == 2)
+    };
+    match inst.op() {
+        Op::CompositeInsert => {
+            let mut indices = (2..inst.operands.len()).map(|slot| inst.word(slot));
+            let path = successors(inst.ty(), |ty| ty.parts().nth(indices.next()? as usize));
+            Vec::from_iter(path).windows(2).any(|pair| is_such_a_member(pair[0], pair[1]))
+        }
+        Op::Store | Op::CopyMemory => {
+            let class = inst.type_at(0).and_then(Type::storage_class);
+            let pointers = successors(inst.def_at(0), |pointer| pointer.def_at(0)).take(64);
+            let chains = pointers.map(original).take_while(|it| it.op().is_access_chain());
+            !matches!(class, Some(StorageClass::StorageBuffer | StorageClass::Uniform))
+                && chains.flat_map(Inst::id_operands).any(|index| {
+                    let whole = index.indexed_type();
+                    let part = whole.zip(index.def()).and_then(|(ty, def)| ty.index_by(def));
+                    whole.zip(part).is_some_and(|(whole, part)| is_such_a_member(whole, part))
+                })
+        }
+        _ => false,
+    }
 }

@@ -136,10 +136,14 @@ impl Builder {
 
     fn sample(&mut self, is_implicit: bool) -> Option<Value> {
         use {Dim::*, Op::*};
-        let image =
-            Kind { texel: FLOAT, ..self.any_image(&[Dim1D, Dim2D, Dim2D, Dim2D, Dim3D, DimCube]) };
-        let compares = image.is_depth && self.choose.chance(75);
-        let projects = !image.is_arrayed && image.dim != DimCube && self.choose.chance(35);
+        // The instruction is drawn first, as few kinds of image allow the rarest.
+        let (compares, projects) = (self.choose.chance(35), self.choose.chance(35));
+        let images = std::iter::repeat_with(|| {
+            self.any_image(&[Dim1D, Dim2D, Dim2D, Dim2D, Dim3D, DimCube])
+        });
+        let image = images.filter(|it| it.texel == FLOAT).find(|it| {
+            (it.is_depth || !compares) && !(projects && (it.is_arrayed || it.dim == DimCube))
+        })?;
         let (mut position, mut depth) = (self.any_position(image), self.any_depth());
         if projects {
             let q = self.choose.one_of([2.0, 0.25, 4.0]);

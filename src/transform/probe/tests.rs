@@ -54,7 +54,7 @@ fn a_probe_of_a_live_value_leaves_the_results_of_its_host() {
     let (seed, inputs) = Seed::named("crc32").unwrap().load().unwrap();
     let expected = interp::run(seed.module(), &inputs).unwrap();
     let is_live = |it: &Message| matches!(it, Message::AddProbe(probe) if probe.live.is_some());
-    let live = with_probes("crc32", 8).filter(|(_, sequence, _)| sequence.iter().any(is_live));
+    let live = with_probes("crc32", 24).filter(|(_, sequence, _)| sequence.iter().any(is_live));
     let live = Vec::from_iter(live);
     assert!(live.len() >= 2);
     for (shader, ..) in live {

@@ -148,7 +148,7 @@ impl Builder {
     pub fn any_variable(&mut self, ty: &Ty, domain: Domain) -> Value {
         let has_sign = matches!(domain, Domain::Dividend | Domain::Divisor);
         match (ty.shape(), self.choose.below(if has_sign { 5 } else { 10 })) {
-            (Some(shape @ Shape { width: 32, .. }), 0..4) if shape.class != Class::Bool => {
+            (Some(shape @ Shape { width: 32, .. }), 0..=3) if shape.class != Class::Bool => {
                 let word = if has_sign { SIGN_WORD } else { 0 };
                 let bits = Vec::from_iter((0..shape.lanes).map(|_| self.any_bits(shape, domain)));
                 if let Some(value) = self.read_unknown(shape, word, &bits) {
