@@ -117,6 +117,25 @@ fn a_command_is_judged_by_the_extension_of_its_output() {
 }
 
 #[test]
+fn slang_counts_only_the_errors_that_hlsl_has_too() {
+    let dir = common::compiled("comp", GLSL.split_once('\n').unwrap().1);
+    dir.script("write", "cp \"$1\" \"$3\"");
+    for (code, is_invalid) in [
+        ("float f() { return mix(1.0, 2.0, 0.5); }", true),
+        ("float f(float a) { return a; } void g() { float x[3]; f(x); }", true),
+        ("void f(int a) {} void g() { f(1, 2); }", true),
+        ("void g() { float3 a = 1; float4 b = a; }", true),
+        ("void g() { float4 a = 1; float3 b = a; }", false),
+        ("float f() { return min16float(1); }", false),
+    ] {
+        dir.write("text", format!("{code}\n{HLSL}"));
+        let ran =
+            morph(&dir, "hlsl", &["check", "a.spv", "--compiler", "./write text {in} {out}.hlsl"]);
+        ran.expect(if is_invalid { FINDING } else { 0 });
+    }
+}
+
+#[test]
 fn a_text_shader_is_taken_wherever_a_module_is() {
     let dir = Folder::new();
     std::fs::create_dir(dir.path("in")).unwrap();

@@ -1,6 +1,6 @@
 //! Checks an output that guards its indices, on inputs that take an index of its source out of bounds.
 
-use super::{CheckKind, Pace, Rejection, Stages, output::Run, results::allowance_after};
+use super::{CheckKind, Rejection, Stages, output::Run, results::allowance_after};
 use crate::interp::{self, Comparison, Inputs, Outputs, Setting, allowance_beside};
 
 /// What a compiler promises for an index that is out of bounds.
@@ -31,12 +31,11 @@ impl Stages<'_> {
         // The default guard is on at every step, and three more runs of each would cost too much.
         let is_routine =
             guard == Guard::Restrict && !self.branch.is_occasional && self.job.options.is_empty();
-        if self.id(stage, CheckKind::Valid).is_none() || is_routine && self.job.pace == Pace::Quick
-        {
+        if self.id(stage, CheckKind::Valid).is_none() || is_routine && self.job.pace.is_quick() {
             return;
         }
         let mut strays = (self.job.strays)();
-        if self.job.pace == Pace::Quick && !strays.is_empty() {
+        if self.job.pace.is_quick() && !strays.is_empty() {
             strays = vec![strays.swap_remove(self.job.module.size() % strays.len())];
         }
         let own = self.job.expected.is_none().then_some((self.job.inputs, false));

@@ -15,10 +15,19 @@ use std::sync::Arc;
 pub enum Pace {
     /// The checks that need no child process, and one set of inputs besides its own.
     Quick,
+    /// The same, below every front end.
+    Wide,
     /// Every check below one front end, and every set.
     Focused,
     /// Every check, and every set.
     Thorough,
+}
+
+impl Pace {
+    /// Whether it leaves out child processes, and most sets of inputs.
+    pub fn is_quick(self) -> bool {
+        matches!(self, Pace::Quick | Pace::Wide)
+    }
 }
 
 /// Says whether a helper has time for a text.
@@ -66,7 +75,7 @@ impl<'a> Job<'a> {
     /// Whether a text goes to the helper for its language.
     pub(super) fn admits(&self, language: Language, text: &str) -> bool {
         language.helper().is_chosen()
-            && self.gate.map_or(self.pace != Pace::Quick, |gate| gate(language, text))
+            && self.gate.map_or(!self.pace.is_quick(), |gate| gate(language, text))
     }
 
     /// Runs a compiler's checks.

@@ -1,7 +1,7 @@
 //! The checks of what a compiler has made: SPIR-V, or a pipeline on a device.
 
 use super::{
-    CheckKind, Job, Pace, Rejection, Stages, generalise, interface,
+    CheckKind, Job, Rejection, Stages, generalise, interface,
     job::Trial,
     results::{Results, allowance_after},
 };
@@ -71,7 +71,7 @@ impl Stages<'_> {
             // While helpers take turns, one output of each module has time for it.
             let has_turn = self.job.gate.is_none()
                 || !self.verdict.stages.iter().any(|it| it.id.stage.ends_with("-spirv-val"));
-            if validity.is_some() && self.job.pace != Pace::Quick && has_turn {
+            if validity.is_some() && !self.job.pace.is_quick() && has_turn {
                 let source = self.job.module;
                 let was_occasional = replace(&mut self.branch.is_occasional, true);
                 self.check(&format!("{route}-spirv-val"), CheckKind::Valid, || {

@@ -118,7 +118,7 @@ impl Reference {
                 self.drawn[0].iter().enumerate().filter(|(index, _)| !self.retired.contains(index));
             let mut sets: Vec<_> = drawn.map(|(_, inputs)| inputs.clone()).collect();
             // The size changes with nearly every step, and is the same in every process.
-            if pace == Pace::Quick && !sets.is_empty() {
+            if pace.is_quick() && !sets.is_empty() {
                 sets = vec![sets.swap_remove(module.size() % sets.len())];
             }
             if compiler.is_some_and(|it| it.keeps_negative_remainders(module)) {

@@ -40,6 +40,14 @@ pub struct Verdict {
     pub steps: usize,
 }
 
+impl StageRecord {
+    /// Whether it is a stage below a front end that only some modules are given to. A failure there
+    /// hides nothing in a module's variants.
+    pub fn is_aside(&self) -> bool {
+        !self.is_routine && self.id.kind == CheckKind::Compile
+    }
+}
+
 impl Verdict {
     /// Each check that ran, ours first.
     pub fn outcomes(&self) -> impl Iterator<Item = (&CheckId, &Outcome)> {
@@ -58,7 +66,7 @@ impl Verdict {
         let theirs = self.stages.iter().filter(|record| match record.outcome {
             Outcome::Pass => false,
             Outcome::NoVerdict(_) => record.is_routine,
-            Outcome::Failed(_) => true,
+            Outcome::Failed(_) => !record.is_aside(),
         });
         ours.chain(theirs.map(|record| &record.id))
     }

@@ -44,7 +44,9 @@ pub fn validate_standard(translation: &Translation<'_, '_>) -> Result<(), Troubl
         Trouble::Rejected(message)
             if message.contains("chromium_")
                 || message.contains("view_instancing")
-                || message.contains("<immediate>") =>
+                || message.contains("<immediate>")
+                // wgpu has a feature for this.
+                || message.contains("'read_write' access mode cannot be used by vertex") =>
         {
             Trouble::unable("it has something that is not standard WGSL yet")
         }

@@ -16,9 +16,10 @@ use std::borrow::Cow;
 /// Where a constant buffer with no register goes. SPIRV-Cross writes push constants so.
 pub const UNNUMBERED: Binding = Binding { set: 250, binding: 0 };
 
-/// Slang is another language, and rejects much that is HLSL. Only these of its errors are errors in
-/// both: syntax, an unknown name, two declarations of one name, and a missing member.
-const ERRORS_IN_ANY_COMPILER: &[&str] = &["E20001", "E20002", "E30015", "E30200", "E30027"];
+/// Slang is another language, and rejects much that is HLSL. These of its errors are errors in both:
+/// syntax, a `break` or a `return` that does not fit, two declarations of one name, and a missing member.
+const ERRORS_IN_ANY_COMPILER: &[&str] =
+    &["E20001", "E20002", "E30003", "E30006", "E30200", "E30027"];
 
 /// What a helper computes wrongly: the start of its name, what it is, and a test of a line.
 type Mistake = (&'static str, &'static str, fn(&str) -> bool);
@@ -55,28 +56,58 @@ fn for_vulkan(line: &str) -> Cow<'_, str> {
 /// The set of the samplers that were taken out of a heap. All samplers are alike.
 pub const SAMPLERS: u32 = 251;
 
-/// Slang's first error, if any compiler would give it.
-fn certain_error<'a>(message: &'a str, text: &str) -> Option<&'a str> {
-    let error = &message[message.find("error[")?..];
-    let is_certain = ERRORS_IN_ANY_COMPILER.iter().any(|code| error[6..].starts_with(code));
-    // An unknown name that is called, or that starts with a capital, may be one that Slang lacks.
-    let name = error.split('\'').nth(2).filter(|_| error[6..].starts_with("E30015"));
-    let may_be_built_in = |name: &str| !name.starts_with('_') && text.contains(&format!("{name}("));
-    let has_no_arguments = error[6..].starts_with("E39999") && error.contains("of type ()");
-    (is_certain && !name.is_some_and(may_be_built_in) || has_no_arguments).then_some(error)
+/// Whether HLSL may have a function or a type of this name, which Slang lacks.
+fn may_be_built_in(name: &str) -> bool {
+    let lacking = pattern!(r"^(errorf|isnormal|noise|tex(\dD|CUBE)|dword|min\d\d)");
+    let families =
+        pattern!(r"^(Wave|Quad|Interlocked|Evaluate|Process|Get(Att|Ren)|D3D|Add|Check|Is)");
+    lacking.is_match(name) || families.is_match(name) || name.contains("Barrier")
+}
+
+/// Whether one of Slang's errors is about types that no rule of HLSL makes fit.
+fn is_misfit(error: &str) -> bool {
+    let array_for_value = pattern!(r"expected an expression of type '[^'\[]*', got '[^']*\]'");
+    let widening =
+        pattern!(r"expected an expression of type 'vector<\w+,(\d)>', got 'vector<\w+,([234])>'");
+    let index_into_scalar =
+        pattern!(r"no subscript declarations found for type '(float|u?int|bool)'");
+    // Only the text's own functions are sure to have no other overload.
+    let arguments =
+        pattern!(r"(?s)(too many|not enough) arguments to call.*candidate: [^\n]*\s+--> in\.hlsl");
+    array_for_value.is_match(error)
+        || widening.captures(error).is_some_and(|lanes| lanes[1] > lanes[2])
+        || index_into_scalar.is_match(error)
+        || arguments.is_match(error)
+        || error.contains("arguments of type ()")
+}
+
+/// Slang's message from its first error on, if any compiler would give that error.
+fn certain_error(message: &str) -> Option<&str> {
+    let errors = &message[message.find("error[")?..];
+    let first = errors.split("error[").nth(1)?;
+    let is_certain = match first.get(..6)? {
+        "E30015" => pattern!(r"undefined identifier '(\w+)'")
+            .captures(first)
+            .is_some_and(|name| !may_be_built_in(&name[1])),
+        code => ERRORS_IN_ANY_COMPILER.contains(&code) || is_misfit(first),
+    };
+    is_certain.then_some(errors)
 }
 
 /// The SPIR-V for a text, which is rejected only if it is not HLSL.
 pub fn compile(translation: &Translation<'_, '_>) -> Result<Vec<u32>, Trouble> {
     let lines: Vec<_> = translation.text.lines().map(for_vulkan).collect();
     let (text, stage) = (lines.join("\n"), stage_name(translation.entry)?);
+    if text.contains("SamplerHeap[") {
+        return Err(Trouble::unable("it indexes an array of samplers"));
+    }
     let own_name = translation.entry.name();
     let is_kept = text.contains(&format!(" {own_name}("));
     let entry = translation.name.unwrap_or(if is_kept { &own_name } else { "main" });
     let helper = Helper::Hlsl.name()?;
     match Helper::Hlsl.words(&json!({"text": text, "entry": entry, "stage": stage})) {
         Err(Trouble::Rejected(message)) if helper.starts_with("Slang") => {
-            Err(certain_error(&message, &text).map_or_else(
+            Err(certain_error(&message).map_or_else(
                 || Trouble::unable("Slang rejects it, for a reason that may be its own"),
                 |error| Trouble::Rejected(error.to_owned()),
             ))

@@ -5,7 +5,7 @@ use crate::{
     interp::{Binding, NoVerdict, Outputs, Place, Program, Setting},
     ir::{EntryPoint, Module, Operand},
 };
-use spirv::{Decoration, Op};
+use spirv::{Decoration, ImageFormat, Op};
 
 /// Where the buffers go that the source has no binding for.
 const SPARE_SET: u32 = u32::MAX;
@@ -70,6 +70,15 @@ impl Rebound {
             let words = inputs.words(place).unwrap_or_default();
             inputs.set_words(place, [words, &[0; UNIFORM_PADDING]].concat());
         }
-        program.run(Setting { inputs: &inputs, ..setting })
+        let mut outputs = program.run(Setting { inputs: &inputs, ..setting })?;
+        // A helper guesses an image's format from its accesses. With none, its texels would differ from
+        // the source's from the start.
+        let images = program.interface()?.images.iter();
+        for image in images.filter(|image| image.format == ImageFormat::Unknown) {
+            for stage in &mut outputs.stages {
+                stage.regions.retain(|place, region| *place != image.place() || region.is_stored());
+            }
+        }
+        Ok(outputs)
     }
 }

@@ -133,6 +133,11 @@ impl Region {
         word.is_stored = true;
     }
 
+    /// Whether the shader has stored to it.
+    pub fn is_stored(&self) -> bool {
+        self.words.iter().any(|word| word.is_stored)
+    }
+
     /// The bits of each word, unless it is undefined.
     pub fn defined(&self) -> impl Iterator<Item = Option<u32>> {
         self.words.iter().map(|word| word.defined())

@@ -223,7 +223,11 @@ impl Session {
     fn attribute(&self, mut verdict: Verdict, shader: &Shader, trail: &mut Trail) -> Verdict {
         for index in 0..verdict.stages.len() {
             let Some(finding) = verdict.stages[index].outcome.finding() else { continue };
+            let before = trail.explained.len();
             let entry = self.entry_behind(finding, &verdict.path_to(finding), shader, trail);
+            if verdict.stages[index].is_aside() {
+                trail.explained.truncate(before);
+            }
             if let Outcome::Failed(finding) = &mut verdict.stages[index].outcome {
                 finding.known_as = entry;
             }

@@ -17,11 +17,12 @@ const SECONDS_OF_DEBT: f64 = 1.2;
 /// A helper takes about as long for any text as for so many bytes more.
 const OVERHEAD_BYTES: f64 = 4000.0;
 
-/// The share of all time that a language's helper gets. Together they stay well below a half.
+/// The share of all time that a language's helper gets. Together they stay below a half.
 fn share(language: Language) -> f64 {
     match language {
-        Language::Glsl => 0.07,
-        Language::Hlsl | Language::Msl => 0.12,
+        Language::Glsl => 0.06,
+        Language::Hlsl => 0.16,
+        Language::Msl => 0.13,
         Language::Wgsl => 0.01,
     }
 }

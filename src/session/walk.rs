@@ -13,7 +13,7 @@ use crate::{
     ir::Module,
     known::Traits,
     panics::catch_panic,
-    transform::{Replay, Rules, Shader},
+    transform::{Entry, Family, Replay, Rules, Shader},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::{
@@ -310,9 +310,13 @@ impl Session {
         }
         let before = (progress.trail.flawed.len(), progress.trail.explained.len());
         let variant = &progress.replay.shader;
+        let pace =
+            finale.map_or(Pace::Quick, |it| self.memory.turns.pace(it.lane, variant.module()));
+        // All of a first probe is new, so it is worth the time of every front end.
+        let is_first_probe =
+            index == 0 && Entry::named(&step.pass).is_some_and(|it| it.family == Family::Probe);
         let effort = Effort {
-            pace: finale
-                .map_or(Pace::Quick, |it| self.memory.turns.pace(it.lane, variant.module())),
+            pace: if pace == Pace::Quick && is_first_probe { Pace::Wide } else { pace },
             extra: finale.and_then(|it| it.other_inputs).map(|(inputs, _)| inputs),
             ..Effort::THOROUGH
         };

@@ -20,9 +20,10 @@ use naga::{
 fn options(slots: &[(ResourceBinding, u8)], settings: Settings<'_>) -> glsl::Options {
     let name = settings.get(GLSL_VERSION);
     let number = name.trim_end_matches("es").parse().unwrap_or(450);
-    let mut writer_flags = WriterFlags::TEXTURE_SHADOW_LOD;
+    let mut writer_flags = WriterFlags::empty();
     writer_flags.set(WriterFlags::FORCE_POINT_SIZE, settings.is_on(POINT_SIZE));
-    // wgpu asks for these only where the version has them.
+    // wgpu asks for these only where the driver has them. glslang has the first from ES 3.20 on.
+    writer_flags.set(WriterFlags::TEXTURE_SHADOW_LOD, number >= 320);
     writer_flags
         .set(WriterFlags::DRAW_PARAMETERS, settings.is_on(GLSL_DRAW_PARAMETERS) && number >= 460);
     glsl::Options {

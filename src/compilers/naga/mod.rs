@@ -70,7 +70,7 @@ impl Compiler for Naga {
     }
 
     /// The front end that the options name feeds every writer. If it fails, the next one takes its
-    /// place. A thorough job runs the others too, as far as the SPIR-V writer.
+    /// place. A wide or thorough job runs the others too, as far as the SPIR-V writer.
     #[inline]
     fn compile(&self, stages: &mut Stages<'_>) {
         let Job { options, source, pace, .. } = stages.job;
@@ -91,7 +91,7 @@ impl Compiler for Naga {
         fronts.sort_by_key(|front| front.name() != Settings(options).get(FRONT));
         for front in fronts {
             let is_occasional = writers == Writers::Spirv;
-            if is_occasional && pace != Pace::Thorough {
+            if is_occasional && !matches!(pace, Pace::Wide | Pace::Thorough) {
                 break;
             }
             stages.start(Branch {

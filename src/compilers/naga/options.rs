@@ -59,8 +59,9 @@ options! {
 }
 
 pub static ALL: LazyLock<Vec<OptionSpec>> = LazyLock::new(|| {
-    // Loops and compound assignments take their forms only where values are nested.
-    let percent = |kind| if kind == Kind::Nesting { 80 } else { 50 };
+    // Loops and compound assignments take their forms only where values are nested, and little reaches
+    // the constant evaluator without folding.
+    let percent = |kind| if matches!(kind, Kind::Nesting | Kind::Folding) { 80 } else { 50 };
     let spellings = Kind::ALL.iter().map(|&(kind, name)| OptionSpec::new(name, OFF, percent(kind)));
     OWN.iter().map(|spec| **spec).chain(spellings).collect()
 });

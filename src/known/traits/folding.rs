@@ -29,7 +29,7 @@ pub const NARROW: &[Pattern] = &[
         Operand(|_, operand, def| {
             matches!(
                 operand.user.op(),
-                Op::VectorShuffle | Op::CompositeConstruct | Op::CompositeInsert
+                Op::VectorShuffle | Op::CompositeConstruct | Op::CompositeInsert | Op::OuterProduct
             ) && is_constant(def)
         }),
     ),
@@ -45,15 +45,16 @@ pub const NARROW: &[Pattern] = &[
         }),
     ),
     pattern(
-        "constant half or double of a type that no variable has",
+        "half, double or 16-bit integer of a type that no variable has",
         Remedy::Spill,
         Operand(|_, operand, def| {
             let scalar = def.ty().map(Type::scalar);
             let is_pointed_to =
                 |ty: Type<'_>| ty.def().uses().any(|it| it.user.op() == Op::TypePointer);
-            scalar.is_some_and(|it| it.is_float() && it.width() != Some(32))
+            scalar
+                .is_some_and(|it| it.width() == Some(16) || it.is_float() && it.width() == Some(64))
                 && !def.ty().is_some_and(is_pointed_to)
-                && original(def).op().is_constant()
+                && def.op() != Op::Function
                 && !operand.needs_constant()
         }),
     ),

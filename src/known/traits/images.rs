@@ -165,7 +165,24 @@ pub const NARROW: &[Pattern] = &[
                 && sources(inst).any(is_array_of_images)
         }),
     ),
-    pattern("array of images or samplers", Replace, Global(is_array_of_handles)),
+    pattern(
+        "level of a depth image in an array of images",
+        Replace,
+        Code(|_, inst| {
+            let is_depth = || inst.def_at(0).and_then(image_type).is_some_and(|ty| ty.word(2) == 1);
+            is_sample(inst)
+                && operands(inst).contains(ImageOperands::LOD)
+                && is_depth()
+                && sources(inst).any(is_array_of_images)
+        }),
+    ),
+    pattern(
+        "offset in one dimension",
+        Replace,
+        Code(|_, inst| {
+            has_dimension(inst, Dim::Dim1D) && operands(inst).contains(ImageOperands::CONST_OFFSET)
+        }),
+    ),
     pattern(
         "element of an array of images as an argument",
         Replace,

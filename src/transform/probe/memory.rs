@@ -82,7 +82,7 @@ pub fn write_atomics(b: &mut Builder) -> Option<()> {
     } else {
         [AtomicUMin, AtomicUMax]
     };
-    for _ in 0..b.choose.between(1, 2) {
+    for _ in 0..b.choose.between(2, 4) {
         let op = b.choose.one_of([
             AtomicExchange,
             AtomicCompareExchange,

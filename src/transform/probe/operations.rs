@@ -17,6 +17,9 @@ const DRAWS: usize = 40;
 /// Most folding rules are about plain arithmetic, so this percentage of a chain is drawn from that.
 const PLAIN_PERCENT: usize = 25;
 
+/// About how many results a sweep has.
+const SWEPT_SCALARS: u32 = 24;
+
 /// The empty seeds' inputs give values to these.
 const OPEN_SPEC_IDS: Range<u32> = 700..708;
 
@@ -63,6 +66,28 @@ pub fn write(b: &mut Builder) -> Option<()> {
         false => b.operate(instance, &mut chain)?,
     };
     b.observe(&value)
+}
+
+/// A part that gives a few instructions of one row the same operands, several times over. A rule or a
+/// formula may be wrong for one value, such as zero, and this tests many for little code.
+pub fn write_sweep(b: &mut Builder) -> Option<()> {
+    let (row, opcode) = b.any_opcode();
+    let drawn = std::iter::repeat_with(|| b.instance(row, opcode, None)).take(3).flatten();
+    let instance = drawn.max_by_key(|it| it.t.lanes)?;
+    let mut opcodes = row.opcodes.to_vec();
+    b.choose.shuffle(&mut opcodes);
+    opcodes.truncate(3);
+    let (ty, variable_percent) = (b.type_in(row.result, instance)?, b.choose.one_of([0, 0, 100]));
+    for _ in 0..(SWEPT_SCALARS / ty.scalars() / opcodes.len() as u32).clamp(1, 4) {
+        let mut chain = Chain { length: 1, variable_percent, ..Chain::new(b) };
+        let (values, literals) = b.operands(instance, &mut chain)?;
+        let words = [ids(&values), literals].concat();
+        for &opcode in &opcodes {
+            let value = b.compute(opcode, ty.clone(), &words);
+            b.observe(&value)?;
+        }
+    }
+    Some(())
 }
 
 /// A part that computes with a specialisation constant, to which the inputs may give any value.

@@ -19,11 +19,12 @@ use std::ops::Range;
 
 /// Each kind of part, with its weight and whether it is convergent.
 const KINDS: &[(Write, usize, bool)] = &[
-    (operations::write, 48, false),
+    (operations::write, 32, false),
+    (operations::write_sweep, 15, false),
     (operations::write_specialised, 3, false),
-    (memory::write, 13, false),
+    (memory::write, 15, false),
     (memory::write_atomics, 4, false),
-    (control::write, 6, false),
+    (control::write, 7, false),
     (images::write, 11, false),
     (stage::write_input, 4, false),
     (images::write_implicit, 6, true),
@@ -51,7 +52,7 @@ pub fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         matches!(entry.model(), Some(GLCompute | Fragment | Vertex))
             && host_entry(cx, entry.inst().id_at(1)).is_ok()
     };
-    let host = p.pick(cx.module.entry_points().filter(is_modelled)).ok().filter(|_| p.chance(93));
+    let host = p.pick(cx.module.entry_points().filter(is_modelled)).ok().filter(|_| p.chance(88));
     let live = host.filter(|_| p.chance(LIVE_PERCENT)).and_then(|host| any_live(p, host).ok());
     let mut setting = setting(p, host);
     if let Some((shape, _)) = live {

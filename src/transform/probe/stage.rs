@@ -79,7 +79,13 @@ pub fn write_derivative(b: &mut Builder) -> Option<()> {
     if !matches!(op, DPdx | DPdy | Fwidth) {
         b.need(spirv::Capability::DerivativeControl);
     }
-    let slope = b.emit(op, shape, &[value.id]);
+    let derive = |b: &mut Builder, values: &[Value]| Some(b.emit(op, shape, &[values[0].id]));
+    // A function that only one stage may call is a case of its own for a compiler.
+    let slope = if b.choose.chance(50) {
+        b.call(&shape.into(), &[value], derive)?
+    } else {
+        derive(b, &[value])?
+    };
     b.observe(&slope)
 }
 

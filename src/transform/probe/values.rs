@@ -68,7 +68,8 @@ impl Builder {
             Domain::High => **number >= 1.0,
             _ => true,
         };
-        self.choose.pick(FLOATS.iter().filter(fits)).map_or(1.0, |&number| number)
+        // Zero is where most functions have a case of their own.
+        self.choose.pick(FLOATS.iter().chain(&[0.0]).filter(fits)).map_or(1.0, |&number| number)
     }
 
     fn any_integer(&self, Shape { class, width, .. }: Shape, domain: Domain) -> u64 {

@@ -30,12 +30,14 @@ class Slang:
         self.session = c_void_p(api.spCreateSession(None))
 
     def compile(self, request: Json) -> Json:
+        # Slang ignores `row_major` on an array of matrices, so that becomes the default. Other members keep HLSL's.
+        source, is_row_major = request["text"], re.search(r"row_major \w+ \w+\[", request["text"])
+        if is_row_major:
+            source = re.sub(r"(?m)^( +)((?:half|float|double)\dx\d \w+;)", r"\1column_major \2", source)
         with open("in.hlsl", "w", encoding="utf-8") as file:
-            file.write(request["text"])
+            file.write(source)
         flags = ["in.hlsl", "-entry", request["entry"], "-stage", STAGES[request["stage"]]]
         flags += ["-target", "spirv", "-profile", "spirv_1_3", "-O0", "-minimum-slang-optimization"]
-        # Slang ignores `row_major` on an array of matrices.
-        is_row_major = re.search(r"row_major \w+ \w+\[", request["text"])
         flags += ["-fvk-use-dx-layout", "-matrix-layout-row-major" if is_row_major else "-matrix-layout-column-major"]
         flags += [word for kind in "bstu" for word in (f"-fvk-{kind}-shift", "0", "all")]
         api, size = self.api, c_size_t()
@@ -58,7 +60,9 @@ def start() -> tuple[str, Callable[[Json], Json]]:
         version = re.search(r"\d+\.\d+[\d.]*", text(run(command, "--version").stdout))
         return f"dxc {version[0] if version else '(version unknown)'}", lambda request: dxc(command, request)
     slang = Slang()
+    # The first compilation does work that every later one shares.
+    slang.compile(empty)
     return "Slang " + text(slang.api.spGetBuildTagString()), slang.compile
 
 
-serve(start)
+serve(start, may_crash=True)

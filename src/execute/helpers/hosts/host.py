@@ -68,8 +68,11 @@ def compile_file(command: list[str], source: str, name: str) -> Json:
     return {"rejected": text(done.stdout + done.stderr)}
 
 
-def serve(start: Callable[[], tuple[str, Callable[[Json], Json]]]) -> None:
-    """`start` gives the helper's name and version, and the function that answers a request."""
+def serve(start: Callable[[], tuple[str, Callable[[Json], Json]]], may_crash: bool = False) -> None:
+    """`start` gives the helper's name and version, and the function that answers a request.
+
+    A helper that may crash answers in a fork, so that a crash costs no second start.
+    """
 
     def reply(answer: Json) -> None:
         print("\nspirv-morph reply: " + json.dumps(answer), flush=True)
@@ -84,5 +87,9 @@ def serve(start: Callable[[], tuple[str, Callable[[Json], Json]]]) -> None:
         reply({"missing": str(why)})
         return
     reply({"ready": name})
+    while may_crash and (child := os.fork()):
+        if os.waitpid(child, 0)[1] == 0:
+            return
+        reply({"unable": "it crashed"})
     for line in sys.stdin.buffer:
         reply(answer(json.loads(line)))
