@@ -34,6 +34,18 @@ fn a_version_2_case_keeps_its_other_inputs() {
     assert!(dir.read("variant.case") == fs::read(stored).unwrap());
 }
 
+/// Its finding needs the probe's words, and the inputs that make a remainder's operand negative.
+#[test]
+fn a_case_with_options_and_a_probe_shows_its_bug_in_repro_and_in_triage() {
+    let (dir, stored) = (Folder::new(), golden("probe.case"));
+    let said = dir.morph(&["repro", &stored, "-o", ".", "--no-known"]).expect(3);
+    assert!(said.contains("expected 4294967289 (signed -7), actual 6"), "{said}");
+    assert!(dir.read("variant.spv") == fs::read(golden("probe_variant.spv")).unwrap());
+    let mut triage = dir.command(&["triage", &stored, "-o", "reports", "--known", "none"]);
+    let said = common::Ran(triage.env("SPIRV_MORPH_HELPERS", "none").output().unwrap()).expect(3);
+    assert!(said.contains("1 in 1 report(s)"), "{said}");
+}
+
 #[test]
 fn both_forms_of_a_sequence_give_the_same_variant() {
     let dir = Folder::new();

@@ -126,6 +126,7 @@ fn slang_counts_only_the_errors_that_hlsl_has_too() {
         ("void f(int a) {} void g() { f(1, 2); }", true),
         ("void g() { float3 a = 1; float4 b = a; }", true),
         ("void g() { float4 a = 1; float3 b = a; }", false),
+        ("struct S { float a, b; }; void g() { float x[2]; S s = (S)x; }", false),
         ("float f() { return min16float(1); }", false),
     ] {
         dir.write("text", format!("{code}\n{HLSL}"));

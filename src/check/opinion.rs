@@ -277,7 +277,11 @@ impl<'a> Stages<'a> {
         kind: CheckKind,
         finding: &Finding,
     ) -> Opinion {
-        match self.passes(text, kind, finding) {
+        let passes = match glsl::validate_for_vulkan(text) {
+            Err(Trouble::Rejected(_)) => Ok(false),
+            _ => self.passes(text, kind, finding),
+        };
+        match passes {
             Ok(true) => Opinion::Agrees(
                 "With glslang, the GLSL that it was given passes this check.".into(),
             ),

@@ -130,6 +130,8 @@ pub struct Served {
     /// What follows the name on the child's command line.
     pub arguments: Vec<String>,
     pub options: &'static [OptionSpec],
+    /// See [`Compiler::keeps_negative_remainders`].
+    pub keeps_negative_remainders: fn(&Module) -> bool,
 }
 
 /// A compiler in a child process.
@@ -180,6 +182,10 @@ impl Compiler for Isolated {
 
     fn options(&self) -> &'static [OptionSpec] {
         self.served.options
+    }
+
+    fn keeps_negative_remainders(&self, module: &Module) -> bool {
+        (self.served.keeps_negative_remainders)(module)
     }
 
     fn health(&self) -> Result<(), CannotRun> {

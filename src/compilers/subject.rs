@@ -51,14 +51,23 @@ impl Subject {
             Choice::Vulkan(device) => {
                 let arguments = Vec::from_iter(device.iter().map(|it| format!("--device={it}")));
                 Rc::new(Isolated::open(
-                    Served { name: "vulkan", arguments, options: &[] },
+                    Served {
+                        name: "vulkan",
+                        arguments,
+                        options: &[],
+                        keeps_negative_remainders: |_| false,
+                    },
                     Features::all(),
                     limits,
                 )?)
             }
             Choice::Naga => {
-                let served =
-                    Served { name: "naga", arguments: Vec::new(), options: Naga.options() };
+                let served = Served {
+                    name: "naga",
+                    arguments: Vec::new(),
+                    options: Naga.options(),
+                    keeps_negative_remainders: |module| Naga.keeps_negative_remainders(module),
+                };
                 Rc::new(Isolated::open(served, Naga.features(), limits)?)
             }
         })

@@ -41,6 +41,11 @@ pub fn validate(translation: &Translation<'_, '_>) -> Result<(), Trouble> {
     }
 }
 
+/// Fails if the text is not valid for Vulkan, which has keywords that OpenGL lacks.
+pub fn validate_for_vulkan(translation: &Translation<'_, '_>) -> Result<(), Trouble> {
+    glslang(translation.text, stage_name(translation.entry)?, true).map(drop)
+}
+
 /// The SPIR-V for a valid text.
 pub fn compile(translation: &Translation<'_, '_>) -> Result<Vec<u32>, Trouble> {
     let text = translation.runnable_text()?;

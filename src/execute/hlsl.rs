@@ -74,7 +74,9 @@ fn is_misfit(error: &str) -> bool {
     // Only the text's own functions are sure to have no other overload.
     let arguments =
         pattern!(r"(?s)(too many|not enough) arguments to call.*candidate: [^\n]*\s+--> in\.hlsl");
-    array_for_value.is_match(error)
+    // A cast may flatten an array.
+    let is_cast = pattern!(r"\| .*\([\w\[\]]+\)[\w(]").is_match(error);
+    array_for_value.is_match(error) && !is_cast
         || widening.captures(error).is_some_and(|lanes| lanes[1] > lanes[2])
         || index_into_scalar.is_match(error)
         || arguments.is_match(error)

@@ -111,7 +111,15 @@ impl Glue {
         let value = match parameter.attribute() {
             _ if ty.starts_with("threadgroup ") => format!("morph_stage::Shared{{{number}}}"),
             ("buffer", slot) => {
-                self.buffers.push(resource(0, slot)?);
+                let (buffer, buffers) =
+                    (resource(0, slot)?, source.interface().map(|it| &it.buffers));
+                // An array of textures or samplers comes as a buffer.
+                if let (Resource::Bound(at), Ok(buffers)) = (&buffer, buffers)
+                    && buffers.iter().all(|it| it.place != Place::Buffer(*at, 0))
+                {
+                    return Err(Trouble::unable("the runner has no arrays of textures"));
+                }
+                self.buffers.push(buffer);
                 let index = self.buffers.len() - 1;
                 match ty.ends_with('*') {
                     true => format!("({ty})morph_buffer({index})"),
