@@ -30,6 +30,13 @@ pub fn is_for_vulkan(text: &str) -> bool {
     WORDS.iter().any(|word| text.contains(word))
 }
 
+/// Drivers for OpenGL ES have these extensions.
+fn needs_more_than_glslang_has(text: &str) -> bool {
+    let is_early_es = ["#version 300 es", "#version 310 es"].iter().any(|it| text.starts_with(it));
+    text.contains("#extension GL_NV_image_formats")
+        || is_early_es && text.contains("#extension GL_EXT_texture_shadow_lod")
+}
+
 /// Fails if the text is not valid. One whose API is unknown may be for OpenGL or for Vulkan.
 pub fn validate(translation: &Translation<'_, '_>) -> Result<(), Trouble> {
     let (text, stage) = (translation.text, stage_name(translation.entry)?);
@@ -37,6 +44,9 @@ pub fn validate(translation: &Translation<'_, '_>) -> Result<(), Trouble> {
     let likely = is_open && is_for_vulkan(text);
     match glslang(text, stage, likely) {
         Err(Trouble::Rejected(_)) if is_open && glslang(text, stage, !likely).is_ok() => Ok(()),
+        Err(Trouble::Rejected(_)) if needs_more_than_glslang_has(text) => {
+            Err(Trouble::unable("it requires an extension that glslang lacks in this version"))
+        }
         result => result.map(drop),
     }
 }

@@ -310,9 +310,8 @@ fn every_known_entry_is_valid_and_is_shown_to_be_behind_its_reproducer() {
 #[test]
 fn no_entry_explains_the_reproducer_of_another_cause() {
     // The reproducer of the first fails in an instruction that is the construct of the second.
-    const OVERLAPS: [(&str, &str); 4] = [
+    const OVERLAPS: [(&str, &str); 3] = [
         ("constant_64_bit_conversion", "conversion_of_other_sign"),
-        ("constant_double_function_in_wgsl", "half_not_enabled_in_wgsl"),
         ("double_not_enabled_in_wgsl", "smod_large_operand"),
         ("image_element_used_after_loop", "sampler_used_after_loop"),
     ];

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     interp::{Folder, Inputs},
-    ir::{IdSet, Inst, Module, OpClass, Type, Use},
+    ir::{Holds, IdSet, Inst, Module, OpClass, Type, Use},
 };
 use spirv::Op;
 
@@ -31,6 +31,15 @@ pub const NARROW: &[Pattern] = &[
                 operand.user.op(),
                 Op::VectorShuffle | Op::CompositeConstruct | Op::CompositeInsert | Op::OuterProduct
             ) && is_constant(def)
+        }),
+    ),
+    pattern(
+        "constant with a layout that is stored",
+        Remedy::Replace,
+        Operand(|_, operand, def| {
+            operand.user.op() == Op::Store
+                && def.op().is_constant()
+                && def.ty().is_some_and(|ty| ty.holds(Holds::LAYOUT))
         }),
     ),
     pattern("operation on constants that has no sure result", Remedy::Spill, Search(unsure_folds)),
@@ -90,7 +99,8 @@ pub const NARROW: &[Pattern] = &[
         Remedy::Spill,
         Operand(|_, operand, def| {
             let is_null = matches!(original(def).op(), Op::ConstantNull | Op::Undef);
-            is_null && builds_vector_from(operand, def) && is_folded(operand)
+            let builds = builds_vector_from(operand, def) || operand.user.op() == Op::VectorShuffle;
+            is_null && builds && is_folded(operand)
         }),
     ),
 ];

@@ -171,6 +171,7 @@ pub const NARROW: &[Pattern] = &[
         Code(|_, inst| {
             let is_depth = || inst.def_at(0).and_then(image_type).is_some_and(|ty| ty.word(2) == 1);
             is_sample(inst)
+                && !compares_depth(inst)
                 && operands(inst).contains(ImageOperands::LOD)
                 && is_depth()
                 && sources(inst).any(is_array_of_images)

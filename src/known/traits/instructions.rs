@@ -4,7 +4,7 @@ use super::{
     Remedy,
     pattern::{Pattern, Test, original, pattern},
 };
-use crate::ir::{Inst, OpClass, Scalar, Type, TypeKind, Use};
+use crate::ir::{Holds, Inst, OpClass, Scalar, Type, TypeKind, Use};
 use spirv::{Decoration, ExecutionModel, GlslStd450Op, GroupOperation, Op, StorageClass};
 use std::iter::successors;
 
@@ -72,8 +72,16 @@ pub const NARROW: &[Pattern] = &[
         Remedy::Replace,
         Test::Code(|_, inst| {
             let operands = inst.id_operands().filter_map(|operand| operand.def()?.ty());
-            let mut scalars = operands.chain(inst.ty()).map(Type::scalar);
+            let mut scalars =
+                operands.chain(inst.ty()).map(|ty| ty.pointee().unwrap_or(ty).scalar());
             scalars.any(|ty| ty.is_int() && ty.width() < Some(32))
+        }),
+    ),
+    pattern(
+        "value of a struct with a layout and an array",
+        Remedy::Replace,
+        Test::Code(|_, inst| {
+            inst.ty().is_some_and(|ty| ty.holds(Holds::LAYOUT) && has_array_member(ty))
         }),
     ),
     pattern("debug print", Remedy::Replace, Test::Code(|_, inst| is_debug_print(inst))),
@@ -159,6 +167,17 @@ fn writes_member_of_two_rows(inst: Inst<'_>) -> bool {
                     whole.zip(part).is_some_and(|(whole, part)| is_such_a_member(whole, part))
                 })
         }
+        _ => false,
+    }
+}
+
+/// Whether it is or holds a struct of which a member is an array.
+fn has_array_member(ty: Type<'_>) -> bool {
+    match ty.kind() {
+        TypeKind::Array { .. } => ty.element().is_some_and(has_array_member),
+        _ if ty.is_struct() => ty
+            .parts()
+            .any(|part| matches!(part.kind(), TypeKind::Array { .. }) || has_array_member(part)),
         _ => false,
     }
 }

@@ -54,6 +54,15 @@ pub const BROAD: &[Pattern] = &[
 
 pub const NARROW: &[Pattern] = &[
     pattern(
+        "index into an array of arrays of row-major matrices",
+        Remedy::Replace,
+        Test::Operand(|_, operand, _| {
+            let element = operand.indexed_type().and_then(Type::element);
+            element.is_some_and(|ty| matches!(ty.kind(), TypeKind::Array { .. }))
+                && points_into_row_major(operand.user)
+        }),
+    ),
+    pattern(
         "store to a row-major matrix",
         Remedy::Replace,
         Test::Code(|_, inst| {

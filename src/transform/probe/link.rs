@@ -78,7 +78,8 @@ impl Transformation for AddProbe {
         if let Some(live) = &self.live {
             let (host, call) = host.zip(call.as_mut()).or_refuse("a live value needs a host")?;
             let (value, point) = handover(cx, live, host)?;
-            require(!probe.insts().any(Inst::is_convergent), "the probe must be called by all")?;
+            let mut code = probe.functions().flat_map(Function::insts);
+            require(!code.any(Inst::is_convergent), "the probe must be called by all")?;
             call.before = point.handle();
             call.code.insert(0, ids.store(&probe, value)?);
         }

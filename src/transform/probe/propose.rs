@@ -111,8 +111,11 @@ fn judged(setting: &Setting, parts: &[Part]) -> Option<Vec<u32>> {
     );
     let outputs = interp::run_within(&module, &Inputs::default(), MAX_STEPS * parts.len()).ok()?;
     let tally = outputs.tally();
-    (tally.compared > tally.unbounded && tally.undefined == 0 && !outputs.is_unsure())
-        .then_some(words)
+    (tally.compared > tally.unbounded
+        && tally.undefined == 0
+        && outputs.undefined().is_none()
+        && !outputs.is_unsure())
+    .then_some(words)
 }
 
 /// The longest run of the numbers that are kept for probes in which none is taken.

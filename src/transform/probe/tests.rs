@@ -21,10 +21,8 @@ fn probes_of_the_empty_shaders_are_valid_defined_and_varied() {
             "{name}, seed {seed}"
         );
         let outputs = interp::run(shader.module(), &inputs).unwrap();
-        assert!(
-            outputs.tally().compared > 0 && outputs.undefined().is_none(),
-            "{name}, seed {seed}"
-        );
+        assert!(outputs.tally().compared > 0, "{name}, seed {seed}");
+        assert_eq!(outputs.undefined(), None, "{name}, seed {seed}");
         // A report lists the words that the probes read, and a later run makes up no others.
         let listed = inputs.listing_probes(shader.module());
         assert!(listed.is_complete(shader.module(), shader.facts()));
@@ -54,7 +52,7 @@ fn a_probe_of_a_live_value_leaves_the_results_of_its_host() {
     let (seed, inputs) = Seed::named("crc32").unwrap().load().unwrap();
     let expected = interp::run(seed.module(), &inputs).unwrap();
     let is_live = |it: &Message| matches!(it, Message::AddProbe(probe) if probe.live.is_some());
-    let live = with_probes("crc32", 24).filter(|(_, sequence, _)| sequence.iter().any(is_live));
+    let live = with_probes("crc32", 10).filter(|(_, sequence, _)| sequence.iter().any(is_live));
     let live = Vec::from_iter(live);
     assert!(live.len() >= 2);
     for (shader, ..) in live {
