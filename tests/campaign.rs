@@ -132,7 +132,6 @@ fn what_is_no_fault_of_the_compiler_is_no_finding() {
         (flood, json!({})),
         (killed_once, json!({})),
         (&unsupported, json!({"my_fake/compile: error: Op N is not supported": 2})),
-        (r#"echo 'fn main' > "$2""#, json!({})),
     ] {
         let args = ["--compiler", FAKE, "--runs", "2", "--timeout", "300"];
         let summary = summary(campaign(&set_up(script), &args), 0);
@@ -313,4 +312,52 @@ fn a_stack_overflow_in_naga_is_a_finding() {
     shell.args(["-c", script, env!("CARGO_BIN_EXE_spirv-morph"), SHADER]).current_dir(dir.path(""));
     let said = Ran(shell.output().unwrap()).expect(3);
     assert!(said.contains("naga/process: crash") && said.contains("stack overflow"), "{said}");
+}
+
+#[test]
+fn the_passes_are_the_users_choice_and_belong_to_the_folder() {
+    let dir = set_up(r#"spirv-dis "$1" >>"$here/seen"; cp "$1" "$2""#);
+    let run =
+        |passes: &[&str]| campaign(&dir, &[&["--compiler", FAKE, "--runs", "3"], passes].concat());
+    summary(run(&["--only", "split_block"]), 0);
+    let seen = String::from_utf8(dir.read("seen")).unwrap();
+    assert!(seen.contains("OpBranch") && !seen.contains("OpFunctionCall"), "{seen}");
+    run(&["--exclude", "add_probe"]).fails_with("other passes or donors (--only split_block)");
+}
+
+#[test]
+fn an_error_on_standard_output_counts_beside_a_warning() {
+    let script = r#"echo "warning: old" >&2; printf '\033[31merror:\033[0m no\n'; exit 1"#;
+    let dir = set_up(&format!("{ON_VARIANTS}\n{script}"));
+    assert_eq!(finding(&dir, &[]), "my_fake/compile: rejected: error: no");
+}
+
+#[test]
+fn an_output_in_no_known_format_has_no_verdict() {
+    let dir = set_up(r#"echo garbage >"$2""#);
+    let said =
+        dir.morph(&["check", SHADER, "--compiler", "false {in}", "--compiler", FAKE]).expect(0);
+    assert!(said.contains("my_fake/output-format  no verdict"), "{said}");
+    assert!(said.contains("only the last --compiler counts"), "{said}");
+}
+
+#[test]
+fn a_report_names_its_compiler_and_only_the_user_runs_that() {
+    let dir = set_up(
+        r#"echo ran >>"$here/runs"; cmp -s "$1" "$here/original" && exec cp "$1" "$2"; kill -ABRT $$"#,
+    );
+    let found = summary(campaign(&dir, &["--compiler", FAKE, "--runs", "1"]), 3);
+    let (report, runs) = (found["findings"][0]["report"].as_str().unwrap(), dir.read("runs"));
+    for command in [&["repro", report][..], &["triage", report, "-o", "again"]] {
+        dir.morph(command).fails_with("add it if you trust it:\n  --compiler ");
+    }
+    assert_eq!(dir.read("runs"), runs);
+    let said = dir.morph(&["repro", report, "--compiler", FAKE]).expect(3);
+    assert!(said.contains("signature: my_fake/compile: crash (SIGABRT)"), "{said}");
+
+    let text = String::from_utf8(dir.read(&format!("{report}/report.md"))).unwrap();
+    let own = text.split("```sh\n").nth(1).unwrap().lines().next().unwrap();
+    assert!(own.ends_with("my fake' reduced.spv out.spv"), "{own}");
+    let ran = Command::new("sh").args(["-c", own]).current_dir(dir.path(report)).output().unwrap();
+    assert!(!ran.status.success() && dir.read("runs").len() > runs.len());
 }

@@ -262,3 +262,10 @@ fn shrink_keeps_its_progress_at_a_signal() {
         ["shrink", &gcd, "a.transformations", "-o", "b.spv", "--", "./more constants", &gcd];
     assert!(dir.morph(&again).expect(0).contains("b.spv: 1 of 30"));
 }
+
+#[test]
+fn an_embedded_reproducer_is_triaged_with_its_options() {
+    let args = ["triage", "@known/hexadecimal_half", "-o", "reports"];
+    let said = Folder::new().morph(&args).expect(0);
+    assert!(said.contains("known: hexadecimal_half"), "{said}");
+}

@@ -6,6 +6,7 @@ mod crew;
 mod fuzzer;
 mod ledger;
 mod night;
+mod recipe;
 mod schedule;
 mod state;
 mod summary;
@@ -13,5 +14,6 @@ mod variants;
 mod worker;
 
 pub use night::Night;
+pub use recipe::Recipe;
 pub use schedule::Shard;
 pub use variants::Campaign;

@@ -24,6 +24,9 @@ pub struct Identity {
     #[serde(default)]
     pub more_shaders: Option<String>,
     pub no_known: bool,
+    /// The passes and donors that were chosen, if any were.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub recipe: String,
 }
 
 /// A finding whose Case is on disk, and that has no report yet.
@@ -91,6 +94,9 @@ impl State {
             || had.more_shaders.is_some() && had.more_shaders != asked.more_shaders
         {
             "other shaders, facts or inputs".into()
+        } else if had.recipe != asked.recipe {
+            let chosen = if had.recipe.is_empty() { "the default" } else { &had.recipe };
+            format!("other passes or donors ({chosen})")
         } else if had.no_known != asked.no_known {
             format!("--no-known {}", if had.no_known { "on" } else { "off" })
         } else {

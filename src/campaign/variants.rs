@@ -7,6 +7,7 @@
 use super::{
     crew::Crew,
     ledger::Ledger,
+    recipe::Recipe,
     schedule::{Schedule, Shard},
     state::Identity,
     summary::Summary,
@@ -25,6 +26,7 @@ use std::{path::PathBuf, time::Duration};
 /// What a campaign is asked to do.
 pub struct Campaign {
     pub subject: Subject,
+    pub recipe: Recipe,
     pub known: KnownList,
     pub no_known: bool,
     pub shaders: Vec<PathBuf>,
@@ -48,6 +50,7 @@ impl Campaign {
             shaders,
             more_shaders: Some(more_shaders),
             no_known: self.no_known,
+            recipe: self.recipe.label(),
         };
         let ledger =
             Ledger::open(&self.folder, identity, self.seed, self.subject.report_command())?;

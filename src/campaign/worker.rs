@@ -1,7 +1,7 @@
 //! One job of a campaign: it makes variants, has them judged, and triages what is found.
 
 use super::{
-    Campaign,
+    Campaign, Recipe,
     crew::Crew,
     ledger::{Ran, Sighting, Task},
     schedule::{Draw, Original, Schedule},
@@ -12,7 +12,7 @@ use crate::{
     check::{Finding, Outcome, Reference},
     compilers::{TIME_OUT, is_refusal},
     failure::{Failure, Status},
-    generate::{Generator, embedded_donors},
+    generate::Generator,
     panics::catch_panic,
     reduce::Budget,
     session::{Session, Setup, Start, Tolerance},
@@ -40,20 +40,22 @@ pub struct Unchanged {
 pub struct Worker<'c> {
     crew: &'c Crew,
     schedule: &'c Schedule,
+    recipe: &'c Recipe,
     session: Session,
     donors: Vec<Donor>,
 }
 
 impl<'c> Worker<'c> {
     pub fn new(
-        campaign: &Campaign,
+        campaign: &'c Campaign,
         crew: &'c Crew,
         schedule: &'c Schedule,
     ) -> Result<Self, Failure> {
         let compiler = campaign.subject.open(crew.stop.clone())?;
         let tolerance = Tolerance::asked_for(campaign.no_known);
         let session = Session::new(compiler, campaign.known.clone(), tolerance);
-        Ok(Worker { crew, schedule, session, donors: embedded_donors() })
+        let recipe = &campaign.recipe;
+        Ok(Worker { crew, schedule, recipe, session, donors: recipe.donors() })
     }
 
     /// Whether what the compiler has just done can be believed.
@@ -174,7 +176,9 @@ impl<'c> Worker<'c> {
             let generator = Generator {
                 features: self.session.features(),
                 max_transformations: draw.max_transformations,
-                probes: true,
+                probes: self.recipe.only.is_empty(),
+                only: self.recipe.only.clone(),
+                exclude: self.recipe.exclude.clone(),
                 ..Generator::new(&self.donors)
             };
             let mut case = Case::of(original.seed.clone());

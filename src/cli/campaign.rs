@@ -1,8 +1,8 @@
 //! `spirv-morph campaign`.
 
-use super::options::{JobsArgs, KnownArgs, SUBJECT, SubjectArgs, seconds};
+use super::options::{JobsArgs, KnownArgs, PassArgs, SUBJECT, SubjectArgs, seconds};
 use crate::{
-    campaign::{Campaign, Shard},
+    campaign::{Campaign, Recipe, Shard},
     failure::Status,
 };
 use std::{path::PathBuf, time::Duration};
@@ -31,6 +31,8 @@ pub struct Args {
     /// Take every Nth run, as the Ith of N campaigns that share a seed
     #[arg(long, value_name = "I/N", default_value = "1/1")]
     shard: Shard,
+    #[command(flatten)]
+    passes: PassArgs,
     /// Report known findings too
     #[arg(long)]
     no_known: bool,
@@ -45,7 +47,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Status {
+        let PassArgs { donors, only, exclude } = self.passes;
         let campaign = Campaign {
+            recipe: Recipe::new(only, exclude, donors.as_deref())?,
             subject: self.subject.or_naga()?,
             known: self.known.list()?,
             no_known: self.no_known,

@@ -1,7 +1,7 @@
 //! `spirv-morph generate`.
 
 use super::{
-    options::{JobsArgs, ValidatorArgs},
+    options::{JobsArgs, PassArgs, ValidatorArgs},
     replay::{Checking, replay},
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     generate::{DEFAULT_MAX_TRANSFORMATIONS, Generator, Strategy, any_seed, embedded_donors},
     jobs,
     status::note,
-    transform::{Entry, Features, Rules, Shader},
+    transform::{Features, Rules, Shader},
 };
 use std::path::{Path, PathBuf};
 
@@ -49,15 +49,8 @@ pub struct Args {
     /// them only, and they go to OUT.inputs.json
     #[arg(long, value_name = "INPUTS")]
     learn: Option<PathBuf>,
-    /// A folder of modules to take functions from, or a list of them [default: the embedded seeds]
-    #[arg(long, value_name = "PATH")]
-    donors: Option<PathBuf>,
-    /// Use only these transformations, and the declarations that they need
-    #[arg(long, value_name = "NAME,…", value_delimiter = ',', value_parser = kind)]
-    only: Vec<&'static Entry>,
-    /// Never use these transformations
-    #[arg(long, value_name = "NAME,…", value_delimiter = ',', value_parser = kind)]
-    exclude: Vec<&'static Entry>,
+    #[command(flatten)]
+    passes: PassArgs,
     /// Add probes: new code that stores what it computes in buffers and outputs of its own
     #[arg(long)]
     probes: bool,
@@ -79,11 +72,6 @@ pub struct Args {
     validator: ValidatorArgs,
 }
 
-fn kind(name: &str) -> Result<&'static Entry, &'static str> {
-    Entry::named(&name.trim().replace('-', "_"))
-        .ok_or("no transformation has this name; see `spirv-morph list`")
-}
-
 fn length(text: &str) -> Result<usize, String> {
     let limit = format::MAX_SEQUENCE_LENGTH;
     text.parse()
@@ -97,6 +85,7 @@ impl Args {
         let mut sources = Sources::validating(self.validator.options());
         let (original, companions) = sources.original(&self.input, self.learn.as_deref())?;
         let donors = self
+            .passes
             .donors
             .as_ref()
             .map_or_else(|| Ok(embedded_donors()), |path| sources.donors(path))?;
@@ -105,8 +94,8 @@ impl Args {
                 Target::Any => Features::all(),
                 Target::Naga => Naga.features(),
             },
-            only: self.only,
-            exclude: self.exclude,
+            only: self.passes.only,
+            exclude: self.passes.exclude,
             probes: self.probes,
             all_passes: self.enable_all_passes,
             strategy: self.strategy,

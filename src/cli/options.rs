@@ -5,6 +5,8 @@ use crate::{
     compilers::{Choice, Naga, Subject},
     failure::Failure,
     known::KnownList,
+    status::note,
+    transform::Entry,
     verify,
 };
 use std::{
@@ -24,7 +26,7 @@ pub const SUBJECT: &str = "subject";
 pub struct SubjectArgs {
     /// A command such as 'spirv-opt -O {in} -o {out}'. No shell runs it, and {out} may be absent
     #[arg(long, value_name = "COMMAND", group = SUBJECT)]
-    compiler: Option<String>,
+    compiler: Vec<String>,
     /// A Vulkan 1.3 device
     #[arg(long, group = SUBJECT)]
     vulkan: bool,
@@ -48,7 +50,10 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
 impl SubjectArgs {
     /// The compiler that is named, or else naga, in another process.
     pub fn or_naga(&self) -> Result<Subject, Failure> {
-        let choice = match self.compiler.as_deref().map(str::parse) {
+        if let [_, .., last] = &self.compiler[..] {
+            note(format_args!("warning: only the last --compiler counts, which is `{last}`"));
+        }
+        let choice = match self.compiler.last().map(|command| command.parse()) {
             Some(Ok(template)) => Choice::Command(template),
             Some(Err(cause)) => return Err(Failure::Input(format!("--compiler: {cause}"))),
             None if self.vulkan => Choice::Vulkan(self.device.clone()),
@@ -59,13 +64,32 @@ impl SubjectArgs {
 
     /// Whether a compiler is named.
     pub fn is_given(&self) -> bool {
-        self.compiler.is_some() || self.vulkan || self.naga
+        !self.compiler.is_empty() || self.vulkan || self.naga
     }
 
     /// The compiler that is named, or else naga in this process.
     pub fn open(&self, stop: Arc<AtomicBool>) -> Result<Rc<dyn Compiler>, Failure> {
         Ok(if self.is_given() { self.or_naga()?.open(stop)? } else { Rc::new(Naga) })
     }
+}
+
+/// What variants are made of.
+#[derive(clap::Args)]
+pub struct PassArgs {
+    /// A folder of modules to take functions from, or a list of them [default: the embedded seeds]
+    #[arg(long, value_name = "PATH")]
+    pub donors: Option<PathBuf>,
+    /// Use only these transformations, and the declarations that they need
+    #[arg(long, value_name = "NAME,…", value_delimiter = ',', value_parser = kind)]
+    pub only: Vec<&'static Entry>,
+    /// Never use these transformations
+    #[arg(long, value_name = "NAME,…", value_delimiter = ',', value_parser = kind)]
+    pub exclude: Vec<&'static Entry>,
+}
+
+fn kind(name: &str) -> Result<&'static Entry, &'static str> {
+    Entry::named(&name.trim().replace('-', "_"))
+        .ok_or("no transformation has this name; see `spirv-morph list`")
 }
 
 #[derive(clap::Args)]

@@ -1,24 +1,21 @@
 //! `spirv-morph repro`.
 
-use super::options::KnownArgs;
+use super::options::{KnownArgs, SubjectArgs};
 use crate::{
     case::{Case, Form, Input},
-    compilers::Naga,
     failure::{Failure, InFile, Status, say},
     files::{Output, Sources, make_folder},
     format,
     ir::Module,
     session::{Route, Session, Tolerance, Walk},
     status::note,
+    triage::require_naga,
 };
-use std::{
-    path::{Path, PathBuf},
-    rc::Rc,
-};
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// An artifact or a corpus file of the `naga` or `engine` target
+    /// An artifact, a corpus file, a campaign's Case, or the folder of a report
     artifact: PathBuf,
     /// A folder for original.spv with its facts and inputs, variant.spv, variant.transformations,
     /// and variant.case, which every later release reads alike
@@ -29,10 +26,18 @@ pub struct Args {
     no_known: bool,
     #[command(flatten)]
     known: KnownArgs,
+    #[command(flatten)]
+    subject: SubjectArgs,
 }
 
 impl Args {
-    pub fn run(self) -> Status {
+    pub fn run(mut self) -> Status {
+        if self.artifact.join("report.json").exists() {
+            self.artifact.push("variant.case");
+        }
+        if !self.subject.is_given() {
+            require_naga(&self.artifact)?;
+        }
         let mut sources = Sources::default();
         let bytes = sources.bytes(&self.artifact)?;
         if Module::from_bytes(&bytes).is_ok() {
@@ -48,10 +53,13 @@ impl Args {
         let walk = |mut session: Session| {
             let (case, proposed) = session.pin(&input).in_file(&self.artifact)?;
             let route = Route { proposed: proposed.as_ref(), ..Route::default() };
-            session.walk(&case, route).in_file(&self.artifact)
+            let walk = session.walk(&case, route).in_file(&self.artifact)?;
+            session.health()?;
+            Ok::<_, Failure>(walk)
         };
         let tolerance = Tolerance::asked_for(self.no_known);
-        let mut shown = walk(Session::new(Rc::new(Naga), self.known.list()?, tolerance))?;
+        let compiler = self.subject.open(Default::default())?;
+        let mut shown = walk(Session::new(compiler, self.known.list()?, tolerance))?;
         // An artifact does not say which target made it, and each resolves a Plan in its own way.
         if shown.hit.is_none() {
             shown = Some(walk(Session::engine())?).filter(|it| it.hit.is_some()).unwrap_or(shown);

@@ -4,7 +4,7 @@ use super::options::{JobsArgs, KnownArgs, SubjectArgs, seconds};
 use crate::{
     failure::{Failure, InFile, Status, say},
     files::make_folder,
-    triage::{Batch, Report, Reports, Triager, add_entry, find_artifacts},
+    triage::{Batch, Report, Reports, Triager, add_entry, find_artifacts, require_naga},
 };
 use std::{
     path::{Path, PathBuf},
@@ -57,6 +57,9 @@ impl Args {
         self.known.list()?;
         triager.subject.open(Default::default())?;
         let artifacts = find_artifacts(&self.artifacts, &self.output)?;
+        if !self.subject.is_given() {
+            artifacts.iter().try_for_each(|artifact| require_naga(artifact))?;
+        }
         let mut reports = Reports::open(&self.output).in_file(&self.output)?;
         let batch = Batch::run(&triager, &artifacts, self.jobs.count(), &mut reports)?;
 

@@ -53,7 +53,10 @@ pub const TIME_OUT: &str = "time-out";
 
 /// Names the failure of a process that printed `said`.
 pub fn failure(status: ExitStatus, said: &str) -> Rejection {
-    let is_text = |line: &&str| !line.is_empty() && !line.contains(['\0', '\u{fffd}']);
+    // Colour codes go. So would NULs, which are to count below.
+    let said = anstream::adapter::strip_str(&said.replace('\0', "\u{fffd}")).to_string();
+    // A message may quote a name that is not UTF-8. A line that is mostly such bytes is binary output.
+    let is_text = |line: &&str| 4 * line.matches('\u{fffd}').count() < line.chars().count();
     let lines: Vec<_> = said.lines().map(str::trim).filter(is_text).collect();
     let name = |number| FAULTS.iter().find(|fault| fault.0 == number).map(|fault| fault.1.into());
     let cause = match (signal(status), status.code()) {
@@ -145,6 +148,12 @@ mod tests {
             ),
             (exit(1), "warning: Int8 is not supported\nerror: bad", "rejected: error: bad"),
             (exit(1), "error:\nOp 12 is not supported", "no verdict: Op N is not supported"),
+            (exit(1), "\x1b[1;31merror:\x1b[0m bad", "rejected: error: bad"),
+            (
+                exit(1),
+                "error: bad name caf\u{fffd}\nnote: here",
+                "rejected: error: bad name caf\u{fffd}",
+            ),
             (exit(255), "", "rejected"),
         ] {
             let found = match failure(ExitStatus::from_raw(status), said) {

@@ -67,7 +67,7 @@ pub struct Program {
 /// One run of a command.
 struct Attempt {
     ending: Result<ExitStatus, Cut>,
-    /// Its standard error, or its standard output if that is blank.
+    /// Its standard error, and its standard output too if the former has nothing but warnings.
     said: String,
     output: Vec<u8>,
 }
@@ -119,21 +119,23 @@ impl Program {
     }
 
     /// The words of a SPIR-V output. Another format is wrong only if the command can write SPIR-V.
-    fn words(&self, output: &[u8]) -> Result<Option<Vec<u32>>, Rejection> {
+    fn words(&self, output: &[u8]) -> Result<Vec<u32>, Rejection> {
         let malformed = |message: &str| {
             Err(Rejection::Error { kind: "not SPIR-V".into(), message: message.into() })
         };
         if Module::has_magic(output) {
             self.writes_spirv.store(true, Ordering::Relaxed);
             return match output.as_chunks() {
-                (words, []) => Ok(Some(words.iter().copied().map(u32::from_le_bytes).collect())),
+                (words, []) => Ok(words.iter().copied().map(u32::from_le_bytes).collect()),
                 _ => malformed("the output ends in the middle of a word"),
             };
         }
         let probe = || matches!(self.translate(EMPTY_SHADER), Ok(Some(output)) if Module::has_magic(&output));
         match self.writes_spirv.load(Ordering::Relaxed) || *self.probed.get_or_init(probe) {
             true => malformed("the output is not SPIR-V, though it is for other shaders"),
-            false => Ok(None),
+            false => Err(Rejection::Unsupported(
+                "the output is not SPIR-V, and no extension after {out} names a language that is checked".into(),
+            )),
         }
     }
 
@@ -173,9 +175,12 @@ fn run(
     if let Some(path) = path.as_ref().filter(|_| ending.is_ok() && size().is_some()) {
         File::open(path)?.take(MAX_OUTPUT_BYTES).read_to_end(&mut output)?;
     }
-    let said = Some(running.stderr.text()).filter(|text| !text.trim().is_empty());
+    let mut said = running.stderr.text();
+    if said.lines().all(|line| line.trim().is_empty() || line.to_lowercase().contains("warning")) {
+        said = format!("{}\n{}", said.trim_end(), stdout.text());
+    }
     let folder = format!("{}{}", sandbox.folder().display(), std::path::MAIN_SEPARATOR);
-    Ok(Attempt { ending, said: said.unwrap_or_else(|| stdout.text()).replace(&folder, ""), output })
+    Ok(Attempt { ending, said: said.replace(&folder, ""), output })
 }
 
 impl Compiler for Program {
@@ -200,7 +205,7 @@ impl Compiler for Program {
         {
             Some(language) => text::check(stages, language, &output),
             None => {
-                if let Some(Some(words)) = stages.run("output-format", || self.words(&output)) {
+                if let Some(words) = stages.run("output-format", || self.words(&output)) {
                     stages.output("output", &words);
                 }
             }

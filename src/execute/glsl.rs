@@ -3,7 +3,7 @@
 use super::{
     Slots, Translation,
     helpers::{Helper, Trouble},
-    stage_name, tokens,
+    pattern, stage_name, tokens,
 };
 use serde_json::json;
 
@@ -30,11 +30,13 @@ pub fn is_for_vulkan(text: &str) -> bool {
     WORDS.iter().any(|word| text.contains(word))
 }
 
-/// Drivers for OpenGL ES have these extensions.
+/// Drivers have these extensions.
 fn needs_more_than_glslang_has(text: &str) -> bool {
     let is_early_es = ["#version 300 es", "#version 310 es"].iter().any(|it| text.starts_with(it));
-    text.contains("#extension GL_NV_image_formats")
-        || is_early_es && text.contains("#extension GL_EXT_texture_shadow_lod")
+    let lacking = pattern!(
+        "#extension GL_(NV_image_formats|ARB_texture_query_levels|EXT_clip_cull_distance)"
+    );
+    lacking.is_match(text) || is_early_es && text.contains("#extension GL_EXT_texture_shadow_lod")
 }
 
 /// Fails if the text is not valid. One whose API is unknown may be for OpenGL or for Vulkan.

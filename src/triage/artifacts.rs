@@ -1,12 +1,13 @@
 //! Finds the artifacts that the arguments mean, and reads them as Cases.
 
+use super::Report;
 use crate::{
     case::{Case, Form, Input, Pinner, Seed},
     check::Compiler,
     compilers::Naga,
     execute::Validation,
-    failure::{Failure, InFile},
-    files::{Loaded, Sources, is_text_shader, stem},
+    failure::{Failure, InFile, Status},
+    files::{Loaded, Sources, embedded, is_text_shader, stem},
     ir::Module,
     transform::Features,
 };
@@ -39,7 +40,7 @@ pub fn find(given: &[PathBuf], output: &Path) -> Result<Vec<PathBuf>, Failure> {
     for root in given {
         let (count, mut pending) = (found.len(), vec![root.clone()]);
         while let Some(path) = pending.pop() {
-            if !path.metadata().in_file(&path)?.is_dir() {
+            if embedded::read(&path).is_some() || !path.metadata().in_file(&path)?.is_dir() {
                 found.push(path);
             } else if path.join("report.json").exists() {
                 found.push(path.join("variant.case"));
@@ -52,6 +53,23 @@ pub fn find(given: &[PathBuf], output: &Path) -> Result<Vec<PathBuf>, Failure> {
         }
     }
     Ok(found)
+}
+
+/// Fails if an artifact is the Case of a report about another compiler than naga. The report's command
+/// may come from anyone, so the user has to give it.
+pub fn require_naga(artifact: &Path) -> Status {
+    let Some(folder) = artifact.parent().filter(|_| artifact.ends_with("variant.case")) else {
+        return Ok(());
+    };
+    match Report::in_folder(folder).in_file(folder)?.and_then(|report| report.compiler_option()) {
+        Some(option) => Err(Failure::in_file(
+            artifact,
+            format_args!(
+                "its report is about another compiler than naga. Read this option, and add it if you trust it:\n  {option}"
+            ),
+        )),
+        None => Ok(()),
+    }
 }
 
 /// Links to folders are left out, since they can form a circle.
@@ -82,10 +100,8 @@ pub fn read(path: &Path) -> Result<Vec<Case>, Failure> {
         let Loaded { shader, facts, source } = sources.shader(path)?;
         Validation::admit(shader.module()).in_file(path)?;
         let inputs = sources.inputs(&shader, path, None)?;
-        return Ok(vec![Case::of(Arc::new(Seed {
-            source,
-            ..Seed::new(&stem(path), &shader, facts, &inputs)
-        }))]);
+        let seed = Seed { source, ..Seed::new(&stem(path), &shader, facts, &inputs) };
+        return Ok(vec![Case { options: embedded::options(path), ..Case::of(Arc::new(seed)) }]);
     }
     match Input::from_bytes(&bytes).0 {
         Form::Unreadable(error) => Err(Failure::in_file(path, error)),

@@ -1,6 +1,6 @@
 //! Triages many artifacts into one folder of reports.
 
-use super::{Fate, Report, Reports, Triager};
+use super::{Fate, Report, Reports, Triager, report::markdown::plain};
 use crate::{
     failure::{Failure, Status, say},
     files::{Output, Sources},
@@ -94,8 +94,7 @@ impl Batch {
         };
         *count += 1;
         say(format_args!("{origin}: {outcome}"));
-        let cell = |text: &str| text.replace('|', "\\|").replace('\n', " ");
-        self.rows += &format!("| {} | {} |\n", cell(&origin), cell(&outcome));
+        self.rows += &format!("| {} | {} |\n", plain(&origin), plain(&outcome));
         Ok(())
     }
 }

@@ -12,7 +12,7 @@ mod symptom;
 mod tests;
 mod user_test;
 
-pub use artifacts::find as find_artifacts;
+pub use artifacts::{find as find_artifacts, require_naga};
 pub use batch::{Batch, add_entry};
 pub use bug::Bug;
 pub use child::{Fate, Triager};

@@ -3,6 +3,7 @@
 use super::{
     Report,
     listing::{listing, numbered_listing},
+    markdown::{block, code, folded, plain},
 };
 use crate::{
     case::{Case, SourceKind},
@@ -16,24 +17,11 @@ use crate::{
 };
 use similar::TextDiff;
 
-/// An issue has room for some 65,000 characters.
-const MAX_BLOCK_LINES: usize = 300;
 const MAX_TRANSFORMATIONS_SHOWN: usize = 20;
 const MAX_ORIGINS_SHOWN: usize = 5;
 
 /// A file's name and contents.
 pub type File = (String, Vec<u8>);
-
-/// A fenced block, with a fence that its text does not have.
-fn block(language: &str, text: &str) -> String {
-    let mut lines: Vec<_> = text.trim_end().lines().collect();
-    if lines.len() > MAX_BLOCK_LINES {
-        lines.splice(MAX_BLOCK_LINES.., ["… (cut here)"]);
-    }
-    let ticks = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(3.max(ticks + 1));
-    format!("{fence}{language}\n{}\n{fence}", lines.join("\n"))
-}
 
 /// The name of the file that a compiler was given as it was written.
 pub fn source_name(bug: &Bug) -> String {
@@ -158,15 +146,18 @@ impl Report {
 
     fn markdown(&self) -> String {
         let finding = &self.bug.finding;
-        let mut parts = vec![format!("# {}", self.title())];
+        let mut parts = vec![format!("# {}", plain(&self.title()))];
         parts.push(match &finding.fault {
             Blame::Ours => {
                 "**This is a bug in spirv-morph or a false fact, not a compiler bug.**".to_owned()
             }
-            Blame::Compiler(name) => format!("**Compiler:** {name}"),
+            Blame::Compiler(name) => format!("**Compiler:** {}", plain(name)),
         });
         parts.extend(
-            finding.known_as.iter().map(|name| format!("This matches the known entry `{name}`.")),
+            finding
+                .known_as
+                .iter()
+                .map(|name| format!("This matches the known entry {}.", code(name))),
         );
         parts.push(format!("**Expected:** {}", match &finding.fault {
             Blame::Ours => "the variant is valid, computes what the original does, and keeps every fact true.",
@@ -180,42 +171,40 @@ impl Report {
         if let Some(reduced) = &self.bug.reduced {
             parts.extend(["`reduced.spv`:".to_owned(), block("text", &reduced.assembly())]);
             if reduced.inputs.trim() != "{}" {
-                parts.extend([
-                    "`reduced.inputs.json`, in 32-bit words:".to_owned(),
-                    block("json", &reduced.inputs),
-                ]);
+                let inputs = [block("json", &reduced.inputs)];
+                parts.push(folded("reduced.inputs.json, in 32-bit words", &inputs));
             }
         }
         if let Some(source) = &finding.source {
             parts.extend([format!("`{}`:", source_name(&self.bug)), block("text", &source.text)]);
         }
+        if let Some(commands) = self.own_commands() {
+            parts.extend([
+                block("sh", &commands),
+                "Or, with all of spirv-morph's checks:".to_owned(),
+            ]);
+        }
         parts.push(block("sh", &self.command));
         parts.extend(self.bug.reduced.iter().map(assurances));
 
-        parts.push("## How it was found".to_owned());
-        parts.extend(self.bug.case.case().iter().flat_map(|case| self.history(case)));
-        let shown: Vec<_> = self
-            .origins
-            .iter()
-            .take(MAX_ORIGINS_SHOWN)
-            .map(|origin| format!("`{origin}`"))
-            .collect();
+        let mut history = self.bug.case.case().map(|case| self.history(&case)).unwrap_or_default();
+        let shown: Vec<_> =
+            self.origins.iter().take(MAX_ORIGINS_SHOWN).map(|origin| code(origin)).collect();
         let more = if self.origins.len() > shown.len() { ", …" } else { "" };
-        parts.push(format!("Seen {} time(s): {}{more}", self.origins.len(), shown.join(", ")));
+        history.push(format!("Seen {} time(s): {}{more}", self.origins.len(), shown.join(", ")));
+        parts.push(folded("How it was found", &history));
         parts.join("\n\n") + "\n"
     }
 
     fn history(&self, case: &Case) -> Vec<String> {
-        let (seed, (before, after)) = (&case.seed.name, self.bug.transformations);
+        let (seed, (before, after)) = (code(&case.seed.name), self.bug.transformations);
         let by = format!("spirv-morph {}", env!("CARGO_PKG_VERSION"));
         let mut parts = Vec::new();
         if after == 0 {
-            parts.push(format!(
-                "{by} found this in the unchanged shader `{seed}` (`original.spv`)."
-            ));
+            parts.push(format!("{by} found this in the unchanged shader {seed} (`original.spv`)."));
         } else {
             parts.push(format!(
-                "{by} rewrote the shader `{seed}` (`original.spv`) with transformations that are meant to keep its results. It takes {after} of the {before} transformation(s) to show this (`variant.spv`):"
+                "{by} rewrote the shader {seed} (`original.spv`) with transformations that are meant to keep its results. It takes {after} of the {before} transformation(s) to show this (`variant.spv`):"
             ));
             let shown =
                 case.transformations().skip(after.saturating_sub(MAX_TRANSFORMATIONS_SHOWN));
@@ -257,7 +246,7 @@ fn assurances(reduced: &Reduced) -> String {
             "spirv-val rejects the module, so no compiler is to blame.".to_owned()
         }
         Validation::NotRun(reason) => {
-            format!("**spirv-val was not run** ({reason}). Run it before you file this.")
+            format!("**spirv-val was not run** ({}). Run it before you file this.", plain(reason))
         }
     };
     let meaning = match reduced.meaning {
@@ -277,8 +266,7 @@ pub fn index(reports: &[Report]) -> String {
         let (name, bug) = (&report.name, &report.bug);
         let lines =
             bug.reduced.as_ref().map_or("-".to_owned(), |reduced| reduced.lines.to_string());
-        let (status, title, seen) =
-            (report.status(), report.title().replace('|', "\\|"), report.origins.len());
+        let (status, title, seen) = (report.status(), plain(&report.title()), report.origins.len());
         text += &format!(
             "| [{name}]({name}/report.md) | {status} | {title} | {seen} | {} | {lines} |\n",
             bug.transformations.1

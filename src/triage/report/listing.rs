@@ -34,8 +34,8 @@ pub fn numbered_listing(module: &Module) -> String {
 fn with_names(module: &Module, names: &IdMap<String>) -> String {
     let mut text = String::new();
     for line in module.listing().lines().filter(|line| !line.starts_with(';') && !line.is_empty()) {
-        let line =
-            rename(&with_exact_number(line, module).unwrap_or_else(|| line.to_owned()), names);
+        let exact = with_exact_number(line, module).or_else(|| with_signed_cases(line, module));
+        let line = rename(exact.as_deref().unwrap_or(line), names);
         let column = line.find(" = ").filter(|_| line.starts_with('%')).map(|at| at + 3);
         text += &format!("{:1$}{line}\n", "", 15usize.saturating_sub(column.unwrap_or(0)));
     }
@@ -54,6 +54,17 @@ fn with_exact_number(line: &str, module: &Module) -> Option<String> {
         None => constant.bits().to_string(),
     };
     Some(format!("%{id} = Op{:?} %{} {literal}", def.op(), def.type_id().get()))
+}
+
+/// The line of a switch on a signed number. rspirv prints its literals unsigned, which spirv-as refuses.
+fn with_signed_cases(line: &str, module: &Module) -> Option<String> {
+    let selector: u32 = line.strip_prefix("OpSwitch %")?.split(' ').next()?.parse().ok()?;
+    let width = module.def(selector)?.ty().filter(|ty| ty.is_signed())?.width()?;
+    let signed = |word: &str| match word.parse::<u64>() {
+        Ok(bits) => ((bits << (64 - width)).cast_signed() >> (64 - width)).to_string(),
+        Err(_) => word.to_owned(),
+    };
+    Some(Vec::from_iter(line.split(' ').map(signed)).join(" "))
 }
 
 fn float_literal(float: f64, bits: u64, width: u32) -> String {
@@ -157,4 +168,28 @@ fn special_numbers_assemble_to_their_bits() {
     };
     let module = Names::default().assemble(&shader(globals, "OpReturn"));
     assert_eq!(constants(&Names::default().assemble(&listing(&module))), constants(&module));
+}
+
+#[cfg(test)]
+#[test]
+fn the_listing_of_any_variant_assembles_to_its_words() {
+    use crate::{
+        case::Seed,
+        generate::{Generator, embedded_donors},
+        testing::tool,
+    };
+    let donors = embedded_donors();
+    let generator = Generator { probes: true, max_transformations: 30, ..Generator::new(&donors) };
+    for seed in 0..55 {
+        let (mut shader, _) = Seed::numbered(seed).load().unwrap();
+        generator.generate(&mut shader, seed as u64);
+        let (module, version) = (shader.module(), format!("spv{}", shader.module().version()));
+        let args = ["--preserve-numeric-ids", "--target-env", &version, "-", "-o", "-"];
+        let assembled = tool("spirv-as", &args, numbered_listing(module).as_bytes());
+        let said = String::from_utf8_lossy(&assembled.stderr);
+        assert!(
+            assembled.stdout.get(20..) == module.to_le_bytes().get(20..),
+            "seed {seed}: {said}"
+        );
+    }
 }

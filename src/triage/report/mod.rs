@@ -4,8 +4,10 @@
 //! first stored as `pending.json`, which is renamed once the other files are written, so the next
 //! run finishes what a killed one began. A lock lets several processes share the folder.
 
+mod commands;
 mod files;
 mod listing;
+pub mod markdown;
 
 use super::{Bug, cause::Cause};
 use crate::check::{Finding, Signature, generalise};
@@ -71,6 +73,11 @@ fn gist(finding: &Finding) -> Option<String> {
 }
 
 impl Report {
+    /// The report in a folder, if that is a report's.
+    pub fn in_folder(folder: &Path) -> io::Result<Option<Report>> {
+        Some(folder.join(STORED)).filter(|file| file.exists()).map(|file| read(&file)).transpose()
+    }
+
     fn covers(&self, bug: &Bug) -> bool {
         let (ours, theirs) = (&self.bug.finding, &bug.finding);
         match (&ours.known_as, &theirs.known_as) {
