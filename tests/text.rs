@@ -123,6 +123,7 @@ fn slang_counts_only_the_errors_that_hlsl_has_too() {
     for (code, is_invalid) in [
         ("float f() { return mix(1.0, 2.0, 0.5); }", true),
         ("float f(float a) { return a; } void g() { float x[3]; f(x); }", true),
+        ("void f(float a) {} void g() { float4 v = 1; float x[3]; f(v); f(x); }", true),
         ("void f(int a) {} void g() { f(1, 2); }", true),
         ("void g() { float3 a = 1; float4 b = a; }", true),
         ("void g() { float4 a = 1; float3 b = a; }", false),

@@ -83,17 +83,18 @@ fn is_misfit(error: &str) -> bool {
         || error.contains("arguments of type ()")
 }
 
-/// Slang's message from its first error on, if any compiler would give that error.
+/// Slang's message from the first error on that any compiler would give. An error about a name or about
+/// syntax may follow from an earlier one, so it counts only if it is the first.
 fn certain_error(message: &str) -> Option<&str> {
-    let errors = &message[message.find("error[")?..];
-    let first = errors.split("error[").nth(1)?;
-    let is_certain = match first.get(..6)? {
-        "E30015" => pattern!(r"undefined identifier '(\w+)'")
-            .captures(first)
-            .is_some_and(|name| !may_be_built_in(&name[1])),
-        code => ERRORS_IN_ANY_COMPILER.contains(&code) || is_misfit(first),
+    let unknown = pattern!(r"^error\[E30015\]: (?s:.*?)undefined identifier '(\w+)'");
+    let mut errors = message.match_indices("error[").map(|(at, _)| &message[at..]).enumerate();
+    let is_certain = |(nth, rest): &(usize, &str)| {
+        let own = rest.split("\nerror[").next().unwrap_or(rest);
+        let is_unknown = unknown.captures(own).is_some_and(|name| !may_be_built_in(&name[1]));
+        let has_code = ERRORS_IN_ANY_COMPILER.iter().any(|code| own[6..].starts_with(code));
+        *nth == 0 && (is_unknown || has_code) || is_misfit(own)
     };
-    is_certain.then_some(errors)
+    errors.find(is_certain).map(|(_, rest)| rest)
 }
 
 /// The SPIR-V for a text, which is rejected only if it is not HLSL.

@@ -178,6 +178,18 @@ pub const NARROW: &[Pattern] = &[
         }),
     ),
     pattern(
+        "offset that is the same along each axis",
+        Replace,
+        Code(|_, inst| {
+            let is_splat = |offset: Inst<'_>| {
+                offset.op() == Op::ConstantComposite
+                    && offset.operand_ids().all(|lane| lane == offset.id_at(0))
+            };
+            operands(inst).contains(ImageOperands::CONST_OFFSET)
+                && inst.id_operands().last().and_then(|it| it.def()).is_some_and(is_splat)
+        }),
+    ),
+    pattern(
         "offset in one dimension",
         Replace,
         Code(|_, inst| {

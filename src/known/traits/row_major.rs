@@ -54,6 +54,11 @@ pub const BROAD: &[Pattern] = &[
 
 pub const NARROW: &[Pattern] = &[
     pattern(
+        "row-major matrix with padding",
+        Remedy::Replace,
+        Test::Global(|def| def.as_type().is_some_and(has_padded_rows)),
+    ),
+    pattern(
         "index into an array of arrays of row-major matrices",
         Remedy::Replace,
         Test::Operand(|_, operand, _| {
@@ -98,6 +103,23 @@ pub(super) fn row_major_members(def: Inst<'_>) -> impl Iterator<Item = Type<'_>>
         .into_iter()
         .filter(|d| d.decoration() == Some(Decoration::RowMajor));
     row_major.filter_map(move |decorated| def.as_type()?.part(decorated.member?))
+}
+
+/// Whether it is a struct with a row-major matrix whose rows lie further apart than they must.
+fn has_padded_rows(ty: Type<'_>) -> bool {
+    let decoration = |member, kind| ty.def().module().member_decoration(ty, member, kind);
+    ty.is_struct()
+        && ty.parts().zip(0..).any(|(part, member)| {
+            let row_bytes =
+                successors(Some(part), |ty| ty.element()).find_map(|ty| match ty.kind() {
+                    TypeKind::Matrix { column, count } => {
+                        Some(column.width()? / 8 * count.next_power_of_two())
+                    }
+                    _ => None,
+                });
+            decoration(member, Decoration::RowMajor).is_some()
+                && decoration(member, Decoration::MatrixStride) > row_bytes
+        })
 }
 
 /// Whether a type is or holds a struct with a row-major member.

@@ -17,6 +17,9 @@ const DRAWS: usize = 40;
 /// Most folding rules are about plain arithmetic, so this percentage of a chain is drawn from that.
 const PLAIN_PERCENT: usize = 25;
 
+/// A folder must see through each way to put a value together, so this percentage is drawn from those.
+const COMPOSITE_PERCENT: usize = 8;
+
 /// About how many results a sweep has.
 const SWEPT_SCALARS: u32 = 24;
 
@@ -136,11 +139,21 @@ impl Builder {
         chain.given.is_none().then(|| self.observe(&value))?
     }
 
-    /// Each opcode gets the same chance.
+    /// Each opcode gets the same chance, but for those that build composites and take them apart.
     fn any_opcode(&self) -> (&'static Row, Opcode) {
-        let all =
-            || ROWS.iter().flat_map(|row| row.opcodes.iter().map(move |&opcode| (row, opcode)));
-        all().nth(self.choose.below(all().count())).unwrap_or((&ROWS[0], ROWS[0].opcodes[0]))
+        let wants_composite = self.choose.chance(COMPOSITE_PERCENT);
+        let is_wanted = |(_, opcode): &(&Row, Opcode)| {
+            use Op::*;
+            !wants_composite
+                || matches!(
+                    opcode,
+                    Opcode::Core(
+                        CompositeConstruct | CompositeExtract | CompositeInsert | VectorShuffle
+                    )
+                )
+        };
+        let all = ROWS.iter().flat_map(|row| row.opcodes.iter().map(move |&opcode| (row, opcode)));
+        self.choose.pick(all.filter(is_wanted)).unwrap_or((&ROWS[0], ROWS[0].opcodes[0]))
     }
 
     fn any_plain_opcode(&self) -> Option<(&'static Row, Opcode)> {
