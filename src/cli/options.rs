@@ -73,7 +73,6 @@ impl SubjectArgs {
     }
 }
 
-/// What variants are made of.
 #[derive(clap::Args)]
 pub struct PassArgs {
     /// A folder of modules to take functions from, or a list of them [default: the embedded seeds]

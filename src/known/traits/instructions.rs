@@ -81,7 +81,8 @@ pub const NARROW: &[Pattern] = &[
         "value of a struct with a layout and an array",
         Remedy::Replace,
         Test::Code(|_, inst| {
-            inst.ty().is_some_and(|ty| ty.holds(Holds::LAYOUT) && has_array_member(ty))
+            let ty = if inst.op() == Op::Store { inst.type_at(1) } else { inst.ty() };
+            ty.is_some_and(|ty| ty.holds(Holds::LAYOUT) && has_array_member(ty))
         }),
     ),
     pattern("debug print", Remedy::Replace, Test::Code(|_, inst| is_debug_print(inst))),

@@ -53,6 +53,7 @@ pub const NARROW: &[Pattern] = &[
             def.module().decoration(def, Decoration::BuiltIn) == Some(BuiltIn::WorkgroupSize as u32)
         }),
     ),
+    pattern("sample index", Replace, Global(|def| is_builtin(def, BuiltIn::SampleId))),
     pattern(
         "built-in index",
         Replace,
