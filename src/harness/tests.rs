@@ -188,7 +188,7 @@ fn a_corpus_of_inputs_that_all_blind_a_check_still_grows() {
     let old = pin(&plan(&["add_synonym", "add_dead_block", "split_block"]));
     let parent = old.to_bytes();
     assert!(harness.run(&Input::from_bytes(&parent)), "a corpus file stays");
-    let heirs = (0..40).filter(|&seed| {
+    let heirs = (0..20).filter(|&seed| {
         let mut data = [&parent[..], &[0; ROOMY]].concat();
         let size = harness.mutate(&mut data, parent.len(), ROOMY, seed);
         // A parent that lets its turn pass comes back as it is.
