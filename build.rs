@@ -1,10 +1,8 @@
 //! Compiles `proto/` with protox, so that nobody needs `protoc`, and finds out which naga is linked.
 
-use heck::{ToShoutySnakeCase, ToUpperCamelCase};
+use heck::ToUpperCamelCase;
 use prost::Message;
-use protox::prost_reflect::{
-    DescriptorPool, Kind, MessageDescriptor, prost_types::FileDescriptorSet,
-};
+use protox::prost_reflect::prost_types::FileDescriptorSet;
 use std::{
     env,
     error::Error,
@@ -19,9 +17,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=corpus");
     println!("cargo::rerun-if-changed=src/execute/helpers/hosts");
     name_naga();
-    link_at_fixed_address();
 
-    // Reading JSON needs these at run time. Facts have their own small set, as most runs
+    // JSON needs these at run time. Facts have their own small set, as most runs
     // need no other.
     let out = PathBuf::from(env::var("OUT_DIR")?);
     for name in ["facts", "transformations"] {
@@ -32,25 +29,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let files = protox::compile(["case.proto"], ["proto"])?;
     fs::write(out.join("kinds.rs"), kinds(&files))?;
-    fs::write(out.join("json.rs"), json_tables(&files)?)?;
     // Unboxed, every message of a sequence would take the room of the largest kind.
     prost_build::Config::new()
         .boxed(".spvtools.fuzz.protobufs.Transformation.transformation")
         .include_file("proto.rs")
         .compile_fds(files)?;
     Ok(())
-}
-
-/// Relocating the tables of rspirv and naga takes a tenth of the time and of the memory of a short run.
-/// Shared libraries, such as a Vulkan driver, are still loaded at random addresses.
-fn link_at_fixed_address() {
-    let config = |name| env::var(format!("CARGO_CFG_TARGET_{name}")).unwrap_or_default();
-    if config("OS") == "linux"
-        && config("ENV") == "gnu"
-        && !config("FEATURE").contains("crt-static")
-    {
-        println!("cargo::rustc-link-arg-bins=-no-pie");
-    }
 }
 
 /// Tells the library naga's version, which an override in `.cargo/config.toml` can change. If cargo
@@ -105,39 +89,4 @@ fn kinds(files: &FileDescriptorSet) -> String {
         format!("{} {name:?} {} {message}\n", field.number(), name.to_upper_camel_case())
     });
     format!("kinds! {{\n{}}}\n", rows.collect::<String>())
-}
-
-/// The tables of `src/format/json.rs`, for the messages of facts and transformations.
-fn json_tables(files: &FileDescriptorSet) -> Result<String, Box<dyn Error>> {
-    let pool = DescriptorPool::from_file_descriptor_set(files.clone())?;
-    let name = |message: &MessageDescriptor| {
-        message.full_name().trim_start_matches(message.package_name()).to_shouty_snake_case()
-    };
-    let mut code = String::new();
-    for message in pool.all_messages().filter(|message| message.package_name() != "spirv_morph") {
-        code += &format!("#[allow(dead_code)] pub static {}: Fields = Fields(&[\n", name(&message));
-        let mut fields: Vec<_> = message.fields().collect();
-        fields.sort_by_key(|field| field.number());
-        for field in &fields {
-            let kind = match field.kind() {
-                plain @ (Kind::Uint32 | Kind::Uint64 | Kind::Bool | Kind::String) => {
-                    format!("{plain:?}").to_upper_camel_case()
-                }
-                Kind::Enum(declared) => {
-                    let names = declared.values().map(|v| (v.number(), v.name().to_owned()));
-                    format!("Enum(&{:?})", names.collect::<Vec<_>>())
-                }
-                Kind::Message(inner) => format!("Message(&{})", name(&inner)),
-                _ => Err(format!("src/format/json.rs lacks the type of {}", field.full_name()))?,
-            };
-
-            let (number, key) = (field.number(), format!("\"{}\":", field.json_name()));
-            code += &format!(
-                "Field {{ number: {number},  key: {key:?}, is_repeated: {}, kind: Kind::{kind} }},\n",
-                field.is_list()
-            );
-        }
-        code += "]);\n";
-    }
-    Ok(code)
 }

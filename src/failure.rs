@@ -3,13 +3,12 @@
 use crate::{
     check::{CannotRun, Finding},
     known::ListError,
-    status::note,
+    status::{above_bars, note},
 };
 use std::{
     fmt::Display,
     io::{self, Write},
     path::Path,
-    process::ExitCode,
 };
 
 /// The result of a command.
@@ -38,19 +37,20 @@ impl Failure {
         text
     }
 
-    pub fn exit(self) -> ExitCode {
+    /// Prints it, and gives the exit status.
+    pub fn exit(self) -> u8 {
         match self {
             Failure::Input(message) => {
                 note(format_args!("error: {message}"));
-                ExitCode::from(1)
+                1
             }
             Failure::Finding(report) => {
                 say(report.trim_end());
-                ExitCode::from(3)
+                3
             }
             Failure::NoVerdict(reason) => {
                 note(format_args!("no verdict: {reason}"));
-                ExitCode::from(4)
+                4
             }
         }
     }
@@ -87,5 +87,5 @@ impl<T, E: Display> InFile<T> for Result<T, E> {
 
 /// Prints a line of results. A reader that has gone away is no error.
 pub fn say(line: impl Display) {
-    _ = writeln!(io::stdout(), "{line}");
+    above_bars(|| _ = writeln!(io::stdout(), "{line}"));
 }

@@ -4,6 +4,7 @@ use crate::{
     check::Finding,
     failure::{Failure, Status},
     panics::catch_panic,
+    status::bar,
 };
 use signal_hook::{consts, flag};
 use std::{
@@ -45,7 +46,8 @@ pub fn in_order<S: Clone + Send, T: Send>(
     make: impl Fn(&S, u64) -> Result<T, Failure> + Sync,
     mut take: impl FnMut(T) -> Status,
 ) -> Status {
-    let jobs = count.min(jobs as u64) as usize;
+    let (jobs, bar) = (count.min(jobs as u64) as usize, bar(Some(count)));
+    let mut take = |item| take(item).inspect(|()| bar.inc(1));
     if jobs <= 1 {
         return (0..count).try_for_each(|number| take(make(&state, number)?));
     }

@@ -67,6 +67,9 @@ mod jobs;
 mod triage;
 
 #[cfg(feature = "cli")]
+mod page;
+
+#[cfg(feature = "cli")]
 mod campaign;
 
 #[cfg(feature = "cli")]
@@ -80,4 +83,8 @@ pub use check::{Compiler, Rejection, Stages};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main;
+#[cfg(feature = "cli")]
+pub use cli::main_with;
+#[doc(hidden)]
+pub use harness::launch;
 pub use harness::{Harness, parse_anything};

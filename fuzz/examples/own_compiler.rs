@@ -1,28 +1,7 @@
-//! A fuzz target for another compiler. This one only loads a module with rspirv and writes it back.
+//! A fuzz target for another compiler.
 
 #![no_main]
 
-use rspirv::{binary::Assemble, dr::load_words};
-use spirv_morph::{Compiler, Harness, Rejection, Stages};
+mod round_trip;
 
-struct RoundTrip;
-
-impl Compiler for RoundTrip {
-    fn name(&self) -> &str {
-        "rspirv"
-    }
-
-    fn version(&self) -> String {
-        "0.13".into()
-    }
-
-    fn compile(&self, stages: &mut Stages<'_>) {
-        let words = stages.words();
-        let load = || load_words(words).map_err(|error| Rejection::error(&error));
-        if let Some(module) = stages.run("load", load) {
-            stages.output("spv", &module.assemble());
-        }
-    }
-}
-
-spirv_morph::fuzz_harness!(Harness::new(RoundTrip));
+spirv_morph::fuzz_harness!(spirv_morph::Harness::new(round_trip::RoundTrip));

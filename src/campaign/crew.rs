@@ -5,8 +5,9 @@ use crate::{
     check::Finding,
     failure::{Failure, Status},
     jobs,
+    page::Kind,
     panics::catch_panic,
-    status::note,
+    status::{bar, note},
 };
 use std::{
     sync::{
@@ -17,11 +18,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// How often the state is saved. Progress is printed as often at first, and ever more rarely.
+/// How often the state is saved. Progress is printed, and the page written, as often at first, and ever more rarely.
 const SAVE_INTERVAL: Duration = Duration::from_secs(5);
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 
 pub struct Crew {
+    kind: Kind,
     ledger: Mutex<Ledger>,
     start: Instant,
     time: Option<Duration>,
@@ -31,8 +33,8 @@ pub struct Crew {
 
 impl Crew {
     /// Starts the clock.
-    pub fn new(ledger: Ledger, time: Option<Duration>, stop: Arc<AtomicBool>) -> Crew {
-        Crew { ledger: Mutex::new(ledger), start: Instant::now(), time, stop }
+    pub fn new(kind: Kind, ledger: Ledger, time: Option<Duration>, stop: Arc<AtomicBool>) -> Crew {
+        Crew { kind, ledger: Mutex::new(ledger), start: Instant::now(), time, stop }
     }
 
     pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
@@ -73,7 +75,7 @@ impl Crew {
         job: impl Fn(usize) -> Status + Sync,
         progress: impl Fn(&Ledger) -> String,
     ) -> Status {
-        self.ledger().save()?;
+        self.save_all(true)?;
         let worked = thread::scope(|scope| {
             let job = &job;
             let spawn = |n| self.or_stop(jobs::spawn(scope, move || self.attempt(|| job(n))));
@@ -81,7 +83,13 @@ impl Crew {
             self.or_stop(self.watch(|| jobs.iter().all(|job| job.is_finished()), progress))?;
             jobs.into_iter().filter_map(|job| job.join().ok()).try_for_each(|job| job.map(drop))
         });
-        worked.and(self.ledger().save())
+        worked.and(self.save_all(false))
+    }
+
+    fn save_all(&self, is_running: bool) -> Status {
+        let mut ledger = self.ledger();
+        ledger.save()?;
+        ledger.write_page(self.kind, is_running)
     }
 
     fn or_stop<T>(&self, result: Result<T, Failure>) -> Result<T, Failure> {
@@ -90,15 +98,21 @@ impl Crew {
 
     fn watch(&self, is_done: impl Fn() -> bool, progress: impl Fn(&Ledger) -> String) -> Status {
         let (mut saved, mut shown) = (Instant::now(), Instant::now());
+        let bar = bar(self.time.map(|time| time.as_secs()));
         while !is_done() {
+            bar.set_position(self.start.elapsed().as_secs());
             thread::sleep(Duration::from_millis(20));
             if saved.elapsed() >= SAVE_INTERVAL {
                 saved = Instant::now();
                 let mut ledger = self.ledger();
                 ledger.save()?;
+                bar.set_message(progress(&ledger));
                 if shown.elapsed() >= (self.start.elapsed() / 20).min(LONGEST_SILENCE) {
                     shown = saved;
-                    note(progress(&ledger));
+                    ledger.write_page(self.kind, true)?;
+                    if bar.is_hidden() {
+                        note(bar.message());
+                    }
                 }
             }
         }

@@ -4,10 +4,11 @@ use super::{crew::Crew, night::Night};
 use crate::{
     check::{Blame, Finding, Signature},
     compilers::{PROCESS, was_killed},
+    execute::pattern,
     failure::{Failure, InFile, Status},
     files::stem,
     process::Sandbox,
-    status::{Event, SUPERVISED, note},
+    status::{AS_CLI, BASELINE, Event, SUPERVISED, note},
 };
 use std::{
     fs,
@@ -86,7 +87,8 @@ impl<'a> Fuzzer<'a> {
 
     fn command(&self, scratch: &Path) -> Command {
         let mut command = Command::new(&self.night.target);
-        command.arg(self.corpus).env(SUPERVISED, "1").stdin(Stdio::null());
+        command.arg(self.corpus).env(SUPERVISED, "1").env_remove(AS_CLI).stdin(Stdio::null());
+        command.envs(self.night.baseline.iter().map(|baseline| (BASELINE, baseline)));
         command.arg(format!("-max_len={}", self.max_len)).args(&self.night.flags);
         // With one seed, every process would make the same mutants.
         let start = self.starts.fetch_add(1, Ordering::Relaxed);
@@ -106,7 +108,12 @@ impl<'a> Fuzzer<'a> {
         let mut asked_to_stop = None;
         loop {
             match events.recv_timeout(Duration::from_millis(50)) {
-                Ok(Event::Counted(counters)) => self.crew.ledger().add_counts(*counters),
+                Ok(Event::Counted(counters)) => {
+                    let edges = edges(&running.stderr.so_far());
+                    let mut ledger = self.crew.ledger();
+                    ledger.add_counts(*counters);
+                    ledger.note_coverage(edges.unwrap_or(0));
+                }
                 Ok(Event::Found { finding, marks, case }) => {
                     self.crew.ledger().add_found(finding, &marks, case)?;
                 }
@@ -158,6 +165,13 @@ impl<'a> Fuzzer<'a> {
         let finding = Finding::new(Blame::Compiler(name), signature, "the fuzz target died");
         Ok(self.crew.ledger().add_found(finding, &[mark], input)? || has_removed)
     }
+}
+
+/// The edges that libFuzzer's log last says it has reached.
+fn edges(log: &str) -> Option<u64> {
+    log.lines().rev().find_map(|line| pattern!(r"^#\d+\s.*? cov: (\d+) ").captures(line))?[1]
+        .parse()
+        .ok()
 }
 
 /// The events in a target's output, until it closes.

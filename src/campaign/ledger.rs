@@ -6,9 +6,11 @@ use crate::{
     check::Finding,
     failure::{Failure, InFile, Status},
     files::{Output, Sources, make_folder},
-    status::{Counters, note},
+    page::{Kind, Page},
+    status::{Counters, Sample, note},
     triage::{Fate, Reports},
 };
+use rustc_hash::FxHashSet;
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs::{self, File, TryLockError},
@@ -35,6 +37,8 @@ pub struct Ran {
     pub unchanged: Vec<Sighting>,
     pub counts: Counters,
     pub hit: Option<Sighting>,
+    /// See [`Walk::pairs`](crate::session::Walk::pairs).
+    pub pairs: Vec<u64>,
 }
 
 pub enum Task {
@@ -56,6 +60,10 @@ pub struct Ledger {
     early: BTreeMap<u64, Ran>,
     in_triage: BTreeSet<String>,
     saved: Instant,
+    /// The pairs that the runs since this start have tested.
+    pairs: FxHashSet<u64>,
+    /// The most that any start or job has reached.
+    coverage: u64,
 }
 
 /// Whether the nth finding of a signature is triaged: some in each doubling, so the cost of
@@ -90,6 +98,8 @@ impl Ledger {
             reports: Reports::open(&reports).in_file(&reports)?,
             command,
             next_run: state.counts.runs,
+            coverage: state.history.samples().last().map_or(0, |sample| sample.coverage),
+            pairs: FxHashSet::default(),
             state,
             early: BTreeMap::new(),
             in_triage: BTreeSet::new(),
@@ -129,12 +139,28 @@ impl Ledger {
     pub fn save(&mut self) -> Status {
         let last = std::mem::replace(&mut self.saved, Instant::now());
         self.state.counts.seconds += self.saved.duration_since(last).as_secs_f64();
+        let (Counters { seconds, checked: steps, .. }, coverage) =
+            (&self.state.counts, self.coverage);
+        let causes = self.reports.all().len() as u64;
+        self.state.history.add(Sample { seconds: *seconds, steps: *steps, coverage, causes });
         self.state.save(&self.folder)
     }
 
-    /// Whether some report has a finding's signature.
+    pub fn write_page(&self, kind: Kind, is_running: bool) -> Status {
+        let State { identity, counts, history, .. } = &self.state;
+        let (compiler, reports) = (&*identity.compiler, self.reports.all());
+        Page { kind, compiler, is_running, reports, counts, history, artifacts: &[] }
+            .write(&self.folder)
+    }
+
+    pub fn note_coverage(&mut self, coverage: u64) {
+        self.coverage = self.coverage.max(coverage);
+    }
+
+    /// Whether some report has a finding's signature, and its stack.
     pub fn has_report(&self, finding: &Finding) -> bool {
-        self.reports.all().iter().any(|report| report.bug.finding.signature == finding.signature)
+        let mut reported = self.reports.all().iter().map(|report| &report.bug.finding);
+        reported.any(|it| it.signature == finding.signature && !it.crashes_apart_from(finding))
     }
 
     /// A finding that waits for triage. Those whose signature has no report come first, and once the
@@ -187,6 +213,8 @@ impl Ledger {
         self.early.insert(done, ran);
         while let Some(ran) = self.early.remove(&self.state.counts.runs) {
             ran.unchanged.iter().try_for_each(|hit| self.add_unchanged(hit))?;
+            self.pairs.extend(ran.pairs);
+            self.note_coverage(self.pairs.len() as u64);
             self.add_counts(Counters { runs: 1, ..ran.counts });
             ran.hit.iter().try_for_each(|hit| self.count_hit(hit))?;
         }
@@ -219,7 +247,13 @@ impl Ledger {
     fn count_hit(&mut self, Sighting { file, finding, case }: &Sighting) -> Status {
         let nth = self.state.counts.hits.entry(finding.signature.clone()).or_default();
         *nth += 1;
-        let nth = *nth;
+        let mut nth = *nth;
+        if let Some(site) = finding.crash_site() {
+            let here =
+                self.state.crashes.entry(crc32fast::hash(site.concat().as_bytes())).or_default();
+            *here += 1;
+            nth = *here;
+        }
         if nth == 1 {
             note(format_args!("found in {file}, on {}: {}", case.seed.name, finding.signature));
         }
@@ -243,7 +277,9 @@ impl Ledger {
                 }
             }
             Fate::Unusable(cause) => note(format_args!("note: no report: {cause}")),
-            Fate::Known(_) | Fate::Gone => self.state.not_reproduced.push(pending.clone()),
+            Fate::Known(_) | Fate::Compared(_) | Fate::Gone => {
+                self.state.not_reproduced.push(pending.clone())
+            }
         }
         self.state.pending.retain(|other| other.file != pending.file);
         self.in_triage.remove(&pending.file);

@@ -3,11 +3,12 @@
 use super::{crew::Crew, fuzzer::Fuzzer, ledger::Ledger, state::Identity, summary::Summary};
 use crate::{
     case::Seed,
-    compilers::{Choice, Subject},
+    compilers::{Choice, DEFAULT_TIMEOUT, Subject},
     failure::{Failure, InFile, Status},
     files::{Sources, load_seed, stem, write_corpus},
     jobs::stop_on_signals,
     known::KnownList,
+    page::Kind,
     status::{Counters, note},
     triage::Triager,
 };
@@ -26,7 +27,6 @@ const MAX_SHADER_BYTES: u64 = 256 << 10;
 /// libFuzzer cuts off what is longer than its `-max_len`. That is the largest seed and this much.
 const ROOM_TO_GROW: u64 = 48 << 10;
 
-const COMPILE_TIME: Duration = Duration::from_secs(10);
 const TRIAGE_TIME: Duration = Duration::from_secs(60);
 
 /// No triage starts later than this after the time is up. The rest wait for the next start.
@@ -40,6 +40,8 @@ pub struct Night {
     pub time: Option<Duration>,
     /// What the corpus gets besides the embedded seeds.
     pub shaders: Vec<PathBuf>,
+    /// The command of a spirv-morph with the baseline's naga.
+    pub baseline: Option<String>,
     pub jobs: usize,
     /// For libFuzzer.
     pub flags: Vec<OsString>,
@@ -50,21 +52,22 @@ impl Night {
     pub fn run(&self) -> Status {
         // What is wrong with the list would otherwise be said by every job.
         KnownList::read(&[])?;
-        let triager = Triager {
-            subject: Subject::new(Choice::Naga, COMPILE_TIME),
-            known: Vec::new(),
-            no_known: false,
-            time: TRIAGE_TIME,
-        };
+        let mut subject = Subject::new(Choice::Linked, DEFAULT_TIMEOUT);
         // Shaders may be added at any start, so they are no part of the identity.
-        let compiler = format!("the fuzz target {}", stem(&self.target));
+        let mut compiler = format!("the fuzz target {}", stem(&self.target));
+        if let Some(command) = &self.baseline {
+            subject = subject.with_baseline(command).map_err(Failure::Input)?;
+            subject.open(Default::default())?;
+            compiler += " against a baseline";
+        }
+        let triager = Triager { subject, known: Vec::new(), no_known: false, time: TRIAGE_TIME };
         let identity = Identity { compiler, ..Identity::default() };
         let ledger = Ledger::open(&self.folder, identity, None, triager.subject.report_command())?;
         let (stop, corpus) = (stop_on_signals()?, self.folder.join("corpus"));
         let seeds = self.seed_corpus(&corpus, &stop)?;
         note(format_args!("{}: {seeds} shader(s), {} job(s)", ledger.opening(), self.jobs));
 
-        let crew = Crew::new(ledger, self.time, stop);
+        let crew = Crew::new(Kind::Night, ledger, self.time, stop);
         let fuzzer = Fuzzer::new(self, &crew, &corpus, largest_seed(&corpus)? + ROOM_TO_GROW);
         let fuzzing = AtomicUsize::new(self.jobs);
         let job = |number| {

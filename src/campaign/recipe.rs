@@ -13,6 +13,8 @@ use std::path::Path;
 pub struct Recipe {
     pub only: Vec<&'static Entry>,
     pub exclude: Vec<&'static Entry>,
+    /// Whether each run draws its own list of the compiler's passes.
+    pub draws_passes: bool,
     /// The words of each, as threads cannot share a module. None stands for the embedded ones.
     donors: Option<Vec<Vec<u32>>>,
 }
@@ -22,11 +24,12 @@ impl Recipe {
         only: Vec<&'static Entry>,
         exclude: Vec<&'static Entry>,
         donors: Option<&Path>,
+        draws_passes: bool,
     ) -> Result<Recipe, Failure> {
         let donors = donors.map(|path| Sources::default().donors(path)).transpose()?;
         let words =
             |all: Vec<Donor>| all.iter().filter_map(Donor::module).map(Module::to_words).collect();
-        Ok(Recipe { only, exclude, donors: donors.map(words) })
+        Ok(Recipe { only, exclude, draws_passes, donors: donors.map(words) })
     }
 
     pub fn donors(&self) -> Vec<Donor> {
@@ -44,7 +47,8 @@ impl Recipe {
             let bytes = Vec::from_iter(donors.iter().flatten().flat_map(|word| word.to_le_bytes()));
             format!("--donors of checksum {:08x}", crc32fast::hash(&bytes))
         });
-        let parts = [list("--only", &self.only), list("--exclude", &self.exclude), donors];
+        let drawn = self.draws_passes.then(|| "--random-passes".to_owned());
+        let parts = [list("--only", &self.only), list("--exclude", &self.exclude), donors, drawn];
         Vec::from_iter(parts.into_iter().flatten()).join(" ")
     }
 }

@@ -5,10 +5,13 @@ use crate::{
     failure::{Failure, InFile, Status},
     files::{Output, Sources},
     generate::any_seed,
-    status::Counters,
+    status::{Counters, History},
 };
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 const FILE: &str = "campaign.json";
 const VERSION: u32 = 1;
@@ -49,6 +52,11 @@ pub struct State {
     /// The hashes of the marks that the findings of a night's run had, so that none is saved twice.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub marks: BTreeSet<u32>,
+    /// How many crashes there were at each site, by the hash of its frames.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub crashes: BTreeMap<u32, u64>,
+    #[serde(default)]
+    pub history: History,
     pub pending: Vec<Pending>,
     /// Findings that triage did not meet again.
     pub not_reproduced: Vec<Pending>,

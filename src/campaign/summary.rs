@@ -118,6 +118,9 @@ impl<'a> Summary<'a> {
         lines.extend(
             self.counts.hits.iter().map(|(signature, n)| format!("{n:>8}  failed: {signature}")),
         );
+        lines.extend(
+            self.counts.fixed.iter().map(|(signature, n)| format!("{n:>8}  fixed: {signature}")),
+        );
         for Listed { signature, case, .. } in &self.not_reproduced {
             lines.push(format!(
                 "not reproduced: {} ({signature})",

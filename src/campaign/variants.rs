@@ -19,6 +19,7 @@ use crate::{
     files::{Sources, load_seeds},
     jobs::stop_on_signals,
     known::KnownList,
+    page::Kind,
     status::{Counters, note},
 };
 use std::{path::PathBuf, time::Duration};
@@ -62,7 +63,7 @@ impl Campaign {
             self.shard
         ));
         let schedule = Schedule::new(seeds, seed, self.shard);
-        let crew = Crew::new(ledger, self.time, stop_on_signals()?);
+        let crew = Crew::new(Kind::Campaign, ledger, self.time, stop_on_signals()?);
 
         let worker = || Worker::new(self, &crew, &schedule);
         let has_shaders = crew.attempt(|| worker()?.find_usable_shader())?.unwrap_or(false);

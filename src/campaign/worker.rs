@@ -10,7 +10,7 @@ use super::{
 use crate::{
     case::{Case, Step},
     check::{Finding, Outcome, Reference},
-    compilers::{TIME_OUT, is_refusal},
+    compilers::{TIME_OUT, draw_passes, is_refusal},
     failure::{Failure, Status},
     generate::Generator,
     panics::catch_panic,
@@ -52,6 +52,11 @@ impl<'c> Worker<'c> {
         schedule: &'c Schedule,
     ) -> Result<Self, Failure> {
         let compiler = campaign.subject.open(crew.stop.clone())?;
+        if campaign.recipe.draws_passes && compiler.passes().is_empty() {
+            let cause =
+                "the compiler has no list of passes; give it one with {passes} and --passes";
+            return Err(Failure::Input(format!("--random-passes: {cause}")));
+        }
         let tolerance = Tolerance::asked_for(campaign.no_known);
         let session = Session::new(compiler, campaign.known.clone(), tolerance);
         let recipe = &campaign.recipe;
@@ -182,13 +187,20 @@ impl<'c> Worker<'c> {
                 ..Generator::new(&self.donors)
             };
             let mut case = Case::of(original.seed.clone());
+            if let Some(compiler) = self.session.compiler().filter(|_| self.recipe.draws_passes) {
+                case.options = case.options.with_passes(&draw_passes(compiler.passes(), draw.seed));
+            }
             // What a triage has walked is no part of this run.
             self.session.counters = Default::default();
             let finding = match catch_panic(|| generator.generate(&mut (*seed).clone(), draw.seed))
             {
                 Ok(transformations) => {
                     case.steps.push(Step { pass: format!("run {}", draw.number), transformations });
-                    self.session.walk_from(&seed, start, &case).hit.map(|hit| hit.finding)
+                    let walk = self.session.walk_from(&seed, start, &case);
+                    case.transformations()
+                        .for_each(|it| self.session.counters.of_pass(it.name()).steps += 1);
+                    ran.pairs = walk.pairs;
+                    walk.hit.map(|hit| hit.finding)
                 }
                 Err(panic) => Some(Finding::our_panic("engine", &panic)),
             };

@@ -11,7 +11,7 @@ mod seed;
 mod source;
 
 pub use input::{Form, Input};
-pub use options::{OptionSpec, Options};
+pub use options::{OptionSpec, Options, PASSES};
 pub use pin::{Draft, Pinned, Pinner};
 pub use plan::{MAX_STEPS, Plan, Proposal};
 pub use seed::{Seed, SeedError};
@@ -89,6 +89,13 @@ impl Case {
             other_inputs: None,
             options: Options::default(),
         }
+    }
+
+    /// The name and the contents of a seed's file in a corpus. The checksum keeps two shaders of one
+    /// name apart, in this run and in later ones.
+    pub fn corpus_file(seed: &Arc<Seed>) -> (String, Vec<u8>) {
+        let bytes = Case::of(seed.clone()).to_bytes();
+        (format!("{}-{:08x}.case", seed.name, crc32fast::hash(&bytes)), bytes)
     }
 
     /// Every transformation, in order.

@@ -4,6 +4,9 @@ use crate::transform::Choices;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, fmt};
 
+/// The option that holds a list of passes, with spaces between them.
+pub const PASSES: &str = "passes";
+
 /// An option that a compiler has.
 #[derive(Clone, Copy, Debug)]
 pub struct OptionSpec {
@@ -98,6 +101,18 @@ impl Options {
         if value != spec.default_value() {
             options.0.insert(spec.name.to_owned(), value.to_owned());
         }
+        options
+    }
+
+    /// The passes to run in place of the compiler's own list.
+    pub fn passes(&self) -> Option<Vec<String>> {
+        Some(self.get(PASSES)?.split_whitespace().map(str::to_owned).collect())
+    }
+
+    #[must_use]
+    pub fn with_passes(&self, passes: &[String]) -> Options {
+        let mut options = self.clone();
+        options.0.insert(PASSES.to_owned(), passes.join(" "));
         options
     }
 

@@ -1,6 +1,6 @@
 //! What a compiler under test has to provide.
 
-use super::{Stages, signature::variant_path};
+use super::{CheckId, Exhibit, Finding, Job, Stages, signature::variant_path};
 use crate::{case::OptionSpec, ir::Module, transform::Features};
 use std::{error::Error, iter::successors};
 
@@ -48,6 +48,26 @@ pub trait Compiler {
     #[doc(hidden)]
     fn options(&self) -> &'static [OptionSpec] {
         &[]
+    }
+
+    /// The passes that it runs, if a job can choose among them.
+    #[doc(hidden)]
+    fn passes(&self) -> &[String] {
+        &[]
+    }
+
+    /// A path of checks, with the stages that known entries name for them. Only this crate can name
+    /// the type.
+    #[doc(hidden)]
+    fn stages_behind(&self, path: &[CheckId]) -> Vec<CheckId> {
+        path.to_vec()
+    }
+
+    /// What a report shows of a finding, if it knows more than a run of the job reveals. Only this
+    /// crate can name the types.
+    #[doc(hidden)]
+    fn exhibit(&self, _: Job<'_>, _: &Finding) -> Option<Exhibit> {
+        None
     }
 
     /// Whether its output of a module is meant to get remainders of negative integers right.

@@ -1,6 +1,6 @@
 //! What a check can come to.
 
-use super::{Signature, generalise, id::OURS};
+use super::{Signature, Stack, generalise, id::OURS};
 use crate::{
     case::{Options, Source},
     interp::Inputs,
@@ -38,14 +38,17 @@ pub struct Finding {
     /// The file that the compiler was given, if that was not made from the module.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<Box<Source>>,
+    /// Where it crashed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stack: Option<Box<Stack>>,
 }
 
 impl Finding {
     /// A finding that no known list has seen yet.
     pub fn new(fault: Blame, signature: Signature, detail: impl fmt::Display) -> Finding {
-        let (detail, (known_as, other_inputs, options, source)) =
+        let (detail, (known_as, other_inputs, options, source, stack)) =
             (detail.to_string(), Default::default());
-        Finding { fault, signature, detail, known_as, other_inputs, options, source }
+        Finding { fault, signature, detail, known_as, other_inputs, options, source, stack }
     }
 
     /// A failure of spirv-morph itself.
@@ -57,6 +60,27 @@ impl Finding {
     pub fn inputs<'a>(&self, own: &'a Inputs) -> Cow<'a, Inputs> {
         let other = self.other_inputs.as_deref().and_then(|text| Inputs::from_json(text).ok());
         other.map_or(Cow::Borrowed(own), Cow::Owned)
+    }
+
+    /// The pass that it comes with, once triage has reduced a list of them. Those before that one only
+    /// prepare the module.
+    pub fn guilty_pass(&self) -> Option<String> {
+        self.options.passes()?.pop()
+    }
+
+    /// How a wrong result is wrong: it has another value, is undefined, or never ends.
+    pub fn manner(&self) -> Option<&str> {
+        self.detail.split(':').next().filter(|_| self.signature.is_wrong_result())
+    }
+
+    /// See [`Stack::site`].
+    pub fn crash_site(&self) -> Option<Vec<&str>> {
+        self.stack.as_ref()?.site()
+    }
+
+    /// Whether both have a stack, and those are of different bugs.
+    pub fn crashes_apart_from(&self, other: &Finding) -> bool {
+        self.crash_site().zip(other.crash_site()).is_some_and(|(ours, theirs)| ours != theirs)
     }
 
     /// Whether spirv-morph is to blame.
@@ -77,11 +101,9 @@ impl Finding {
     pub(super) fn from_panic(fault: Blame, oracle: &str, stage: &str, panic: &Panic) -> Finding {
         let signature =
             Signature::new(oracle, stage, &format!("panic: {}", generalise(&panic.message)));
-        Finding::new(
-            fault,
-            signature,
-            format_args!("panicked at {}: {}", panic.location, panic.message),
-        )
+        let detail = format!("panicked at {}: {}", panic.location, panic.message);
+        let stack = (!panic.frames.is_empty()).then(|| Box::new(Stack::of(panic.frames.clone())));
+        Finding { stack, ..Finding::new(fault, signature, detail) }
     }
 }
 
@@ -101,6 +123,9 @@ impl fmt::Display for Finding {
         }
         if !self.options.is_empty() {
             writeln!(f, "options: {}", self.options)?;
+        }
+        if let Some(site) = self.crash_site() {
+            writeln!(f, "stack: {}", site.join(" < "))?;
         }
         writeln!(f, "detail: {}", self.detail.trim_end().replace('\n', "\n  "))
     }

@@ -7,6 +7,7 @@
 
 mod bounds;
 mod compiler;
+mod exhibit;
 mod finding;
 mod id;
 mod interface;
@@ -16,17 +17,20 @@ mod output;
 mod reference;
 mod results;
 mod signature;
+mod stack;
 mod stages;
 mod text;
 mod verdict;
 
 pub use bounds::Guard;
 pub use compiler::{CannotRun, Compiler, Rejection};
+pub use exhibit::{Document, Exhibit, Method, REDUCED_MODULE};
 pub use finding::{Blame, Finding, Outcome};
 pub use id::{CheckId, CheckKind};
 pub use job::{Gate, Job, Pace};
 pub use opinion::Opinion;
 pub use reference::{Effort, Reference};
 pub use signature::{Signature, generalise};
+pub use stack::Stack;
 pub use stages::{Branch, Stages};
-pub use verdict::{Artifact, StageRecord, Verdict};
+pub use verdict::{Artifact, Changes, StageRecord, Verdict};

@@ -1,7 +1,7 @@
 //! The checks of what a compiler has made: SPIR-V, or a pipeline on a device.
 
 use super::{
-    CheckKind, Job, Rejection, Stages, generalise, interface,
+    Artifact, CheckKind, Job, Rejection, Stages, generalise, interface,
     job::Trial,
     results::{Results, allowance_after},
 };
@@ -39,7 +39,7 @@ impl Stages<'_> {
         words: &[u32],
         restore: impl FnOnce(&Module) -> Result<Cow<'_, Module>, NoVerdict>,
     ) {
-        let (writer, output) = (self.parent, Module::from_words(words));
+        let (writer, first, output) = (self.parent, self.count(), Module::from_words(words));
         let verify = |options| match &output {
             Ok(output) => verify::verify(output, &Analyses::default(), options)
                 .map_err(|error| (Some(error.rule), invalid(format!("{:?}", error.rule), &error))),
@@ -79,6 +79,9 @@ impl Stages<'_> {
                 });
                 self.branch.is_occasional = was_occasional;
             }
+        }
+        for failed in self.verdict.stages[first..].iter_mut() {
+            failed.artifact = failed.outcome.finding().map(|_| Artifact::Spirv(words.to_vec()));
         }
         self.parent = writer;
     }

@@ -33,7 +33,9 @@ pub struct Branch<'a> {
 pub struct Stages<'a> {
     compiler: &'a dyn Compiler,
     pub(crate) job: Job<'a>,
-    pub(super) verdict: Verdict,
+    /// The name and the version of the compiler that is at work, if that is a later one in a pipeline.
+    successor: Option<(String, String)>,
+    pub(crate) verdict: Verdict,
     /// The stage whose result the next one takes.
     pub(super) parent: Option<usize>,
     pub(crate) branch: Branch<'a>,
@@ -44,8 +46,8 @@ pub struct Stages<'a> {
 
 impl<'a> Stages<'a> {
     pub(super) fn new(compiler: &'a dyn Compiler, job: Job<'a>) -> Stages<'a> {
-        let (verdict, parent, branch, source, trials) = Default::default();
-        Stages { compiler, job, verdict, parent, branch, source, trials }
+        let (successor, verdict, parent, branch, source, trials) = Default::default();
+        Stages { compiler, job, successor, verdict, parent, branch, source, trials }
     }
 
     pub(super) fn finish(self) -> Verdict {
@@ -96,7 +98,7 @@ impl<'a> Stages<'a> {
     /// Keeps the text that the last stage wrote.
     pub(crate) fn keep(&mut self, language: Language, text: &str) {
         if let Some(record) = self.verdict.stages.last_mut() {
-            record.artifact = Some(Artifact { language, text: text.to_owned() });
+            record.artifact = Some(Artifact::Text { language, text: text.to_owned() });
         }
     }
 
@@ -130,6 +132,7 @@ impl<'a> Stages<'a> {
             finding.options = options.as_ref().unwrap_or(self.job.options).clone();
             finding.source = source.cloned().map(Box::new);
         }
+        log::debug!("{id}: {outcome:?}");
         let (parent, is_routine) = (self.parent, !is_occasional);
         self.verdict.stages.push(StageRecord {
             id,
@@ -141,18 +144,22 @@ impl<'a> Stages<'a> {
         });
     }
 
-    /// Takes the records of the same job from another process.
-    pub(crate) fn adopt(&mut self, records: Vec<StageRecord>) {
-        self.verdict.stages = records;
+    /// The stages that come next are another compiler's.
+    pub(crate) fn hand_over(&mut self, name: &str, version: String) {
+        self.successor = Some((name.to_owned(), version));
     }
 
     fn blame(&self) -> Blame {
-        Blame::Compiler(format!("{} {}", self.compiler.name(), self.compiler.version()))
+        Blame::Compiler(match &self.successor {
+            Some((name, version)) => format!("{name} {version}"),
+            None => format!("{} {}", self.compiler.name(), self.compiler.version()),
+        })
     }
 
     /// None if the job leaves the check out.
     pub(super) fn id(&self, stage: &str, kind: CheckKind) -> Option<CheckId> {
-        let id = CheckId::new(self.compiler.name(), stage, kind);
+        let name = self.successor.as_ref().map_or(self.compiler.name(), |(name, _)| name);
+        let id = CheckId::new(name, stage, kind);
         self.job.only.is_none_or(|only| only.contains(&id)).then_some(id)
     }
 
@@ -162,7 +169,8 @@ impl<'a> Stages<'a> {
         kind: CheckKind,
         work: impl FnOnce() -> Result<T, Rejection>,
     ) -> Option<T> {
-        let (id, name) = (self.id(stage, kind)?, self.compiler.name());
+        let id = self.id(stage, kind)?;
+        let name = &id.compiler;
         let (result, outcome) = match catch_panic(work) {
             Ok(Ok(result)) => (Some(result), Outcome::Pass),
             Ok(Err(Rejection::Unsupported(reason))) => (None, Outcome::NoVerdict(reason)),

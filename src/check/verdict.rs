@@ -1,9 +1,9 @@
 //! What the checks of one module came to.
 
-use super::{CheckId, CheckKind, Finding, Outcome, id::RUN};
+use super::{CheckId, CheckKind, Finding, Outcome, Signature, id::RUN};
 use crate::{execute::Language, interp::Tally};
 use serde::{Deserialize, Serialize};
-use std::{iter::successors, time::Duration};
+use std::{collections::BTreeSet, iter::successors, time::Duration};
 
 /// One check of a compiler that ran.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,15 +16,31 @@ pub struct StageRecord {
     pub words: Tally,
     /// Whether it runs on every module. One that runs by turns cannot show what a step has changed.
     pub is_routine: bool,
-    /// What it wrote, if that is text.
+    /// The text that it wrote, or the SPIR-V that it found fault with.
     pub artifact: Option<Artifact>,
 }
 
-/// Text that a stage has written.
+/// What a stage has written.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Artifact {
-    pub language: Language,
-    pub text: String,
+pub enum Artifact {
+    Spirv(Vec<u32>),
+    Text { language: Language, text: String },
+}
+
+/// How a compiler differs from its baseline, apart from the findings.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Changes {
+    /// The baseline's failures at checks that pass now.
+    pub fixed: BTreeSet<Signature>,
+    /// The failures that are no findings, because the baseline does not pass those checks either.
+    pub inherited: BTreeSet<Signature>,
+}
+
+impl Changes {
+    pub fn add(&mut self, other: &Changes) {
+        self.fixed.extend(other.fixed.iter().cloned());
+        self.inherited.extend(other.inherited.iter().cloned());
+    }
 }
 
 /// The outcomes of every check of one module.
@@ -38,6 +54,7 @@ pub struct Verdict {
     pub compiler_time: Duration,
     /// About how many instructions the module ran, if it ended.
     pub steps: usize,
+    pub changes: Changes,
 }
 
 impl StageRecord {
@@ -101,10 +118,13 @@ impl Verdict {
             (&found.signature, &found.options, &found.source)
                 == (&finding.signature, &finding.options, &finding.source)
         };
-        let last = self.stages.iter().find(|record| record.outcome.finding().is_some_and(is_it));
-        let upwards = successors(last, |record| self.stages.get(record.parent?));
-        let mut path: Vec<_> = upwards.map(|record| record.id.clone()).collect();
-        path.reverse();
-        path
+        let last = self.stages.iter().position(|it| it.outcome.finding().is_some_and(is_it));
+        last.into_iter().flat_map(|last| self.records_to(last)).map(|it| it.id.clone()).collect()
+    }
+
+    /// The record of an index and those that lead to it, from the first down.
+    pub fn records_to(&self, last: usize) -> impl Iterator<Item = &StageRecord> {
+        let upwards = successors(self.stages.get(last), |record| self.stages.get(record.parent?));
+        Vec::from_iter(upwards).into_iter().rev()
     }
 }

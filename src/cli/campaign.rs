@@ -33,6 +33,9 @@ pub struct Args {
     shard: Shard,
     #[command(flatten)]
     passes: PassArgs,
+    /// Give each run a random list of the compiler's passes
+    #[arg(long)]
+    random_passes: bool,
     /// Report known findings too
     #[arg(long)]
     no_known: bool,
@@ -49,9 +52,9 @@ impl Args {
     pub fn run(self) -> Status {
         let PassArgs { donors, only, exclude } = self.passes;
         let campaign = Campaign {
-            recipe: Recipe::new(only, exclude, donors.as_deref())?,
-            subject: self.subject.or_naga()?,
-            known: self.known.list()?,
+            recipe: Recipe::new(only, exclude, donors.as_deref(), self.random_passes)?,
+            subject: self.subject.subject()?,
+            known: self.known.list(&self.subject)?,
             no_known: self.no_known,
             shaders: self.shaders,
             folder: self.output,

@@ -5,8 +5,8 @@ use super::{
     shader::ShaderArgs,
 };
 use crate::{
-    case::Options,
-    check::{Finding, Outcome, Reference, StageRecord},
+    case::{Options, PASSES},
+    check::{Artifact, Finding, Outcome, Reference, StageRecord},
     execute::Validation,
     failure::{Failure, InFile, Status, say},
     files::{Loaded, Output, Sources, embedded, make_folder},
@@ -22,7 +22,7 @@ pub struct Args {
     /// Also list the module's traits, which a known entry can name
     #[arg(long)]
     traits: bool,
-    /// Sets options of naga's. docs/text.md lists them
+    /// Sets options of naga's, which docs/naga.md lists, or `passes=A B` for a command
     #[arg(long = "option", value_name = "NAME=VALUE", value_delimiter = ',', value_parser = pair)]
     options: Vec<(String, String)>,
     /// A folder for the text that each stage has written
@@ -45,13 +45,23 @@ impl Args {
         let (Loaded { shader, source, .. }, inputs) = self.shader.load(&mut sources)?;
         Validation::admit(shader.module()).in_file(&self.shader.input)?;
         let compiler = self.subject.open(Default::default())?;
-        let session = Session::new(compiler, self.known.list()?, Tolerance::None);
+        let session =
+            Session::new(compiler.clone(), self.known.list(&self.subject)?, Tolerance::None);
         // An entry's options are naga's, and its reproducer may be given to any compiler.
         let own = embedded::options(&self.shader.input);
         let own = own.iter().filter(|_| !session.options().is_empty());
         let own = own.map(|(name, value)| (name.to_owned(), value.to_owned()));
-        let options = Options::read(own.chain(self.options).collect(), session.options())
-            .map_err(|cause| Failure::Input(format!("--option: {cause}")))?;
+        let bad = |cause| Failure::Input(format!("--option: {cause}"));
+        let (passes, others): (Vec<_>, _) =
+            self.options.into_iter().partition(|(name, _)| name == PASSES);
+        let mut options =
+            Options::read(own.chain(others).collect(), session.options()).map_err(bad)?;
+        if let Some(passes) = Options::from_iter(passes).passes() {
+            if let Some(stray) = passes.iter().find(|pass| !compiler.passes().contains(pass)) {
+                return Err(bad(format!("the compiler has no pass {stray}")));
+            }
+            options = options.with_passes(&passes);
+        }
         let setup = Setup { options: &options, source: source.as_ref(), ..Setup::default() };
         let verdict = session.start_with(&shader, Reference::of(&shader, inputs), setup).verdict;
         session.health()?;
@@ -80,6 +90,7 @@ impl Args {
                 (Outcome::Failed(_), _) => say(format_args!("{check:<22} FAILED")),
             }
         }
+        verdict.changes.fixed.iter().for_each(|signature| say(format_args!("fixed: {signature}")));
         let reports: String = verdict.findings().map(report).collect();
         if reports.is_empty() { Ok(()) } else { Err(Failure::Finding(reports)) }
     }
@@ -92,12 +103,12 @@ fn write_texts(folder: &Path, records: &[StageRecord], sources: &Sources) -> Sta
         if record.parent.is_none() {
             front = &record.id.stage;
         }
-        let Some(artifact) = &record.artifact else { continue };
-        let mut name = format!("{}.{}", record.id.stage, artifact.language.extension());
+        let Some(Artifact::Text { language, text }) = &record.artifact else { continue };
+        let mut name = format!("{}.{}", record.id.stage, language.extension());
         if names.contains(&name) {
             name = format!("{front}.{name}");
         }
-        output = output.with(folder.join(&name), artifact.text.as_str());
+        output = output.with(folder.join(&name), text.as_str());
         names.push(name);
     }
     make_folder(folder)?;

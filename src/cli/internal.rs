@@ -26,6 +26,8 @@ pub enum Internal {
         time: Option<Duration>,
         #[arg(long)]
         shaders: Vec<PathBuf>,
+        #[arg(long)]
+        baseline: Option<String>,
         #[command(flatten)]
         jobs: JobsArgs,
         /// For libFuzzer
@@ -39,8 +41,9 @@ impl Internal {
         match self {
             Internal::Serve { compiler, device } => compilers::serve(&compiler, device.as_deref())
                 .map_err(|error| Failure::Input(error.to_string())),
-            Internal::Night { target, output, time, shaders, jobs, flags } => {
-                Night { target, folder: output, time, shaders, jobs: jobs.count(), flags }.run()
+            Internal::Night { target, output, time, shaders, baseline, jobs, flags } => {
+                Night { target, folder: output, time, shaders, baseline, jobs: jobs.count(), flags }
+                    .run()
             }
         }
     }

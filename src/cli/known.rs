@@ -2,6 +2,8 @@
 
 use super::options::{KnownArgs, SubjectArgs};
 use crate::{
+    check::Compiler,
+    compilers::Naga,
     failure::{Status, say},
     known::KnownList,
 };
@@ -21,7 +23,7 @@ impl Args {
         let compiler = self.subject.open(Default::default())?;
         let mut counts = BTreeMap::<_, usize>::new();
         for entry in list.0.iter().filter(|entry| entry.is_about(compiler.name())) {
-            let standing = match self.subject.is_given() {
+            let standing = match self.subject.is_given() || compiler.name() != Naga.name() {
                 true => entry.standing(&*compiler),
                 false => entry.standing_with_naga(),
             };

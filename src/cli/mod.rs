@@ -17,7 +17,12 @@ mod shader;
 mod shrink;
 mod triage;
 
-use crate::{check::Finding, panics::catch_panic};
+use crate::{
+    check::{Compiler, Finding},
+    compilers::link,
+    panics::catch_panic,
+    status::start_log,
+};
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 
@@ -76,6 +81,22 @@ enum Command {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
+    ExitCode::from(status())
+}
+
+/// Runs spirv-morph's command line with another compiler in naga's place. `triage`, `repro`, `check`
+/// and `shrink` then work on that compiler, and so does `campaign --linked`.
+///
+/// Call it from the `main` of a binary of your own, as `fuzz/examples/own_triage.rs` in the repository
+/// does. The binary starts copies of itself, so that a crash of the compiler is a finding.
+pub fn main_with<C: Compiler + 'static>(make: fn() -> C) -> ExitCode {
+    link(make);
+    main()
+}
+
+/// [`main`], with the exit status as a number.
+pub fn status() -> u8 {
+    start_log();
     let cli = Cli::parse();
     let outcome = catch_panic(|| match cli.command {
         Some(Command::Generate(args)) => args.run(),
@@ -94,7 +115,7 @@ pub fn main() -> ExitCode {
         None => cli.compat.run(),
     });
     match outcome.unwrap_or_else(|panic| Err(Finding::our_panic("cli", &panic).into())) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(()) => 0,
         Err(failure) => failure.exit(),
     }
 }

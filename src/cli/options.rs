@@ -2,7 +2,7 @@
 
 use crate::{
     check::Compiler,
-    compilers::{Choice, Naga, Subject},
+    compilers::{Choice, Commands, Subject, Template, linked},
     failure::Failure,
     known::KnownList,
     status::note,
@@ -27,14 +27,25 @@ pub struct SubjectArgs {
     /// A command such as 'spirv-opt -O {in} -o {out}'. No shell runs it, and {out} may be absent
     #[arg(long, value_name = "COMMAND", group = SUBJECT)]
     compiler: Vec<String>,
+    /// A further command, which reads what the one before it wrote. Each is judged
+    #[arg(long, value_name = "COMMAND", requires = "compiler", conflicts_with_all = ["vulkan", "naga"])]
+    then: Vec<String>,
+    /// The words that {passes} stands for in --compiler. A report has only those that its bug needs.
+    /// spirv-opt's passes are found without this
+    #[arg(long, value_name = "WORDS", requires = "compiler", conflicts_with_all = ["vulkan", "naga"], allow_hyphen_values = true)]
+    passes: Option<String>,
+    /// Report only what this build gets right, and list what it gets wrong. It is a command like
+    /// --compiler's, or for naga and Vulkan one that starts another spirv-morph
+    #[arg(long, value_name = "COMMAND")]
+    baseline: Option<String>,
     /// A Vulkan 1.3 device
     #[arg(long, group = SUBJECT)]
     vulkan: bool,
     /// Which device: its number, or a part of its name [default: the first]
     #[arg(long, value_name = "DEVICE", requires = "vulkan", conflicts_with_all = ["compiler", "naga"])]
     device: Option<String>,
-    /// The naga that is linked in, in a child process so that a stack overflow is a finding
-    #[arg(long, group = SUBJECT)]
+    /// The compiler that is linked in, in a child process so that a stack overflow is a finding
+    #[arg(long, visible_alias = "linked", group = SUBJECT)]
     naga: bool,
     /// The time for one compilation. A second try gets twice as long
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
@@ -48,18 +59,33 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl SubjectArgs {
-    /// The compiler that is named, or else naga, in another process.
-    pub fn or_naga(&self) -> Result<Subject, Failure> {
+    /// The compiler that is named, or else the one that is linked in, in another process.
+    pub fn subject(&self) -> Result<Subject, Failure> {
         if let [_, .., last] = &self.compiler[..] {
-            note(format_args!("warning: only the last --compiler counts, which is `{last}`"));
+            note(format_args!(
+                "warning: only the last --compiler counts, which is `{last}`; --then adds a command to a pipeline"
+            ));
         }
-        let choice = match self.compiler.last().map(|command| command.parse()) {
-            Some(Ok(template)) => Choice::Command(template),
-            Some(Err(cause)) => return Err(Failure::Input(format!("--compiler: {cause}"))),
+        let bad = |option: &'static str| move |cause| Failure::Input(format!("{option}: {cause}"));
+        let choice = match self.compiler.last() {
+            Some(command) => {
+                let first = command.parse().map_err(bad("--compiler"))?;
+                let then = self.then.iter().map(|command| command.parse::<Template>());
+                let then = then.collect::<Result<_, _>>().map_err(bad("--then"))?;
+                let passes =
+                    self.passes.iter().flat_map(|all| all.split_whitespace()).map(str::to_owned);
+                Choice::Commands(
+                    Commands::new(first, then, passes.collect()).map_err(Failure::Input)?,
+                )
+            }
             None if self.vulkan => Choice::Vulkan(self.device.clone()),
-            None => Choice::Naga,
+            None => Choice::Linked,
         };
-        Ok(Subject::new(choice, self.timeout))
+        let subject = Subject::new(choice, self.timeout);
+        match &self.baseline {
+            Some(command) => subject.with_baseline(command).map_err(bad("--baseline")),
+            None => Ok(subject),
+        }
     }
 
     /// Whether a compiler is named.
@@ -67,9 +93,10 @@ impl SubjectArgs {
         !self.compiler.is_empty() || self.vulkan || self.naga
     }
 
-    /// The compiler that is named, or else naga in this process.
+    /// The compiler that is named, or else the one that is linked in, in this process.
     pub fn open(&self, stop: Arc<AtomicBool>) -> Result<Rc<dyn Compiler>, Failure> {
-        Ok(if self.is_given() { self.or_naga()?.open(stop)? } else { Rc::new(Naga) })
+        let is_apart = self.is_given() || self.baseline.is_some();
+        Ok(if is_apart { self.subject()?.open(stop)? } else { linked() })
     }
 }
 
@@ -153,7 +180,7 @@ pub struct KnownArgs {
 }
 
 impl KnownArgs {
-    pub fn list(&self) -> Result<KnownList, Failure> {
-        Ok(KnownList::load(&self.known)?)
+    pub fn list(&self, subject: &SubjectArgs) -> Result<KnownList, Failure> {
+        Ok(KnownList::for_run(&self.known, subject.baseline.is_some())?)
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     ir::Module,
     session::{Route, Session, Tolerance, Walk},
     status::note,
-    triage::require_naga,
+    triage::{case_file, require_linked},
 };
 use std::path::{Path, PathBuf};
 
@@ -32,11 +32,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(mut self) -> Status {
-        if self.artifact.join("report.json").exists() {
-            self.artifact.push("variant.case");
-        }
+        self.artifact = case_file(&self.artifact).unwrap_or(self.artifact);
         if !self.subject.is_given() {
-            require_naga(&self.artifact)?;
+            require_linked(&self.artifact)?;
         }
         let mut sources = Sources::default();
         let bytes = sources.bytes(&self.artifact)?;
@@ -59,7 +57,7 @@ impl Args {
         };
         let tolerance = Tolerance::asked_for(self.no_known);
         let compiler = self.subject.open(Default::default())?;
-        let mut shown = walk(Session::new(compiler, self.known.list()?, tolerance))?;
+        let mut shown = walk(Session::new(compiler, self.known.list(&self.subject)?, tolerance))?;
         // An artifact does not say which target made it, and each resolves a Plan in its own way.
         if shown.hit.is_none() {
             shown = Some(walk(Session::engine())?).filter(|it| it.hit.is_some()).unwrap_or(shown);

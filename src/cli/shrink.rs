@@ -98,7 +98,7 @@ impl Args {
         }
 
         let compiler = self.subject.open(stop.clone())?;
-        let session = Session::new(compiler, self.known.list()?, Tolerance::None);
+        let session = Session::new(compiler, self.known.list(&self.subject)?, Tolerance::None);
         let (finding, path) = job.finding(&session, &inputs, self.signature.as_deref())?;
         say(format_args!("signature: {}", finding.signature));
         let is_ours = finding.is_ours();

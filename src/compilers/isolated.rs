@@ -4,10 +4,12 @@
 //! way. It serves many modules, since a driver is slow to open. If it dies or hangs, a fresh child
 //! gets the same module, and only a second failure is a finding, at the stage `process`.
 
-use super::{PROCESS, messages};
+use super::{PROCESS, debugger, messages};
 use crate::{
     case::{OptionSpec, Options, Source},
-    check::{CannotRun, CheckId, Compiler, Job, Pace, Rejection, StageRecord, Stages},
+    check::{
+        CannotRun, CheckId, Compiler, Exhibit, Finding, Job, Pace, Rejection, StageRecord, Stages,
+    },
     execute::helpers,
     interp::{self, Inputs},
     ir::Module,
@@ -18,7 +20,11 @@ use serde::{Deserialize, Serialize};
 use std::{
     cell::{Cell, OnceCell},
     error::Error,
+    fs::{self, File},
     io,
+    path::Path,
+    process::Command,
+    rc::Rc,
     sync::Arc,
     thread,
     time::Duration,
@@ -46,6 +52,27 @@ struct Request {
     is_defined: bool,
     pace: Pace,
     only: Option<Vec<CheckId>>,
+    /// Asks for the exhibit of this finding, and not for the outcomes.
+    shown: Option<Finding>,
+}
+
+impl Request {
+    fn of(job: Job<'_>) -> Request {
+        // The process may die in any stage.
+        let only = job.only.filter(|only| only.iter().all(|check| check.stage != PROCESS));
+        Request {
+            module: job.module.to_words(),
+            inputs: job.inputs.to_json(),
+            other_inputs: (job.others)().iter().map(|inputs| inputs.to_json()).collect(),
+            stray_inputs: (job.strays)().iter().map(|inputs| inputs.to_json()).collect(),
+            options: job.options.clone(),
+            source: job.source.cloned(),
+            pace: job.pace,
+            is_defined: job.expected.is_some(),
+            only: only.map(<[_]>::to_vec),
+            shown: None,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,6 +82,7 @@ enum Reply {
     /// A helper is at work. It has a limit of its own, and its time is not the compiler's.
     Waiting,
     Judged(Vec<StageRecord>),
+    Shown(Option<Box<Exhibit>>),
 }
 
 /// Answers requests on standard input until it closes.
@@ -85,8 +113,10 @@ pub fn serve(compiler: Result<&dyn Compiler, String>) -> Result<(), Box<dyn Erro
             only: request.only.as_deref(),
             ..Job::new(&module, &inputs, expected.as_ref())
         };
-        let verdict = job.run(compiler);
-        reply(Reply::Judged(verdict.stages))?;
+        reply(match &request.shown {
+            Some(finding) => Reply::Shown(Exhibit::by(compiler, job, finding).map(Box::new)),
+            None => Reply::Judged(job.run(compiler).stages),
+        })?;
     }
     Ok(())
 }
@@ -94,9 +124,7 @@ pub fn serve(compiler: Result<&dyn Compiler, String>) -> Result<(), Box<dyn Erro
 /// A child that serves, and its compiler's version.
 fn open(served: &Served, limits: &Limits) -> Result<(Server<Reply>, String), CannotRun> {
     let start = || {
-        let mut command = this_binary(SERVE)?;
-        // Mesa would otherwise fill the user's cache with shaders that never come again.
-        command.arg(served.name).args(&served.arguments).env("MESA_SHADER_CACHE_DISABLE", "true");
+        let mut command = served.command()?;
         Server::start(Sandbox::new()?, &mut command)
     };
     let mut server =
@@ -126,19 +154,35 @@ fn reply(server: &mut Server<Reply>, limits: &Limits) -> Result<Reply, Rejection
 
 /// A compiler that [`SERVE`] knows.
 pub struct Served {
-    pub name: &'static str,
+    pub name: String,
+    /// The words that start the child. With none, it is this binary.
+    pub binary: Vec<String>,
     /// What follows the name on the child's command line.
     pub arguments: Vec<String>,
-    pub options: &'static [OptionSpec],
-    /// See [`Compiler::keeps_negative_remainders`].
-    pub keeps_negative_remainders: fn(&Module) -> bool,
+    /// The same compiler in this process, if it is linked in. It compiles nothing here.
+    pub local: Option<Rc<dyn Compiler>>,
+}
+
+impl Served {
+    fn command(&self) -> io::Result<Command> {
+        let mut command = match self.binary.split_first() {
+            None => this_binary(SERVE)?,
+            Some((program, arguments)) => {
+                let mut command = Command::new(program);
+                command.args(arguments).arg(SERVE);
+                command
+            }
+        };
+        // Mesa would otherwise fill the user's cache with shaders that never come again.
+        command.arg(&self.name).args(&self.arguments).env("MESA_SHADER_CACHE_DISABLE", "true");
+        Ok(command)
+    }
 }
 
 /// A compiler in a child process.
 pub struct Isolated {
     served: Served,
     version: String,
-    features: Features,
     limits: Limits,
     server: Cell<Option<Server<Reply>>>,
     trouble: OnceCell<CannotRun>,
@@ -146,30 +190,42 @@ pub struct Isolated {
 
 impl Isolated {
     /// Starts the first child.
-    pub fn open(served: Served, features: Features, limits: Limits) -> Result<Isolated, CannotRun> {
+    pub fn open(served: Served, limits: Limits) -> Result<Isolated, CannotRun> {
         let (server, version) = open(&served, &limits)?;
         let (server, trouble) = (Some(server).into(), OnceCell::new());
-        Ok(Isolated { served, version, features, limits, server, trouble })
+        Ok(Isolated { served, version, limits, server, trouble })
     }
 
-    fn ask(&self, request: &Request, limits: &Limits) -> Result<Vec<StageRecord>, Rejection> {
+    fn ask(&self, request: &Request, limits: &Limits) -> Result<Reply, Rejection> {
         let reopen = || open(&self.served, limits).map(|(server, _)| server);
         let mut server = self.server.take().map_or_else(reopen, Ok).map_err(|trouble| {
             _ = self.trouble.set(trouble);
             Rejection::Unsupported("the compiler cannot be run".into())
         })?;
         server.send(request);
-        let Reply::Judged(outcomes) = reply(&mut server, limits)? else {
-            return Err(Rejection::Unsupported("an answer out of turn".into()));
-        };
+        let answer = reply(&mut server, limits)?;
         self.server.set(Some(server).filter(|server| server.requests() < MODULES_PER_CHILD));
-        Ok(outcomes)
+        Ok(answer)
+    }
+
+    /// The exhibit of a finding that ends the child.
+    fn crash(&self, job: Job<'_>, finding: &Finding) -> Exhibit {
+        let prepare = |folder: &Path| {
+            let path = folder.join("request.json");
+            fs::write(&path, serde_json::to_string(&Request::of(job))? + "\n")?;
+            Ok((self.served.command()?, Some(File::open(path)?)))
+        };
+        let is_signal = messages::is_signal(&finding.signature);
+        let stack = is_signal.then(|| Box::new(debugger::stack_of(&self.limits, prepare)));
+        let finding = Finding { stack, ..finding.clone() };
+        let local = self.served.local.as_ref().and_then(|local| local.exhibit(job, &finding));
+        local.unwrap_or(Exhibit { finding, input: None, output: None, method: None })
     }
 }
 
 impl Compiler for Isolated {
     fn name(&self) -> &str {
-        self.served.name
+        &self.served.name
     }
 
     fn version(&self) -> String {
@@ -177,15 +233,28 @@ impl Compiler for Isolated {
     }
 
     fn features(&self) -> Features {
-        self.features
+        self.served.local.as_ref().map_or(Features::all(), |local| local.features())
     }
 
     fn options(&self) -> &'static [OptionSpec] {
-        self.served.options
+        self.served.local.as_ref().map_or(&[], |local| local.options())
     }
 
     fn keeps_negative_remainders(&self, module: &Module) -> bool {
-        (self.served.keeps_negative_remainders)(module)
+        self.served.local.as_ref().is_some_and(|local| local.keeps_negative_remainders(module))
+    }
+
+    fn exhibit(&self, job: Job<'_>, finding: &Finding) -> Option<Exhibit> {
+        let request = Request::of(job);
+        if request.only.is_none() {
+            return Some(self.crash(job, finding));
+        }
+        // It compiles several times.
+        match self.ask(&Request { shown: Some(finding.clone()), ..request }, &self.limits.relaxed())
+        {
+            Ok(Reply::Shown(exhibit)) => exhibit.map(|exhibit| *exhibit),
+            _ => None,
+        }
     }
 
     fn health(&self) -> Result<(), CannotRun> {
@@ -193,27 +262,17 @@ impl Compiler for Isolated {
     }
 
     fn compile(&self, stages: &mut Stages<'_>) {
-        let job = stages.job;
-        // The process may die in any stage.
-        let only = job.only.filter(|only| only.iter().all(|check| check.stage != PROCESS));
-        let request = Request {
-            module: job.module.to_words(),
-            inputs: job.inputs.to_json(),
-            other_inputs: (job.others)().iter().map(|inputs| inputs.to_json()).collect(),
-            stray_inputs: (job.strays)().iter().map(|inputs| inputs.to_json()).collect(),
-            options: job.options.clone(),
-            source: job.source.cloned(),
-            pace: job.pace,
-            is_defined: job.expected.is_some(),
-            only: only.map(<[_]>::to_vec),
-        };
+        let request = Request::of(stages.job);
         let first = self.ask(&request, &self.limits);
         match first.or_else(|_| self.ask(&request, &self.limits.relaxed())) {
-            Ok(records) => {
-                stages.adopt(records);
-                if only.is_none() && job.only.is_some() {
+            Ok(Reply::Judged(records)) => {
+                stages.verdict.stages = records;
+                if request.only.is_none() && stages.job.only.is_some() {
                     stages.run(PROCESS, || Ok(()));
                 }
+            }
+            Ok(_) => {
+                _ = self.trouble.set(CannotRun("the child process answered out of turn".into()))
             }
             Err(failure) => _ = stages.run(PROCESS, || Err::<(), _>(failure)),
         }

@@ -1,6 +1,6 @@
 //! Reads a process's exit status and last words, and names the failure.
 
-use crate::check::{Rejection, generalise};
+use crate::check::{Rejection, Signature, generalise};
 use std::{process::ExitStatus, time::Duration};
 
 /// How the signature of a non-zero exit starts.
@@ -42,6 +42,11 @@ pub fn was_killed(status: ExitStatus) -> bool {
     matches!(signal(status), Some(1 | 2 | 9 | 15))
 }
 
+/// Whether a failure is a signal that the process brought on itself, which a debugger can catch.
+pub fn is_signal(signature: &Signature) -> bool {
+    signature.to_string().contains(": crash (SIG")
+}
+
 /// A process that passed its time limit twice.
 pub fn time_out(limit: Duration) -> Rejection {
     let message = format!("it did not finish within {limit:?}, nor with twice as long");
@@ -71,7 +76,7 @@ pub fn failure(status: ExitStatus, said: &str) -> Rejection {
         Some(cause) => (format!("crash ({cause})"), last_words(&lines)),
         None => {
             let errors = lines.iter().find(|line| line.to_lowercase().contains("error"));
-            let line = errors.or(lines.last()).copied();
+            let line = innermost_cause(&said).or(errors.or(lines.last()).copied());
             let is_limit = |line: &&&str| {
                 let lower = line.to_lowercase();
                 !lower.contains("warning") && LIMITS.iter().any(|limit| lower.contains(limit))
@@ -85,6 +90,16 @@ pub fn failure(status: ExitStatus, said: &str) -> Rejection {
     let kind =
         line.filter(|line| !line.is_empty()).map_or(kind.clone(), |l| format!("{kind}: {l}"));
     Rejection::Error { kind, message: format!("it ended with {status}{}", excerpt(&lines)) }
+}
+
+/// The end of a chain of causes, as Rust programs print one: each after a tab, below a line that
+/// ends in a colon. What they print after it is the same for every cause.
+fn innermost_cause(said: &str) -> Option<&str> {
+    let lines = Vec::from_iter(said.lines());
+    let starts_chain =
+        |pair: &[&str]| pair[0].trim_end().ends_with(':') && pair[1].starts_with('\t');
+    let chain = &lines[lines.windows(2).position(starts_chain)? + 1..];
+    chain.iter().take_while(|line| line.starts_with('\t')).last().map(|line| line.trim())
 }
 
 /// The assertion, panic or sanitizer's summary, or else the last line that is no warning.
@@ -153,6 +168,11 @@ mod tests {
                 exit(1),
                 "error: bad name caf\u{fffd}\nnote: here",
                 "rejected: error: bad name caf\u{fffd}",
+            ),
+            (
+                exit(1),
+                "Function [0] is invalid: \n\tExpression [2] is invalid\n\tBad operand\nNo output",
+                "rejected: Bad operand",
             ),
             (exit(255), "", "rejected"),
         ] {

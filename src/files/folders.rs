@@ -1,6 +1,6 @@
 //! Takes the shaders out of folders as people have them, and says what it leaves.
 
-use super::{Sources, is_text_shader};
+use super::{Sources, is_text_shader, shader_job};
 use crate::{
     failure::{Failure, InFile},
     format,
@@ -59,7 +59,8 @@ fn search(folder: &Path) -> (Vec<PathBuf>, Vec<Failure>) {
         others.extract_if(.., |it| is_text_shader(it) && !is_beside(it, &stems)).collect();
     stems.extend(texts.iter().map(|text| text.with_extension("")));
     shaders.extend(texts);
-    let strangers = others.iter().filter(|other| !is_beside(other, &stems));
+    let strangers =
+        others.iter().filter(|it| !is_beside(it, &stems) && shader_job::shader_of(it).is_none());
     skipped.extend(
         strangers.map(|other| Failure::in_file(other, "this is no SPIR-V binary, WGSL or GLSL")),
     );

@@ -41,9 +41,8 @@ impl Output {
     /// Adds both forms of a sequence beside the first file.
     #[must_use]
     pub fn beside_sequence(self, sequence: &[Message]) -> Output {
-        let bytes = format::sequence_to_bytes(sequence);
-        let json = format::bytes_to_json(&bytes);
-        self.beside("transformations", bytes).beside("transformations_json", json)
+        self.beside("transformations", format::sequence_to_bytes(sequence))
+            .beside("transformations_json", format::sequence_to_json(sequence))
     }
 
     /// Adds a variant's facts and inputs beside the first file. Those of an earlier variant of that
@@ -122,6 +121,11 @@ impl Staged {
             .into_iter()
             .try_for_each(|(file, path)| file.persist(&path).map_err(|e| e.error).in_file(&path))
     }
+}
+
+/// Writes one file so that a reader sees all of the old one or all of the new.
+pub fn replace(path: &Path, contents: &[u8]) -> std::io::Result<()> {
+    Ok(stage(path, contents)?.persist(path)?)
 }
 
 /// Makes a folder for outputs.

@@ -47,15 +47,13 @@ pub fn write_corpus(
     folder: &Path,
     sources: &Sources,
 ) -> Result<Vec<usize>, Failure> {
-    let mut files: Vec<_> =
-        seeds.into_iter().map(|seed| (seed.name.clone(), Case::of(seed).to_bytes())).collect();
+    let mut files: Vec<_> = seeds.iter().map(Case::corpus_file).collect();
     files.sort();
     files.dedup();
     let sizes = files.iter().map(|(_, bytes)| bytes.len()).collect();
-    // The checksum keeps two shaders of one name apart, in this run and in later ones.
-    let output = files.into_iter().fold(Output::default(), |output, (name, bytes)| {
-        output.with(folder.join(format!("{name}-{:08x}.case", crc32fast::hash(&bytes))), bytes)
-    });
+    let output = files
+        .into_iter()
+        .fold(Output::default(), |output, (name, bytes)| output.with(folder.join(name), bytes));
     make_folder(folder)?;
     output.write(sources).map(|()| sizes)
 }

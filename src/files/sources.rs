@@ -1,6 +1,6 @@
 //! Reads the files that a command is given, and remembers them so that none is overwritten.
 
-use super::{embedded, text};
+use super::{embedded, shader_job, text};
 use crate::{
     case::Source,
     facts::Facts,
@@ -109,8 +109,9 @@ impl Sources {
         }
     }
 
-    /// A valid module, with the facts in `NAME.facts` if that lies beside it.
+    /// A valid module, with the facts in `NAME.facts` if that lies beside it. A shader job stands for its shader.
     pub fn shader(&mut self, path: &Path) -> Result<Loaded, Failure> {
+        let path = &shader_job::shader_of(path).unwrap_or(path.to_owned());
         let ((shader, source), beside) = (self.verified(path)?, path.with_extension("facts"));
         if !embedded::exists(&beside) {
             return Ok(Loaded { shader, facts: Vec::new(), source });
@@ -133,6 +134,10 @@ impl Sources {
         if learn.is_none() {
             let beside = path.with_extension("inputs.json");
             let inputs = embedded::exists(&beside).then(|| self.bytes(&beside)).transpose()?;
+            let inputs = match inputs {
+                None => self.job_inputs(path)?.map(|inputs| inputs.to_json().into()),
+                own => own,
+            };
             return Ok((shader, Companions { facts: uniforms, inputs }));
         }
         let inputs = self.inputs(&shader, path, learn)?;
@@ -142,7 +147,8 @@ impl Sources {
         Ok((shader.with_facts(facts), companions))
     }
 
-    /// The inputs in `given`, or else in `NAME.inputs.json` beside the shader, with the rest made up.
+    /// The inputs in `given`, or else in `NAME.inputs.json` beside the shader, or else in its shader job,
+    /// with the rest made up.
     pub fn inputs(
         &mut self,
         shader: &Shader,
@@ -156,9 +162,18 @@ impl Sources {
                     .in_file(path)?,
                 path,
             ),
-            None => (Inputs::default(), shader_path),
+            None => (self.job_inputs(shader_path)?.unwrap_or_default(), shader_path),
         };
         inputs.complete(shader.module(), shader.facts()).in_file(blamed)
+    }
+
+    fn job_inputs(&mut self, shader: &Path) -> Result<Option<Inputs>, Failure> {
+        let shader = shader_job::shader_of(shader).unwrap_or(shader.to_owned());
+        let Some(job) = shader_job::job_of(&shader) else { return Ok(None) };
+        // The checksums in a stored campaign do not cover it.
+        let bytes = Sources::default().bytes(&job)?;
+        self.read.extend(job.canonicalize());
+        shader_job::read(&bytes).in_file(&job)
     }
 
     /// A sequence, in binary or JSON.

@@ -1,6 +1,5 @@
 //! The files that spirv-fuzz and spirv-morph share: protobuf messages, in binary and in JSON.
 
-mod json;
 pub mod proto;
 mod text;
 
@@ -82,6 +81,22 @@ impl Schema {
             .map_err(|cause| FormatError::Json { what: self.what, cause })?;
         Ok(message.transcode_to()?)
     }
+
+    /// The JSON of one encoded item of the list that the message holds.
+    #[expect(clippy::expect_used, reason = "prost has just encoded it from the same schema")]
+    fn item(&self, bytes: &[u8]) -> String {
+        let kind = self.descriptor.fields().next().map(|field| field.kind());
+        let item =
+            kind.and_then(|kind| DynamicMessage::decode(kind.as_message()?.clone(), bytes).ok());
+        item.and_then(|item| serde_json::to_string(&item).ok()).expect("a message has a JSON form")
+    }
+
+    /// The message's JSON, with each item on a line of its own.
+    fn write(&self, items: impl Iterator<Item = Vec<u8>>) -> String {
+        let key = self.descriptor.fields().next().map(|field| field.json_name().to_owned());
+        let lines = Vec::from_iter(items.map(|bytes| format!("\n  {}", self.item(&bytes))));
+        format!("{{\"{}\": [{}\n]}}\n", key.unwrap_or_default(), lines.join(","))
+    }
 }
 
 /// Reads a `.facts` file.
@@ -92,7 +107,7 @@ pub fn read_facts(bytes: &[u8]) -> Result<Vec<Fact>, FormatError> {
 
 /// The text of a `.facts` file.
 pub fn facts_to_json(facts: &[Fact]) -> String {
-    json::FACT_SEQUENCE.one_per_line(&FactSequence { fact: facts.to_vec() }.encode_to_vec())
+    FACTS.write(facts.iter().map(Fact::encode_to_vec))
 }
 
 /// Reads a `.transformations` or `.transformations_json` file.
@@ -144,17 +159,12 @@ pub fn sequence_to_bytes(sequence: &[Message]) -> Vec<u8> {
 
 /// The text of a `.transformations_json` file.
 pub fn sequence_to_json(sequence: &[Message]) -> String {
-    bytes_to_json(&sequence_to_bytes(sequence))
-}
-
-/// [`sequence_to_json`], given what [`sequence_to_bytes`] made.
-pub fn bytes_to_json(sequence: &[u8]) -> String {
-    json::TRANSFORMATION_SEQUENCE.one_per_line(sequence)
+    SEQUENCE.write(sequence.iter().map(envelope_bytes))
 }
 
 /// A transformation's name and fields on one line, for people.
 pub fn describe(message: &Message) -> String {
-    let envelope = envelope_json(message).replace('"', "");
+    let envelope = SEQUENCE.item(&envelope_bytes(message)).replace('"', "");
     let fields = envelope.split_once(':').and_then(|(_, rest)| rest.strip_suffix('}'));
     let mut fields = fields.unwrap_or_default().to_owned();
     if let Some((cut, _)) = fields.char_indices().nth(240) {
@@ -163,20 +173,16 @@ pub fn describe(message: &Message) -> String {
     format!("{} {fields}", message.name())
 }
 
-fn envelope_json(message: &Message) -> String {
-    let (mut bytes, mut text) = (Vec::new(), String::new());
+fn envelope_bytes(message: &Message) -> Vec<u8> {
+    let mut bytes = Vec::new();
     message.encode(&mut bytes);
-    json::TRANSFORMATION.write(&bytes, &mut text);
-    text
+    bytes
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{
-        generate::{Generator, embedded_donors},
-        testing::{files, path, read_shader},
-    };
+    use crate::testing::{files, path};
     use std::fs;
 
     #[test]
@@ -190,22 +196,12 @@ mod tests {
     }
 
     #[test]
-    fn json_is_what_prost_reflect_writes() {
-        let read = |file| read_sequence(&fs::read(file).unwrap()).unwrap();
-        let kinds = files("tests/data/conformance/kinds", "transformations");
-        let mut sequence: Vec<_> = kinds.into_iter().flat_map(read).collect();
-        sequence.push(proto::AddSynonym { synonym_type: 99, ..Default::default() }.into());
-        let (donors, seed) =
-            (embedded_donors(), read_shader(&path("tests/data/conformance/shaders/gcd.spv")));
-        let generator = Generator { all_passes: true, ..Generator::new(&donors) };
-        sequence.extend((0..4).flat_map(|number| generator.generate(&mut seed.clone(), number)));
-        let bytes = sequence_to_bytes(&sequence);
-        let dynamic = DynamicMessage::decode(SEQUENCE.descriptor.clone(), &bytes[..]).unwrap();
-        let expected = serde_json::to_value(dynamic).unwrap();
-        for (n, message) in sequence.iter().enumerate() {
-            let written: serde_json::Value = serde_json::from_str(&envelope_json(message)).unwrap();
-            assert_eq!(written, expected["transformation"][n]);
-        }
+    fn json_keeps_the_bytes_that_the_first_release_wrote() {
+        let stored =
+            fs::read_to_string(path("tests/data/golden/variant.transformations_json")).unwrap();
+        assert_eq!(sequence_to_json(&read_sequence(stored.as_bytes()).unwrap()), stored);
+        let unnamed = [proto::AddSynonym { synonym_type: 99, ..Default::default() }.into()];
+        assert_eq!(read_sequence(sequence_to_json(&unnamed).as_bytes()).unwrap(), unnamed);
     }
 
     #[test]

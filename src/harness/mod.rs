@@ -4,6 +4,7 @@ mod abort;
 mod blinding;
 mod collector;
 mod feedback;
+mod launch;
 mod mutator;
 mod parsers;
 mod passes;
@@ -11,7 +12,9 @@ mod steering;
 mod target;
 #[cfg(test)]
 mod tests;
+mod watchdog;
 
+pub use launch::launch;
 pub use parsers::parse_anything;
 
 use crate::{
@@ -20,7 +23,7 @@ use crate::{
     compilers::Naga,
     known::KnownList,
     session::{Hit, Lane, Route, Session, Tolerance, Walk},
-    status::{Event, note},
+    status::{BASELINE, Event, note},
 };
 use collector::Collector;
 use mutator::Mutator;
@@ -29,6 +32,7 @@ use std::{
     rc::Rc,
     time::{Duration, Instant},
 };
+use watchdog::Watchdog;
 
 /// How often a supervised target sends its counts.
 const EVENT_INTERVAL: Duration = Duration::from_millis(500);
@@ -49,6 +53,7 @@ const EVENT_INTERVAL: Duration = Duration::from_millis(500);
 pub struct Harness {
     session: Session,
     mutator: Mutator,
+    watchdog: Watchdog,
     collector: Option<Collector>,
     /// Whether the next input comes from the mutator, and not from a file.
     expects_mutant: bool,
@@ -59,6 +64,11 @@ pub struct Harness {
     /// When the time was last counted. Loading the corpus comes first, and is not timed.
     clock: Option<Instant>,
     last_event: Instant,
+}
+
+fn fail(error: &dyn std::fmt::Display) -> ! {
+    note(format_args!("spirv-morph: error: {error}"));
+    std::process::exit(1)
 }
 
 impl Harness {
@@ -79,10 +89,16 @@ impl Harness {
     }
 
     fn checking(compiler: Rc<dyn Compiler>) -> Harness {
-        let known = KnownList::load(&[]).unwrap_or_else(|error| {
-            note(format_args!("spirv-morph: error: {error}"));
-            std::process::exit(1)
-        });
+        let baseline = std::env::var(BASELINE).ok();
+        let known =
+            KnownList::for_run(&[], baseline.is_some()).unwrap_or_else(|error| fail(&error));
+        #[cfg(feature = "cli")]
+        let compiler = match baseline {
+            Some(command) => {
+                crate::compilers::held_to(compiler, &command).unwrap_or_else(|error| fail(&error))
+            }
+            None => compiler,
+        };
         Harness::with(Session::new(compiler, known, Tolerance::asked_for(false)))
     }
 
@@ -95,6 +111,7 @@ impl Harness {
         Harness {
             session,
             mutator: Mutator::default(),
+            watchdog: Watchdog::start(),
             collector: Collector::from_env(),
             expects_mutant: false,
             is_fuzzing: false,
@@ -170,7 +187,8 @@ impl Harness {
         }
         let max_size = max_size.min(data.len());
         let parent = data.get(..size).unwrap_or_default();
-        let mutant = self.mutator.mutate(&mut self.session, parent, max_size, seed);
+        let mutant =
+            self.watchdog.guard(|| self.mutator.mutate(&mut self.session, parent, max_size, seed));
         data[..mutant.len()].copy_from_slice(&mutant);
         self.expects_mutant = true;
         mutant.len()

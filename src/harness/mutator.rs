@@ -10,6 +10,7 @@ use super::{
 use crate::{
     case::{Case, Draft, Form, Input, MAGIC, MAX_STEPS, Plan, Proposal, Seed},
     check::{CheckKind, Outcome, Verdict},
+    format::proto::{AddProbe, Kind},
     interp::{Draw, Inputs},
     session::Session,
     status::note,
@@ -18,6 +19,9 @@ use crate::{
 
 /// With a lower `max_len`, a Case has no room to grow beyond its seed.
 const ROOM_FOR_A_CASE: usize = 16 << 10;
+
+/// How often a mutation is tried that changes nothing, or does not fit. Pinning bounds the work of each try.
+const ATTEMPTS: usize = 8;
 
 /// A seed that runs more instructions than this takes longer than most compilations.
 const QUICK_STEPS: usize = 8_000;
@@ -123,7 +127,13 @@ impl Mutator {
     ) -> Vec<u8> {
         self.is_minimising |= max_size < parent.len();
         let checksum = crc32fast::hash(parent);
-        self.steering.note_parent(checksum);
+        for source in self.steering.note_parent(checksum) {
+            match source {
+                Source::Pass(name) => session.counters.of_pass(name).kept += 1,
+                Source::Probe(_) => session.counters.of_pass(AddProbe::NAME).kept += 1,
+                Source::Seed(_) => {}
+            }
+        }
         // libFuzzer's seeds are too few to keep two parents from getting the same steps.
         let choices = Choices::new(u64::from(checksum) << 32 | u64::from(seed));
         let mutant = self.mutant(session, parent, max_size, choices);
@@ -258,7 +268,7 @@ impl Mutator {
         // They were drawn for the parent's last variant, so only a crash keeps them.
         let other_inputs = parent.other_inputs.clone().filter(|_| self.is_minimising);
         let mut unchanged = None;
-        for _ in 0..8 {
+        for _ in 0..ATTEMPTS {
             let mut drafts = inherited();
             drafts.extend(parent.unresolved.map(Draft::Proposed));
             let mut passes = Vec::new();

@@ -49,15 +49,14 @@ pub struct Steering {
 }
 
 impl Steering {
-    /// Notes a parent, by its checksum.
-    pub fn note_parent(&mut self, parent: u32) {
+    /// Notes a parent, by its checksum. If that shows that it was kept, this gives its sources.
+    pub fn note_parent(&mut self, parent: u32) -> Vec<Source> {
         // libFuzzer also mutates its last mutant further, whether it has kept that or not.
-        if parent != self.latest
-            && let Some(sources) = self.awaited.remove(&parent)
-        {
-            self.all.kept += 1.0;
-            sources.into_iter().for_each(|it| self.yields.entry(it).or_default().kept += 1.0);
-        }
+        let kept = (parent != self.latest).then(|| self.awaited.remove(&parent)).flatten();
+        let Some(sources) = kept else { return Vec::new() };
+        self.all.kept += 1.0;
+        sources.iter().for_each(|&it| self.yields.entry(it).or_default().kept += 1.0);
+        sources
     }
 
     /// Notes a mutant, by its checksum. One with no sources is its parent again.

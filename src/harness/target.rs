@@ -1,7 +1,8 @@
 //! The glue between a [`Harness`](crate::Harness) and libFuzzer.
 
 /// Defines a fuzz target and its mutator from an expression that makes a [`Harness`](crate::Harness).
-/// The calling crate is `#![no_main]` and depends on `libfuzzer-sys`.
+/// The calling crate is `#![no_main]` and depends on `libfuzzer-sys`. The target writes the embedded
+/// seeds to an empty corpus, and gives libFuzzer the flags that suit a Case unless the user gives others.
 ///
 /// ```ignore
 /// #![no_main]
@@ -14,7 +15,7 @@ macro_rules! fuzz_harness {
             static HARNESS: ::std::cell::RefCell<$crate::Harness> = ::std::cell::RefCell::new($harness);
         }
 
-        ::libfuzzer_sys::fuzz_target!(|input: $crate::Input| -> ::libfuzzer_sys::Corpus {
+        ::libfuzzer_sys::fuzz_target!(init: $crate::launch(), |input: $crate::Input| -> ::libfuzzer_sys::Corpus {
             match HARNESS.with_borrow_mut(|harness| harness.run(&input)) {
                 true => ::libfuzzer_sys::Corpus::Keep,
                 false => ::libfuzzer_sys::Corpus::Reject,

@@ -143,6 +143,18 @@ impl Region {
         self.words.iter().map(|word| word.defined())
     }
 
+    /// The index and the bits of each word that was stored to, and that no device may compute otherwise.
+    pub fn certain(&self) -> impl Iterator<Item = (usize, u32)> {
+        let is_certain = |word: &Word| {
+            word.is_stored && word.loose == 0 && (word.taint - Taint::FLOAT).is_empty()
+        };
+        self.words
+            .iter()
+            .enumerate()
+            .filter(move |(_, word)| is_certain(word))
+            .map(|(at, word)| (at, word.bits))
+    }
+
     /// The loose floats that have bytes in a word.
     pub(super) fn floats_in(&self, word: usize) -> impl Iterator<Item = &Loose> {
         let ends_before =

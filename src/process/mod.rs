@@ -78,9 +78,9 @@ impl Limits {
 /// A command that runs this binary again.
 pub fn this_binary(subcommand: &str) -> io::Result<Command> {
     // This name still works after the file is replaced, as a build during a campaign does.
-    let running = Path::new("/proc/self/exe");
+    let running = Path::new("/proc").join(std::process::id().to_string()).join("exe");
     let mut command = Command::new(match running.exists() {
-        true => running.to_owned(),
+        true => running,
         false => env::current_exe()?,
     });
     #[cfg(unix)]
@@ -212,6 +212,11 @@ impl Capture {
     /// What was kept, once the writer is dead. One that escaped its group is not waited for long.
     pub fn text(&self) -> String {
         _ = self.closed.recv_timeout(Duration::from_secs(2));
+        self.so_far()
+    }
+
+    /// What was kept until now.
+    pub fn so_far(&self) -> String {
         String::from_utf8_lossy(&self.kept.lock().unwrap_or_else(PoisonError::into_inner)).into()
     }
 }

@@ -8,7 +8,7 @@
 
 use crate::{
     case::{Options, Source},
-    check::{CheckId, Compiler, Finding, Job, Outcome, Signature},
+    check::{CheckId, Compiler, Exhibit, Finding, Job, Outcome, Signature},
     excise::excise,
     interp::{self, Inputs, Outputs},
     known::KnownList,
@@ -57,12 +57,20 @@ pub struct Experiment<'a> {
 }
 
 impl Experiment<'_> {
+    fn job<'j>(&'j self, shader: &'j Shader, expected: Option<&'j Outputs>) -> Job<'j> {
+        let job = Job::new(shader.module(), self.inputs, expected);
+        Job { only: Some(self.path), options: self.options, source: self.source, ..job }
+    }
+
+    /// What a report shows of the failure in a module.
+    pub fn exhibit(&self, shader: &Shader, finding: &Finding) -> Option<Exhibit> {
+        let expected = interp::run(shader.module(), self.inputs).ok();
+        Exhibit::by(self.compiler, self.job(shader, expected.as_ref()), finding)
+    }
+
     /// What the check that failed comes to on a module. None if it is not reached.
     fn outcome(&self, shader: &Shader, expected: Option<&Outputs>) -> Option<Outcome> {
-        let job = Job::new(shader.module(), self.inputs, expected);
-        let verdict =
-            Job { only: Some(self.path), options: self.options, source: self.source, ..job }
-                .run(self.compiler);
+        let verdict = self.job(shader, expected).run(self.compiler);
         // A check runs once for each entry point.
         let own = verdict.stages.into_iter().filter(|record| Some(&record.id) == self.path.last());
         own.map(|record| record.outcome).max_by_key(|outcome| match outcome {
@@ -81,15 +89,15 @@ impl Experiment<'_> {
 
     /// Takes the suspects' constructs out of a module that has the failure, one after the other.
     pub fn remove_suspects(&self, shader: &Shader) -> Attribution {
-        if let Some(entry) = self.known.by_signature_alone(self.signature, self.path, self.options)
-        {
+        let path = &self.compiler.stages_behind(self.path);
+        if let Some(entry) = self.known.by_signature_alone(self.signature, path, self.options) {
             return Attribution::Known(entry.name.clone());
         }
         let (mut module, mut options, mut stuck) =
             (shader.clone(), self.options.clone(), Vec::new());
         if self.source.is_some() {
             let mut suspects =
-                self.known.suspects(shader, self.path, (self.signature, &options)).into_iter();
+                self.known.suspects(shader, path, (self.signature, &options)).into_iter();
             let entry = suspects.find(|entry| entry.signatures.contains(self.signature));
             return entry.map_or(Attribution::New(Box::new(module)), |it| {
                 Attribution::Known(it.name.clone())
@@ -99,7 +107,7 @@ impl Experiment<'_> {
         // at its first error, so the failure may have gone, or may only be hidden now.
         let (mut changed_by, mut is_undecided): (Option<&String>, _) = (None, false);
         for _ in 0..MAX_REMOVALS {
-            let suspects = self.known.suspects(&module, self.path, (self.signature, &options));
+            let suspects = self.known.suspects(&module, path, (self.signature, &options));
             let Some(entry) = suspects.into_iter().find(|it| !stuck.contains(&&it.name)) else {
                 break;
             };
@@ -137,7 +145,7 @@ impl Experiment<'_> {
         if let Some(entry) = changed_by.filter(|_| is_undecided) {
             return Attribution::Known(entry.clone());
         }
-        let left = self.known.suspects(&module, self.path, (self.signature, &options)).into_iter();
+        let left = self.known.suspects(&module, path, (self.signature, &options)).into_iter();
         let left: Vec<_> = changed_by.into_iter().chain(left.map(|it| &it.name)).cloned().collect();
         match left.is_empty() {
             true => Attribution::New(Box::new(module)),

@@ -68,6 +68,10 @@ impl Trail {
     pub fn inputs(&self) -> &Inputs {
         self.reference.inputs()
     }
+
+    fn entry_for(&self, signature: &Signature) -> Option<&String> {
+        self.explained.iter().find(|(known, _)| known == signature).map(|(_, entry)| entry)
+    }
 }
 
 /// How an unchanged seed is compiled.
@@ -223,10 +227,13 @@ impl Session {
     fn attribute(&self, mut verdict: Verdict, shader: &Shader, trail: &mut Trail) -> Verdict {
         for index in 0..verdict.stages.len() {
             let Some(finding) = verdict.stages[index].outcome.finding() else { continue };
-            let before = trail.explained.len();
             let entry = self.entry_behind(finding, &verdict.path_to(finding), shader, trail);
-            if verdict.stages[index].is_aside() {
-                trail.explained.truncate(before);
+            let signature = &finding.signature;
+            if !verdict.stages[index].is_aside()
+                && !signature.is_wrong_result()
+                && trail.entry_for(signature).is_none()
+            {
+                trail.explained.extend(entry.clone().map(|entry| (signature.clone(), entry)));
             }
             if let Outcome::Failed(finding) = &mut verdict.stages[index].outcome {
                 finding.known_as = entry;
@@ -241,17 +248,15 @@ impl Session {
         finding @ Finding { signature, .. }: &Finding,
         path: &[CheckId],
         shader: &Shader,
-        trail: &mut Trail,
+        trail: &Trail,
     ) -> Option<String> {
-        if let Some((_, entry)) = trail.explained.iter().find(|(known, _)| known == signature) {
+        if let Some(entry) = trail.entry_for(signature) {
             return Some(entry.clone());
         }
         let inputs = finding.inputs(trail.reference.inputs());
         let experiment = self.experiment(finding, path, &inputs)?;
         let Attribution::Known(entry) = experiment.settle(shader) else { return None };
-        if !signature.is_wrong_result() {
-            trail.explained.push((signature.clone(), entry.clone()));
-        }
+        log::info!("{signature} is the known bug {entry}");
         Some(entry)
     }
 }

@@ -7,7 +7,7 @@
 use super::{Hit, Lane, Session, Setup, Trail, lane::Turns, pairs::compared_pairs};
 use crate::{
     case::{Case, Seed, SeedError, Step},
-    check::{CheckId, Effort, Finding, Pace, Reference, Verdict},
+    check::{Changes, CheckId, Effort, Finding, Pace, Reference, Verdict},
     format,
     interp::Inputs,
     ir::Module,
@@ -67,6 +67,8 @@ pub struct Walk {
     pub judged: Vec<(usize, bool)>,
     /// The pairs of opcodes and types that the last variant has tested, if it was judged just now.
     pub pairs: Vec<u64>,
+    /// How the seed and the judged steps fared against the baseline.
+    pub changes: Changes,
 }
 
 impl Walk {
@@ -112,6 +114,7 @@ struct Progress {
     known: Vec<(usize, Finding)>,
     judged: Vec<(usize, bool)>,
     pairs: Vec<u64>,
+    changes: Changes,
 }
 
 fn key(value: &impl Hash) -> u64 {
@@ -201,7 +204,9 @@ impl Session {
 
     /// Runs every step of a Case whose seed has been loaded and judged, with no memory of others.
     pub fn walk_from(&mut self, seed: &Shader, start: &Start, case: &Case) -> Walk {
-        self.run((seed, start), (case, None), None, Route::default())
+        let mut start = start.clone();
+        start.trail.reference.options = case.options.clone().into();
+        self.run((seed, &start), (case, None), None, Route::default())
     }
 
     fn run(
@@ -227,6 +232,7 @@ impl Session {
             known: Vec::new(),
             judged: Vec::new(),
             pairs: Vec::new(),
+            changes: Changes::default(),
         };
         let finale = Finale { lane, other_inputs: other_inputs.zip(case.other_inputs.as_deref()) };
         let outcome = catch_panic(|| -> Result<(), Box<Finding>> {
@@ -266,8 +272,8 @@ impl Session {
         let fatal =
             outcome.unwrap_or_else(|panic| Err(Finding::our_panic("engine", &panic).into())).err();
         let hit = fatal.map(|finding| Box::new(hit(*finding, seed, &progress)));
-        let Progress { replay, case, known, judged, pairs, .. } = progress;
-        Walk { case, variant: replay.shader.into_module(), hit, known, judged, pairs }
+        let Progress { replay, case, known, judged, pairs, changes, .. } = progress;
+        Walk { case, variant: replay.shader.into_module(), hit, known, judged, pairs, changes }
     }
 
     fn run_step(
@@ -308,6 +314,7 @@ impl Session {
             let missed = |invalid| Finding::ours("verify", "only the full check fails", &invalid);
             replay.shader.verify_all().map_err(missed)?;
         }
+        log::info!("step {}: {}", index + 1, step.pass);
         let before = (progress.trail.flawed.len(), progress.trail.explained.len());
         let variant = &progress.replay.shader;
         let pace =
@@ -323,7 +330,7 @@ impl Session {
         let verdict = self.in_lane(progress.lane, effort, |effort| {
             self.judge(&mut progress.trail, variant, effort)
         });
-        self.counters.count_step(&verdict);
+        self.counters.count_step(&step.pass, &verdict);
         if finale.is_some() {
             progress.pairs = compared_pairs(variant.module(), &verdict);
         }
@@ -345,6 +352,7 @@ impl Session {
 
     /// Notes the findings that are tolerated, and fails with the first that is not.
     fn accept(&self, verdict: &Verdict, progress: &mut Progress) -> Result<(), Box<Finding>> {
+        progress.changes.add(&verdict.changes);
         if let Some(fatal) = self.fatal(verdict) {
             progress.path = verdict.path_to(fatal);
             return Err(fatal.clone().into());

@@ -3,6 +3,7 @@
 use crate::{
     check::{Outcome, Signature, Verdict},
     interp::Tally,
+    transform::Entry,
 };
 use serde::{Deserialize, Serialize};
 use std::{
@@ -52,6 +53,31 @@ pub struct Counters {
     pub known: BTreeMap<String, u64>,
     /// Findings that are not tolerated, by signature, duplicates too.
     pub hits: BTreeMap<Signature, u64>,
+    /// The baseline's failures at checks that pass now, by signature.
+    pub fixed: BTreeMap<Signature, u64>,
+    pub stages: BTreeMap<String, StageCounts>,
+    pub passes: BTreeMap<String, PassCounts>,
+}
+
+/// How often one check came to a verdict.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StageCounts {
+    pub passed: u64,
+    pub known: u64,
+    /// On a bug that is not known.
+    pub failed: u64,
+}
+
+/// What the steps of one pass came to.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PassCounts {
+    pub steps: u64,
+    /// Those that met a known bug.
+    pub known: u64,
+    /// Mutants with such a step that libFuzzer has kept for their coverage.
+    pub kept: u64,
 }
 
 fn add_all<K: Ord>(counts: &mut BTreeMap<K, u64>, more: impl IntoIterator<Item = (K, u64)>) {
@@ -59,8 +85,12 @@ fn add_all<K: Ord>(counts: &mut BTreeMap<K, u64>, more: impl IntoIterator<Item =
 }
 
 impl Counters {
-    /// Counts a judged step.
-    pub fn count_step(&mut self, verdict: &Verdict) {
+    pub fn of_pass(&mut self, name: &str) -> &mut PassCounts {
+        self.passes.entry(name.to_owned()).or_default()
+    }
+
+    /// Counts a judged step of a pass.
+    pub fn count_step(&mut self, pass: &str, verdict: &Verdict) {
         let undecided = verdict.outcomes().filter_map(|(check, outcome)| match outcome {
             Outcome::NoVerdict(reason) => Some((format!("{check}: {reason}"), 1)),
             _ => None,
@@ -78,6 +108,22 @@ impl Counters {
         self.compiler_seconds += verdict.compiler_time.as_secs_f64();
         add_all(&mut self.compared, verdict.equal_results().map(|check| (check.to_string(), 1)));
         add_all(&mut self.no_verdict, undecided);
+        add_all(&mut self.fixed, verdict.changes.fixed.iter().map(|fixed| (fixed.clone(), 1)));
+        for (check, outcome) in verdict.outcomes() {
+            let counts = self.stages.entry(check.to_string()).or_default();
+            match outcome {
+                Outcome::Pass => counts.passed += 1,
+                Outcome::Failed(finding) if finding.known_as.is_some() => counts.known += 1,
+                Outcome::Failed(_) => counts.failed += 1,
+                Outcome::NoVerdict(_) => {}
+            }
+        }
+        // A Case may call its steps anything.
+        if let Some(entry) = Entry::named(pass) {
+            let counts = self.of_pass(entry.name);
+            counts.steps += 1;
+            counts.known += u64::from(!known.is_empty());
+        }
         add_all(&mut self.known, known.into_iter().map(|name| (name, 1)));
     }
 
@@ -102,6 +148,17 @@ impl Counters {
         add_all(&mut self.no_verdict, other.no_verdict);
         add_all(&mut self.known, other.known);
         add_all(&mut self.hits, other.hits);
+        add_all(&mut self.fixed, other.fixed);
+        for (check, StageCounts { passed, known, failed }) in other.stages {
+            let own = self.stages.entry(check).or_default();
+            (own.passed, own.known, own.failed) =
+                (own.passed + passed, own.known + known, own.failed + failed);
+        }
+        for (pass, PassCounts { steps, known, kept }) in other.passes {
+            let own = self.of_pass(&pass);
+            (own.steps, own.known, own.kept) =
+                (own.steps + steps, own.known + known, own.kept + kept);
+        }
     }
 
     /// The commonest reasons for no verdict, with their counts.

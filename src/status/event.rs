@@ -9,6 +9,12 @@ use std::io::{self, Write};
 /// Both ends come from one release, so it is no part of the interface.
 pub const SUPERVISED: &str = "SPIRV_MORPH_INTERNAL_SUPERVISED";
 
+/// Holds the command that starts the baseline of a supervised target.
+pub const BASELINE: &str = "SPIRV_MORPH_INTERNAL_BASELINE";
+
+/// Makes a fuzz target that has the feature `cli` act as the binary, which saves a night's run a second build.
+pub const AS_CLI: &str = "SPIRV_MORPH_INTERNAL_CLI";
+
 /// Starts each line, since the compiler under test may print to the same stream.
 const MARK: &str = "spirv-morph event: ";
 

@@ -3,11 +3,10 @@
 use super::Report;
 use crate::{
     case::{Case, Form, Input, Pinner, Seed},
-    check::Compiler,
-    compilers::Naga,
+    compilers::linked,
     execute::Validation,
     failure::{Failure, InFile, Status},
-    files::{Loaded, Sources, embedded, is_text_shader, stem},
+    files::{Loaded, Sources, embedded, is_text_shader, shader_job, stem},
     ir::Module,
     transform::Features,
 };
@@ -22,6 +21,7 @@ const COMPANIONS: &[&str] = &[
     "comp",
     "facts",
     "frag",
+    "html",
     "json",
     "log",
     "md",
@@ -42,8 +42,8 @@ pub fn find(given: &[PathBuf], output: &Path) -> Result<Vec<PathBuf>, Failure> {
         while let Some(path) = pending.pop() {
             if embedded::read(&path).is_some() || !path.metadata().in_file(&path)?.is_dir() {
                 found.push(path);
-            } else if path.join("report.json").exists() {
-                found.push(path.join("variant.case"));
+            } else if let Some(case) = case_file(&path) {
+                found.push(case);
             } else if path == *root || path.canonicalize().ok() != output {
                 pending.extend(entries(&path).in_file(&path)?.into_iter().rev());
             }
@@ -55,21 +55,26 @@ pub fn find(given: &[PathBuf], output: &Path) -> Result<Vec<PathBuf>, Failure> {
     Ok(found)
 }
 
-/// Fails if an artifact is the Case of a report about another compiler than naga. The report's command
-/// may come from anyone, so the user has to give it.
-pub fn require_naga(artifact: &Path) -> Status {
+/// The Case that a folder stands for, if it is a report's.
+pub fn case_file(folder: &Path) -> Option<PathBuf> {
+    folder.join("report.json").exists().then(|| folder.join("variant.case"))
+}
+
+/// Fails if an artifact is the Case of a report about another compiler than the one that is linked in.
+/// The report's command may come from anyone, so the user has to give it.
+pub fn require_linked(artifact: &Path) -> Status {
     let Some(folder) = artifact.parent().filter(|_| artifact.ends_with("variant.case")) else {
         return Ok(());
     };
-    match Report::in_folder(folder).in_file(folder)?.and_then(|report| report.compiler_option()) {
-        Some(option) => Err(Failure::in_file(
-            artifact,
-            format_args!(
-                "its report is about another compiler than naga. Read this option, and add it if you trust it:\n  {option}"
-            ),
-        )),
-        None => Ok(()),
-    }
+    let Some(report) = Report::in_folder(folder).in_file(folder)? else { return Ok(()) };
+    let (linked, finding) = (linked(), &report.bug.finding);
+    let advice = match report.compiler_options() {
+        Some(options) => format!("Read this option, and add it if you trust it:\n  {options}"),
+        None if finding.is_ours() || finding.signature.oracle() == linked.name() => return Ok(()),
+        None => format!("Use the binary that has {:?} linked in.", finding.signature.oracle()),
+    };
+    let cause = format!("its report is about another compiler than {}. {advice}", linked.name());
+    Err(Failure::in_file(artifact, cause))
 }
 
 /// Links to folders are left out, since they can form a circle.
@@ -96,6 +101,7 @@ pub fn read(path: &Path) -> Result<Vec<Case>, Failure> {
     if path.extension().is_some_and(|extension| extension == "spv")
         || Module::has_magic(&bytes)
         || is_text_shader(path)
+        || shader_job::shader_of(path).is_some()
     {
         let Loaded { shader, facts, source } = sources.shader(path)?;
         Validation::admit(shader.module()).in_file(path)?;
@@ -108,7 +114,8 @@ pub fn read(path: &Path) -> Result<Vec<Case>, Failure> {
         Form::Case(case) => Ok(vec![case]),
         Form::Plan(plan) => {
             let pin = |(features, options)| Pinner::new(features, options).pin_plan(&plan).case;
-            Ok([(Naga.features(), Naga.options()), (Features::all(), &[])].map(pin).into())
+            let linked = linked();
+            Ok([(linked.features(), linked.options()), (Features::all(), &[])].map(pin).into())
         }
     }
 }

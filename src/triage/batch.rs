@@ -2,6 +2,7 @@
 
 use super::{Fate, Report, Reports, Triager, report::markdown::plain};
 use crate::{
+    check::{Changes, Signature},
     failure::{Failure, Status, say},
     files::{Output, Sources},
     jobs,
@@ -9,7 +10,7 @@ use crate::{
     status::note,
 };
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fmt,
     path::{Path, PathBuf},
     sync::Arc,
@@ -18,23 +19,29 @@ use std::{
 /// What became of some artifacts.
 #[derive(Default)]
 pub struct Batch {
-    /// The rows of `artifacts.md`.
-    rows: String,
+    /// Each artifact, and what became of it.
+    pub rows: Vec<(String, String)>,
+    /// How many artifacts had each failure of the baseline that is gone now.
+    pub fixed: BTreeMap<Signature, u64>,
     /// The names of the reports that they went to.
     pub reports: BTreeSet<String>,
     reported: usize,
     known: usize,
     gone: usize,
+    /// Those that fail only as the baseline does.
+    inherited: usize,
     pub unusable: usize,
 }
 
 impl Batch {
     /// Files the outcomes in the artifacts' order, so that the reports do not depend on the jobs.
+    /// `watch` is called after each.
     pub fn run(
         triager: &Triager,
         artifacts: &[PathBuf],
         jobs: usize,
         reports: &mut Reports,
+        mut watch: impl FnMut(&Batch, &Reports) -> Status,
     ) -> Result<Batch, Failure> {
         let (mut batch, command) = (Batch::default(), triager.subject.report_command());
         let decide = |(): &(), n| {
@@ -42,12 +49,19 @@ impl Batch {
             Ok((artifact, triager.spawn(artifact, Arc::default())?))
         };
         jobs::in_order(jobs, artifacts.len() as u64, (), decide, |(artifact, fate)| {
-            batch.file(artifact, fate, reports, &command)
+            batch.file(artifact, fate, reports, &command)?;
+            watch(&batch, reports)
         })?;
         if !artifacts.is_empty() {
             let head = "# The artifacts of the last run\n\n| Artifact | Outcome |\n|---|---|\n";
-            let table = Output::default()
-                .with(reports.folder().join("artifacts.md"), [head, &batch.rows].concat());
+            let rows = batch
+                .rows
+                .iter()
+                .map(|(origin, outcome)| format!("| {} | {} |\n", plain(origin), plain(outcome)));
+            let table = Output::default().with(
+                reports.folder().join("artifacts.md"),
+                [head, &String::from_iter(rows)].concat(),
+            );
             table.write(&Sources::default())?;
         }
         Ok(batch)
@@ -86,6 +100,14 @@ impl Batch {
             Fate::Known(names) => {
                 (&mut self.known, format!("known: {}", Vec::from_iter(names).join(", ")))
             }
+            Fate::Compared(Changes { fixed, inherited }) => {
+                fixed.iter().for_each(|it| *self.fixed.entry(it.clone()).or_default() += 1);
+                let count = if inherited.is_empty() { &mut self.gone } else { &mut self.inherited };
+                let fixed = fixed.iter().map(|signature| format!("fixed: {signature}"));
+                let old =
+                    inherited.iter().map(|signature| format!("as in the baseline: {signature}"));
+                (count, Vec::from_iter(fixed.chain(old)).join("; "))
+            }
             Fate::Gone => (&mut self.gone, "no longer reproduces".to_owned()),
             Fate::Unusable(cause) => {
                 let cause = cause.strip_prefix(&format!("{origin}: ")).unwrap_or(&cause);
@@ -94,19 +116,23 @@ impl Batch {
         };
         *count += 1;
         say(format_args!("{origin}: {outcome}"));
-        self.rows += &format!("| {} | {} |\n", plain(&origin), plain(&outcome));
+        self.rows.push((origin, outcome));
         Ok(())
     }
 }
 
 impl fmt::Display for Batch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Batch { reported, known, gone, unusable, .. } = self;
-        let (all, reports) = (reported + known + gone + unusable, self.reports.len());
+        let Batch { reported, known, gone, inherited, unusable, .. } = self;
+        let (all, reports) = (self.rows.len(), self.reports.len());
         write!(
             f,
             "{all} artifact(s): {reported} in {reports} report(s), {known} known, {gone} no longer reproduce, {unusable} unusable"
-        )
+        )?;
+        if *inherited > 0 {
+            write!(f, ", {inherited} as in the baseline")?;
+        }
+        self.fixed.keys().try_for_each(|signature| write!(f, "\nfixed: {signature}"))
     }
 }
 

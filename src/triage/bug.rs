@@ -3,12 +3,12 @@
 use super::cause::Cause;
 use crate::{
     case::{Case, Form, Input},
-    check::{Finding, Signature},
+    check::{Exhibit, Finding, Signature},
     execute::Validation,
     ir::Module,
     reduce::Meaning,
 };
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 /// A finding, made small. It is plain data, so that it can leave a thread or a process.
@@ -26,6 +26,9 @@ pub struct Bug {
     pub(super) variant: Option<Bytes>,
     /// None for a fault of ours, which lies in the sequence.
     pub reduced: Option<Reduced>,
+    /// The failure in the compiler's own terms. None for a fault of ours.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exhibit: Option<Exhibit>,
     /// How many times the test ran.
     pub tests: usize,
     /// Whether the budget ended before the search did.
@@ -60,6 +63,7 @@ impl Bug {
             transformations: (length, length),
             variant: None,
             reduced: None,
+            exhibit: None,
             tests: 0,
             is_cut_short: false,
             time: Duration::ZERO,
@@ -67,14 +71,15 @@ impl Bug {
     }
 
     /// Of two reproducers of one bug, the lesser is kept.
-    pub(super) fn size(&self) -> (usize, usize) {
-        (self.reduced.as_ref().map_or(usize::MAX, |reduced| reduced.lines), self.transformations.1)
+    pub(super) fn size(&self) -> impl Ord {
+        let lines = self.reduced.as_ref().map_or(usize::MAX, |reduced| reduced.lines);
+        (self.reduced.is_none(), self.exhibit.is_none(), lines, self.transformations.1)
     }
 }
 
 /// A file's contents, which JSON holds in hexadecimal.
-#[derive(Clone, Debug)]
-pub(super) struct Bytes(pub Vec<u8>);
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Bytes(#[serde(with = "hex")] pub Vec<u8>);
 
 impl Bytes {
     pub fn case(&self) -> Option<Case> {
@@ -86,24 +91,5 @@ impl Bytes {
 
     pub fn module(&self) -> Option<Module> {
         Module::from_bytes(&self.0).ok()
-    }
-}
-
-impl Serialize for Bytes {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer
-            .serialize_str(&self.0.iter().map(|byte| format!("{byte:02x}")).collect::<String>())
-    }
-}
-
-impl<'de> Deserialize<'de> for Bytes {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Bytes, D::Error> {
-        let text = String::deserialize(deserializer)?;
-        let bytes =
-            (0..text.len()).step_by(2).map(|at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok());
-        bytes
-            .collect::<Option<_>>()
-            .map(Bytes)
-            .ok_or_else(|| serde::de::Error::custom("expected hexadecimal bytes"))
     }
 }

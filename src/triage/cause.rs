@@ -33,24 +33,42 @@ fn first_rare_opcodes(module: &Module) -> BTreeSet<String> {
 pub struct Cause {
     traits: BTreeSet<String>,
     suspects: BTreeSet<String>,
+    /// The first rare opcodes, which are the suspects only where there is no shape.
+    #[serde(default)]
+    opcodes: BTreeSet<String>,
 }
+
+/// Operations that a compiler handles in one place, as they differ in signedness or direction alone.
+const FAMILIES: &[&[&str]] = &[
+    &["SMin", "SMax", "SClamp", "UMin", "UMax", "UClamp"],
+    &["FMin", "FMax", "FClamp"],
+    &["NMin", "NMax", "NClamp"],
+    &["OpConvertSToF", "OpConvertUToF"],
+    &["OpConvertFToS", "OpConvertFToU"],
+    &["OpSConvert", "OpUConvert"],
+    &["OpBitwiseAnd", "OpBitwiseOr", "OpBitwiseXor"],
+];
 
 impl Cause {
     /// From the traits that reduction kept.
     pub(super) fn of(reduced: &Module, variant: &Traits) -> Cause {
         let traits = Traits::of(reduced, &Default::default());
         let traits = traits.iter().filter(|name| variant.contains(name)).map(str::to_owned);
-        let cause = Cause { traits: traits.collect(), suspects: BTreeSet::new() };
+        let cause = Cause { traits: traits.collect(), ..Cause::default() };
         let shapes =
             cause.traits().filter(|name| cause.is_rare() && name.starts_with(char::is_lowercase));
         let shapes: BTreeSet<_> = shapes.map(str::to_owned).collect();
-        let suspects = if shapes.is_empty() { first_rare_opcodes(reduced) } else { shapes };
-        Cause { suspects, ..cause }
+        let opcodes = first_rare_opcodes(reduced);
+        Cause {
+            suspects: if shapes.is_empty() { opcodes.clone() } else { shapes },
+            opcodes,
+            ..cause
+        }
     }
 
     /// For a fault of ours, which has no reduced module: the guilty kind of transformation.
     pub(super) fn guilty(transformation: &str) -> Cause {
-        Cause { traits: [transformation.to_owned()].into(), suspects: BTreeSet::new() }
+        Cause { traits: [transformation.to_owned()].into(), ..Cause::default() }
     }
 
     pub(super) fn is_rare(&self) -> bool {
@@ -82,6 +100,27 @@ impl Cause {
         if suspects.is_empty() { others } else { suspects }
     }
 
+    /// What a title names: the opcodes before the shapes, and nothing that nearly every module has.
+    pub(super) fn named(&self) -> impl Iterator<Item = &str> {
+        let opcodes = BTreeSet::from_iter(
+            self.subjects().into_iter().filter(|it| self.opcodes.contains(*it)),
+        );
+        let others = Vec::from_iter(self.suspects().difference(&opcodes).copied());
+        opcodes.into_iter().chain(others).filter(|name| rarity(name) != Rarity::Plumbing)
+    }
+
+    /// Whether both name one rare construct, or two of one family.
+    pub(super) fn is_akin(&self, other: &Cause) -> bool {
+        let is_kin = |ours: &str, theirs: &str| {
+            ours == theirs || FAMILIES.iter().any(|it| it.contains(&ours) && it.contains(&theirs))
+        };
+        let is_specific =
+            |name: &&str| rarity(name) != Rarity::Everyday || FAMILIES.concat().contains(name);
+        self.named()
+            .filter(is_specific)
+            .any(|ours| other.named().any(|theirs| is_kin(ours, theirs)))
+    }
+
     /// Whether two failures with one signature are likely one bug. A message says a lot, so only
     /// rare traits speak against it; for a wrong result, traits must speak for it.
     pub(super) fn is_like(&self, other: &Cause, has_message: bool) -> bool {
@@ -100,5 +139,6 @@ impl Cause {
     pub(super) fn narrow(&mut self, other: &Cause) {
         self.traits.retain(|name| other.traits.contains(name));
         self.suspects.extend(other.suspects.iter().cloned());
+        self.opcodes.extend(other.opcodes.iter().cloned());
     }
 }

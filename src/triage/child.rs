@@ -5,7 +5,7 @@
 
 use super::{Bug, artifacts, examine};
 use crate::{
-    check::{Finding, Rejection},
+    check::{Changes, Finding, Rejection},
     compilers::{self, Subject, TIME_OUT},
     failure::{Failure, InFile, Status},
     known::KnownList,
@@ -31,6 +31,8 @@ pub enum Fate {
     Bug(Box<Bug>),
     /// It meets only the known entries of these names.
     Known(BTreeSet<String>),
+    /// It shows nothing that the baseline gets right, but the baseline has failures.
+    Compared(Changes),
     Gone,
     Unusable(String),
 }
@@ -93,23 +95,28 @@ impl Triager {
     }
 
     fn decide(&self, artifact: &Path) -> Result<Fate, Failure> {
-        let (known, compiler) = (KnownList::load(&self.known)?, self.subject.open(Arc::default())?);
+        let (known, compiler) = (
+            KnownList::for_run(&self.known, self.subject.has_baseline())?,
+            self.subject.open(Arc::default())?,
+        );
         // An artifact does not say which target made it, and the engine's checks are closer.
         let mut sessions =
             [Session::new(compiler, known, Tolerance::asked_for(self.no_known)), Session::engine()];
         let (budget, mut met) = (Budget::default().time(self.time), BTreeSet::new());
+        let mut compared = None;
         for case in artifacts::read(artifact)? {
             for session in &mut sessions {
                 let fate = examine(session, &case, &budget).in_file(artifact)?;
                 session.health()?;
                 match fate {
                     Fate::Known(names) => met.extend(names),
+                    Fate::Compared(_) => compared = Some(fate),
                     Fate::Gone => {}
                     fate => return Ok(fate),
                 }
             }
         }
-        Ok(if met.is_empty() { Fate::Gone } else { Fate::Known(met) })
+        Ok(compared.unwrap_or(if met.is_empty() { Fate::Gone } else { Fate::Known(met) }))
     }
 }
 

@@ -5,6 +5,7 @@ mod batch;
 mod bug;
 mod cause;
 mod child;
+mod export;
 mod report;
 mod shrink;
 mod symptom;
@@ -12,10 +13,11 @@ mod symptom;
 mod tests;
 mod user_test;
 
-pub use artifacts::{find as find_artifacts, require_naga};
+pub use artifacts::{case_file, find as find_artifacts, require_linked};
 pub use batch::{Batch, add_entry};
 pub use bug::Bug;
 pub use child::{Fate, Triager};
+pub use export::export;
 pub use report::{Report, Reports};
 pub use shrink::ShrinkJob;
 pub use symptom::Symptom;
@@ -23,7 +25,8 @@ pub use user_test::UserTest;
 
 use crate::{
     case::{Case, SeedError, Step},
-    check::{Finding, Reference},
+    check::{Changes, CheckId, CheckKind, Finding, Reference},
+    compilers::PROCESS,
     execute::Validation,
     interp::Inputs,
     known::Traits,
@@ -54,7 +57,8 @@ fn triage(
     if hit.finding.source.is_some()
         || hit.finding.is_ours() && symptom.in_variant(&variant, &inputs).is_none()
     {
-        return Ok(Bug::as_found(hit.finding.clone(), hit.case.to_bytes()));
+        let exhibit = symptom.exhibit(&seed, &inputs, &hit.finding);
+        return Ok(Bug { exhibit, ..Bug::as_found(hit.finding.clone(), hit.case.to_bytes()) });
     } else if let Ok(variant) = &variant {
         symptom.shrink_options(variant, &inputs, budget);
     }
@@ -110,6 +114,13 @@ fn add_reduced(
     let signatures = alike.map(|other| other.signature.clone()).collect();
     if let Validation::Rejected(message) = &validation {
         bug.finding = Finding::ours("spirv-val", "rejects a module that verify accepts", message);
+    } else if !budget.is_stopped() {
+        bug.exhibit = symptom.exhibit(&shader, &inputs, &bug.finding);
+    }
+    // A child that serves is run under a debugger only for its exhibit.
+    let process = CheckId::new(bug.finding.signature.oracle(), PROCESS, CheckKind::Compile);
+    if let Some(exhibit) = bug.exhibit.as_ref().filter(|_| bug.finding.signature.is_of(&process)) {
+        bug.finding.stack.clone_from(&exhibit.finding.stack);
     }
     bug.reduced = Some(Reduced {
         module: Bytes(shader.module().to_bytes()),
@@ -130,6 +141,7 @@ pub fn examine(session: &mut Session, case: &Case, budget: &Budget<'_>) -> Resul
         Some(hit) => {
             Fate::Bug(Box::new(triage(session, &hit, case.transformations().count(), budget)?))
         }
+        None if walk.changes != Changes::default() => Fate::Compared(walk.changes),
         None if known.is_empty() => Fate::Gone,
         None => Fate::Known(known),
     })

@@ -2,7 +2,7 @@
 
 use crate::{
     case::Options,
-    check::{CheckId, Effort, Finding, Reference},
+    check::{CheckId, Effort, Exhibit, Finding, Reference},
     execute::Validation,
     interp::Inputs,
     panics::catch_panic,
@@ -30,6 +30,33 @@ fn key(shader: &Shader, inputs: &Inputs) -> u64 {
     FxBuildHasher.hash_one((shader.module().to_words(), inputs.to_json()))
 }
 
+/// Offers ever shorter lists to a test. It first cuts off the end, so that the last pass is the one
+/// that the failure comes with, and then drops what that pass does without.
+fn shrink_passes(mut passes: Vec<String>, mut fails: impl FnMut(&[String]) -> bool) {
+    if !fails(&passes) {
+        return;
+    }
+    let mut too_few = 0;
+    while too_few < passes.len() {
+        match too_few.midpoint(passes.len()) {
+            count if fails(&passes[..count]) => passes.truncate(count),
+            count => too_few = count + 1,
+        }
+    }
+    let mut chunk = passes.len().saturating_sub(1);
+    while chunk > 0 {
+        let mut start = 0;
+        while start + 1 < passes.len() {
+            let end = (start + chunk).min(passes.len() - 1);
+            match [&passes[..start], &passes[end..]].concat() {
+                fewer if fails(&fewer) => passes = fewer,
+                _ => start = end,
+            }
+        }
+        chunk /= 2;
+    }
+}
+
 impl<'a> Symptom<'a> {
     /// The symptom of a finding that a variant of `seed` has at the end of a path.
     pub fn new(
@@ -53,7 +80,18 @@ impl<'a> Symptom<'a> {
         }
     }
 
-    /// Puts each option back to its default, if a module has the finding without it.
+    /// Goes on with other options if a module has the finding under those, and says whether it has.
+    fn try_options(&mut self, options: Options, shader: &Shader, inputs: &Inputs) -> bool {
+        let (before, seen) = (replace(&mut self.finding.options, options), self.seen.take());
+        let has_it = self.in_module(shader, inputs).is_some();
+        if !has_it {
+            self.finding.options = before;
+            self.seen.replace(seen);
+        }
+        has_it
+    }
+
+    /// Puts each option back to its default, and drops each pass, if a module has the finding without it.
     pub fn shrink_options(&mut self, shader: &Shader, inputs: &Inputs, budget: &Budget<'_>) {
         let specs = self.session.options().iter().filter(|spec| !spec.picks_stages);
         let given: Vec<_> =
@@ -64,13 +102,25 @@ impl<'a> Symptom<'a> {
             let fewer = group
                 .iter()
                 .fold(self.finding.options.clone(), |options, spec| options.without(spec.name));
-            let (all, seen) = (replace(&mut self.finding.options, fewer), self.seen.take());
-            if self.in_module(shader, inputs).is_none() {
-                self.finding.options = all;
-                self.seen.replace(seen);
+            if !self.try_options(fewer, shader, inputs) {
                 groups.extend(group.chunks(group.len().div_ceil(2)).filter(|_| group.len() > 1));
             }
         }
+
+        let own = self.session.compiler().map_or(&[][..], |compiler| compiler.passes());
+        let given =
+            self.finding.options.passes().filter(|all| all.iter().all(|it| own.contains(it)));
+        if !own.is_empty() && !self.path.is_empty() {
+            shrink_passes(given.unwrap_or(own.to_vec()), |passes| {
+                budget.spend()
+                    && self.try_options(self.finding.options.with_passes(passes), shader, inputs)
+            });
+        }
+    }
+
+    /// What a report shows of the finding, as a module has it.
+    pub fn exhibit(&self, shader: &Shader, inputs: &Inputs, finding: &Finding) -> Option<Exhibit> {
+        self.experiment(inputs)?.exhibit(shader, finding)
     }
 
     pub fn options(&self) -> &Options {
@@ -133,6 +183,9 @@ impl<'a> Symptom<'a> {
             return Some(found.clone());
         }
         let found = experiment.failure_of(shader, self.standard)?;
+        if found.crashes_apart_from(&self.finding) || found.manner() != self.finding.manner() {
+            return None;
+        }
         let is_same = match (&self.finding.known_as, experiment.remove_suspects(shader)) {
             (None, Attribution::New(_)) => true,
             (Some(name), Attribution::Known(entry)) => *name == entry,

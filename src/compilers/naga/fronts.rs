@@ -128,9 +128,13 @@ fn has_combined_sampler(source: &Module) -> bool {
     })
 }
 
+/// naga has the functions of this extension, and refuses the directive that asks for them.
+pub fn without_subgroup_directive(text: &str) -> String {
+    text.replace("enable subgroups;", "")
+}
+
 pub fn read_wgsl(text: &str) -> Result<naga::Module, Rejection> {
-    // naga has the functions of this extension, and refuses the directive that asks for them.
-    let text = text.replace("enable subgroups;", "");
+    let text = without_subgroup_directive(text);
     naga::front::wgsl::parse_str(&text)
         .map_err(|error| errors::in_wgsl("naga rejects valid WGSL", &error, &text))
 }

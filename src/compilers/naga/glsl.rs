@@ -3,7 +3,7 @@
 use super::{
     errors::rejection,
     ir::{Ir, bound},
-    options::{GLSL_DRAW_PARAMETERS, GLSL_VERSION, POINT_SIZE, Settings},
+    options::{GLSL_DRAW_PARAMETERS, POINT_SIZE, Settings},
     text::Written,
 };
 use crate::{
@@ -18,8 +18,8 @@ use naga::{
 };
 
 fn options(slots: &[(ResourceBinding, u8)], settings: Settings<'_>) -> glsl::Options {
-    let name = settings.get(GLSL_VERSION);
-    let number = name.trim_end_matches("es").parse().unwrap_or(450);
+    let version = settings.glsl_version();
+    let (Version::Desktop(number) | Version::Embedded { version: number, .. }) = version;
     let mut writer_flags = WriterFlags::empty();
     writer_flags.set(WriterFlags::FORCE_POINT_SIZE, settings.is_on(POINT_SIZE));
     // wgpu asks for these only where the driver has them. glslang has the first from ES 3.20 on.
@@ -27,11 +27,7 @@ fn options(slots: &[(ResourceBinding, u8)], settings: Settings<'_>) -> glsl::Opt
     writer_flags
         .set(WriterFlags::DRAW_PARAMETERS, settings.is_on(GLSL_DRAW_PARAMETERS) && number >= 460);
     glsl::Options {
-        version: if name.ends_with("es") {
-            Version::new_gles(number)
-        } else {
-            Version::Desktop(number)
-        },
+        version,
         writer_flags,
         binding_map: slots.iter().copied().collect(),
         zero_initialize_workgroup_memory: settings.zeroes_workgroups(),

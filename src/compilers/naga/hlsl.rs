@@ -3,7 +3,7 @@
 use super::{
     errors::rejection,
     ir::{Ir, bound},
-    options::{BINDINGS, HLSL_MODEL, LOOP_BOUNDING, Settings},
+    options::{BINDINGS, LOOP_BOUNDING, Settings},
     text::Written,
 };
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
     interp::Binding,
 };
 use naga::{
-    back::hlsl::{self, BindTarget, SamplerIndexBufferKey, ShaderModel::*},
+    back::hlsl::{self, BindTarget, SamplerIndexBufferKey},
     proc::BoundsCheckPolicy,
 };
 
@@ -47,11 +47,7 @@ fn options(ir: &Ir, settings: Settings<'_>) -> Result<(hlsl::Options, Slots), Re
         )
     };
     let options = hlsl::Options {
-        shader_model: match settings.version(HLSL_MODEL) {
-            Some((6, minor)) => [V6_0, V6_1, V6_2, V6_3, V6_4, V6_5, V6_6, V6_7, V6_8, V6_9]
-                [usize::from(minor) % 10],
-            _ => V5_1,
-        },
+        shader_model: settings.shader_model(),
         binding_map: slots.iter().map(|&(from, slot)| (from, target(place(slot)))).collect(),
         sampler_buffer_binding_map: slots.iter().map(|(from, _)| indices(from.group)).collect(),
         immediates_target: Some(target(IMMEDIATES)),

@@ -112,7 +112,7 @@ impl Ir {
     }
 
     /// The specialisation constants of the inputs, as naga takes them.
-    fn overrides(&self, source: &Module, inputs: &Inputs) -> PipelineConstants {
+    pub fn overrides(&self, source: &Module, inputs: &Inputs) -> PipelineConstants {
         let given = source.globals().filter_map(|constant| {
             let words = inputs.specialisation(constant)?;
             let id = source.decoration(constant, Decoration::SpecId)?;

@@ -5,6 +5,8 @@
 //! counters when this library does not (`scripts/instrument`).
 
 mod errors;
+#[cfg(feature = "cli")]
+mod exhibit;
 mod fronts;
 mod glsl;
 mod hlsl;
@@ -19,6 +21,8 @@ mod tests;
 mod text;
 mod wgsl;
 
+#[cfg(feature = "cli")]
+pub use exhibit::snapshot;
 pub use import::module_of_wgsl;
 
 use crate::{
@@ -67,6 +71,15 @@ impl Compiler for Naga {
 
     fn options(&self) -> &'static [OptionSpec] {
         &options::ALL
+    }
+
+    #[cfg(feature = "cli")]
+    fn exhibit(
+        &self,
+        job: Job<'_>,
+        finding: &crate::check::Finding,
+    ) -> Option<crate::check::Exhibit> {
+        exhibit::exhibit(job, finding)
     }
 
     /// The front end that the options name feeds every writer. If it fails, the next one takes its

@@ -5,7 +5,10 @@ use crate::{
     check::Guard,
     wgsl::{Kind, Spelling},
 };
-use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
+use naga::{
+    back::{glsl, hlsl::ShaderModel},
+    proc::{BoundsCheckPolicies, BoundsCheckPolicy},
+};
 use std::sync::LazyLock;
 
 const ON: &[&str] = &["on", "off"];
@@ -82,6 +85,25 @@ impl<'a> Settings<'a> {
     pub fn version(self, spec: &OptionSpec) -> Option<(u8, u8)> {
         let (major, minor) = self.get(spec).split_once('.')?;
         major.parse().ok().zip(minor.parse().ok())
+    }
+
+    pub fn glsl_version(self) -> glsl::Version {
+        let name = self.get(GLSL_VERSION);
+        let number = name.trim_end_matches("es").parse().unwrap_or(450);
+        if name.ends_with("es") {
+            glsl::Version::new_gles(number)
+        } else {
+            glsl::Version::Desktop(number)
+        }
+    }
+
+    pub fn shader_model(self) -> ShaderModel {
+        use ShaderModel::*;
+        match self.version(HLSL_MODEL) {
+            Some((6, minor)) => [V6_0, V6_1, V6_2, V6_3, V6_4, V6_5, V6_6, V6_7, V6_8, V6_9]
+                [usize::from(minor) % 10],
+            _ => V5_1,
+        }
     }
 
     pub fn zeroes_workgroups(self) -> bool {

@@ -9,6 +9,8 @@ use super::{
 use crate::{
     check::{Job, Rejection, Stages},
     execute::{Language, Translation, tokens},
+    interp::Inputs,
+    ir::Module,
 };
 use naga::back::wgsl::{self, WriterFlags};
 
@@ -38,17 +40,20 @@ pub fn write(ir: &Ir, settings: Settings<'_>) -> Result<String, Rejection> {
     wgsl::write_string(&ir.module, &ir.info, flags).map_err(|error| rejection(&error))
 }
 
+/// Reads what [`write`] has made of a module.
+pub fn read_back(text: &str, source: &Module, inputs: &Inputs) -> Result<Ir, Rejection> {
+    let module = naga::front::wgsl::parse_str(text)
+        .map_err(|error| errors::in_wgsl("naga cannot read its own WGSL", &error, text))?;
+    let again = Ir::validated(module, None)?;
+    Ok(again.resolved(source, inputs, None)?.unwrap_or(again))
+}
+
 /// Runs the stage `wgsl-out`, and those below it.
 pub fn check(stages: &mut Stages<'_>, ir: &Ir, settings: Settings<'_>) -> Option<()> {
     let Job { module: source, inputs, .. } = stages.job;
     let text = stages.run("wgsl-out", || write(ir, settings))?;
     stages.keep(Language::Wgsl, &text);
-    let again = stages.run("wgsl-in", || {
-        let module = naga::front::wgsl::parse_str(&text)
-            .map_err(|error| errors::in_wgsl("naga cannot read its own WGSL", &error, &text))?;
-        let again = Ir::validated(module, None)?;
-        Ok(again.resolved(source, inputs, None)?.unwrap_or(again))
-    })?;
+    let again = stages.run("wgsl-in", || read_back(&text, source, inputs))?;
     if let Some(entry) = source.entry_points().next()
         && !tokens(&text).any(|token| token.starts_with("wgpu_") || EXTENSIONS.contains(&token))
     {

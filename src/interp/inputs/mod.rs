@@ -122,9 +122,6 @@ impl Inputs {
                 serde_json::from_str(text).map_err(|e| InputsError::Malformed(e.to_string()))?
             }
         };
-        if file.groups.is_some_and(|groups| groups.contains(&0)) {
-            return Err(InputsError::Malformed("`groups` holds a 0, so nothing would run".into()));
-        }
         if file.frame.iter().flatten().any(|side| !(1..=MAX_FRAME_SIDE).contains(side)) {
             let cause = format!("each side of `frame` must be from 1 to {MAX_FRAME_SIDE}");
             return Err(InputsError::Malformed(cause));
@@ -145,7 +142,8 @@ impl Inputs {
             ));
         }
         let File { groups, frame, maintenance8, .. } = file;
-        let mut inputs = Inputs { groups, frame, maintenance8, ..Inputs::default() };
+        let mut inputs = Inputs { frame, maintenance8, ..Inputs::default() };
+        groups.map(|groups| inputs.set_groups(groups)).transpose()?;
         for (place, words) in rows {
             if inputs.places.insert(place, words).is_some() {
                 return Err(InputsError::Repeated(place.to_string()));
@@ -191,6 +189,14 @@ impl Inputs {
     /// How many workgroups a compute shader runs as.
     pub fn groups(&self) -> [u32; 3] {
         self.groups.unwrap_or([1; 3])
+    }
+
+    pub fn set_groups(&mut self, groups: [u32; 3]) -> Result<(), InputsError> {
+        if groups.contains(&0) {
+            return Err(InputsError::Malformed("`groups` holds a 0, so nothing would run".into()));
+        }
+        self.groups = Some(groups);
+        Ok(())
     }
 
     /// The width and height of the frame that a fragment shader draws.

@@ -3,22 +3,20 @@
 use super::{
     Report,
     listing::{listing, numbered_listing},
-    markdown::{block, code, folded, plain},
+    markdown::plain,
+    quote::text_of,
 };
 use crate::{
-    case::{Case, SourceKind},
-    check::Blame,
-    execute::{Validation, stage_name},
+    case::SourceKind,
+    check::{Artifact, Document},
+    execute::stage_name,
     format,
     ir::Module,
     known::{KnownEntry, KnownList, Traits},
-    reduce::{Meaning, renumbered},
-    triage::bug::{Bug, Bytes, Reduced},
+    reduce::renumbered,
+    triage::bug::{Bug, Reduced},
 };
-use similar::TextDiff;
-
-const MAX_TRANSFORMATIONS_SHOWN: usize = 20;
-const MAX_ORIGINS_SHOWN: usize = 5;
+use std::path::Path;
 
 /// A file's name and contents.
 pub type File = (String, Vec<u8>);
@@ -38,36 +36,51 @@ pub fn source_name(bug: &Bug) -> String {
 impl Reduced {
     /// The module, its listing and its inputs, as `STEM.spv` and so on.
     fn files(&self, stem: &str) -> [File; 3] {
+        let assembly =
+            self.assembly().map(|(assembler, listing)| format!("; {assembler}\n{listing}"));
         [
             (format!("{stem}.spv"), self.module.0.clone()),
-            (format!("{stem}.spvasm"), self.assembly().into()),
+            (format!("{stem}.spvasm"), assembly.unwrap_or_default().into()),
             (format!("{stem}.inputs.json"), self.inputs.clone().into()),
         ]
     }
 
-    fn assembly(&self) -> String {
-        let text = |module: Module| {
-            // A reduced module has other ids than the assembler's only if its failure needs them.
-            let (flag, text) = match renumbered(&module) {
-                Some(words) if words[5..] != module.to_words()[5..] => {
-                    (" --preserve-numeric-ids", numbered_listing(&module))
-                }
-                _ => ("", listing(&module)),
-            };
-            format!("; spirv-as --target-env spv{}{flag}\n{text}", module.version())
+    /// The command that assembles its listing, and the listing.
+    pub fn assembly(&self) -> Option<(String, String)> {
+        let module = self.module.module()?;
+        // A reduced module has other ids than the assembler's only if its failure needs them.
+        let (flag, text) = match renumbered(&module) {
+            Some(words) if words[5..] != module.to_words()[5..] => {
+                (" --preserve-numeric-ids", numbered_listing(&module))
+            }
+            _ => ("", listing(&module)),
         };
-        self.module.module().map(text).unwrap_or_default()
+        Some((format!("spirv-as --target-env spv{}{flag}", module.version()), text))
+    }
+}
+
+/// The file of a document, and a listing beside SPIR-V.
+fn files_of(Document { name, contents }: &Document) -> Vec<File> {
+    // The name was read from a file that may come from anyone.
+    if Path::new(name).file_name() != Some(name.as_ref())
+        || !name.starts_with("output.") && !name.starts_with("reduced.")
+    {
+        return Vec::new();
+    }
+    match contents {
+        Artifact::Text { text, .. } => vec![(name.clone(), text.clone().into())],
+        Artifact::Spirv(words) => {
+            let bytes = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+            let listing = text_of(contents).map(|text| ("output.spvasm".to_owned(), text.into()));
+            [(name.clone(), bytes)].into_iter().chain(listing).collect()
+        }
     }
 }
 
 impl Report {
-    /// What goes wrong, on one line.
-    pub fn title(&self) -> String {
-        let (signature, subjects) = (&self.bug.finding.signature, self.cause.suspects());
-        match subjects.is_empty() {
-            true => signature.to_string(),
-            false => format!("{signature} ({})", Vec::from_iter(subjects).join(", ")),
-        }
+    /// The kind of the transformation that brought it about.
+    pub fn guilty_transformation(&self) -> Option<&'static str> {
+        Some(self.bug.case.case()?.transformations().last()?.name())
     }
 
     /// `new`, `known` or `ours`.
@@ -140,123 +153,16 @@ impl Report {
             .map(|it| (source_name(&self.bug), it.text.clone().into()));
         named
             .chain(source)
+            .chain(
+                self.bug
+                    .exhibit
+                    .iter()
+                    .flat_map(|it| it.input.iter().chain(&it.output))
+                    .flat_map(files_of),
+            )
             .chain(self.bug.reduced.iter().flat_map(|reduced| reduced.files("reduced")))
             .collect()
     }
-
-    fn markdown(&self) -> String {
-        let finding = &self.bug.finding;
-        let mut parts = vec![format!("# {}", plain(&self.title()))];
-        parts.push(match &finding.fault {
-            Blame::Ours => {
-                "**This is a bug in spirv-morph or a false fact, not a compiler bug.**".to_owned()
-            }
-            Blame::Compiler(name) => format!("**Compiler:** {}", plain(name)),
-        });
-        parts.extend(
-            finding
-                .known_as
-                .iter()
-                .map(|name| format!("This matches the known entry {}.", code(name))),
-        );
-        parts.push(format!("**Expected:** {}", match &finding.fault {
-            Blame::Ours => "the variant is valid, computes what the original does, and keeps every fact true.",
-            _ if finding.signature.is_wrong_result() => "the compiler's output computes what its input does.",
-            _ if finding.signature.is_of_interface() => "a pipeline sees the same interface in the compiler's output.",
-            _ => "the module compiles to valid output, or is refused as unsupported.",
-        }));
-        parts.extend(["**Actual:**".to_owned(), block("text", &finding.detail)]);
-
-        parts.push("## To reproduce".to_owned());
-        if let Some(reduced) = &self.bug.reduced {
-            parts.extend(["`reduced.spv`:".to_owned(), block("text", &reduced.assembly())]);
-            if reduced.inputs.trim() != "{}" {
-                let inputs = [block("json", &reduced.inputs)];
-                parts.push(folded("reduced.inputs.json, in 32-bit words", &inputs));
-            }
-        }
-        if let Some(source) = &finding.source {
-            parts.extend([format!("`{}`:", source_name(&self.bug)), block("text", &source.text)]);
-        }
-        if let Some(commands) = self.own_commands() {
-            parts.extend([
-                block("sh", &commands),
-                "Or, with all of spirv-morph's checks:".to_owned(),
-            ]);
-        }
-        parts.push(block("sh", &self.command));
-        parts.extend(self.bug.reduced.iter().map(assurances));
-
-        let mut history = self.bug.case.case().map(|case| self.history(&case)).unwrap_or_default();
-        let shown: Vec<_> =
-            self.origins.iter().take(MAX_ORIGINS_SHOWN).map(|origin| code(origin)).collect();
-        let more = if self.origins.len() > shown.len() { ", …" } else { "" };
-        history.push(format!("Seen {} time(s): {}{more}", self.origins.len(), shown.join(", ")));
-        parts.push(folded("How it was found", &history));
-        parts.join("\n\n") + "\n"
-    }
-
-    fn history(&self, case: &Case) -> Vec<String> {
-        let (seed, (before, after)) = (code(&case.seed.name), self.bug.transformations);
-        let by = format!("spirv-morph {}", env!("CARGO_PKG_VERSION"));
-        let mut parts = Vec::new();
-        if after == 0 {
-            parts.push(format!("{by} found this in the unchanged shader {seed} (`original.spv`)."));
-        } else {
-            parts.push(format!(
-                "{by} rewrote the shader {seed} (`original.spv`) with transformations that are meant to keep its results. It takes {after} of the {before} transformation(s) to show this (`variant.spv`):"
-            ));
-            let shown =
-                case.transformations().skip(after.saturating_sub(MAX_TRANSFORMATIONS_SHOWN));
-            let cut = (after > MAX_TRANSFORMATIONS_SHOWN).then(|| "…".to_owned());
-            parts.push(block(
-                "text",
-                &Vec::from_iter(cut.into_iter().chain(shown.map(format::describe))).join("\n"),
-            ));
-            let modules = Module::from_bytes(&case.seed.module)
-                .ok()
-                .zip(self.bug.variant.as_ref().and_then(Bytes::module));
-            parts.extend(modules.map(|(original, variant)| {
-                let (old, new) = (listing(&original), listing(&variant));
-                let diff = TextDiff::from_lines(&old, &new);
-                block(
-                    "diff",
-                    &diff
-                        .unified_diff()
-                        .context_radius(2)
-                        .header("original.spv", "variant.spv")
-                        .to_string(),
-                )
-            }));
-        }
-        if self.bug.is_cut_short {
-            parts.push("The search was cut short, so a smaller reproducer may exist.".to_owned());
-        }
-        parts
-    }
-}
-
-/// Why the reader can trust that the module is not at fault.
-fn assurances(reduced: &Reduced) -> String {
-    let validity = match &reduced.validation {
-        Validation::Accepted(environment) => {
-            format!("`spirv-val --target-env {environment}` accepts the module.")
-        }
-        Validation::Rejected(_) => {
-            "spirv-val rejects the module, so no compiler is to blame.".to_owned()
-        }
-        Validation::NotRun(reason) => {
-            format!("**spirv-val was not run** ({}). Run it before you file this.", plain(reason))
-        }
-    };
-    let meaning = match reduced.meaning {
-        Meaning::Defined => "The reference interpreter finds nothing undefined on these inputs.",
-        Meaning::Unknown => "The reference interpreter cannot run it.",
-        Meaning::Doubtful => {
-            "On these inputs it is undefined or does not end, as was the module it came from."
-        }
-    };
-    format!("{validity} {meaning}")
 }
 
 /// `index.md`.

@@ -1,7 +1,7 @@
 //! Markdown in which names and compilers' messages stay text.
 
 /// An issue has room for some 65,000 characters.
-const MAX_BLOCK_LINES: usize = 300;
+pub const MAX_BLOCK_LINES: usize = 300;
 
 /// A run of backticks that is longer than any in a text.
 fn fence(text: &str, least: usize) -> String {

@@ -6,11 +6,18 @@
 
 mod commands;
 mod files;
+mod issue;
 mod listing;
 pub mod markdown;
+mod quote;
+mod title;
 
 use super::{Bug, cause::Cause};
-use crate::check::{Finding, Signature, generalise};
+use crate::{
+    check::{REDUCED_MODULE, Signature},
+    execute::Language,
+    files::replace,
+};
 use serde::{Deserialize, Serialize};
 use std::{
     collections::BTreeSet,
@@ -18,6 +25,7 @@ use std::{
     io,
     path::{Path, PathBuf},
 };
+use title::gist;
 
 const VERSION: u32 = 1;
 const STORED: &str = "report.json";
@@ -57,35 +65,42 @@ pub struct Reports {
     reports: Vec<Report>,
 }
 
-/// The innermost cause in an error's message, without what is particular to one module. Where no
-/// trait stands out, it is all that tells apart two errors with one signature. Other text has none.
-fn gist(finding: &Finding) -> Option<String> {
-    if finding.is_ours() || finding.signature.is_wrong_result() || finding.detail.contains('\n') {
-        return None;
-    }
-    // What follows a quotation mark may be any instruction.
-    let message = finding.detail.split('`').next()?;
-    message
-        .rsplit(": ")
-        .find(|part| !part.is_empty())
-        .filter(|&part| part != message)
-        .map(generalise)
-}
-
 impl Report {
     /// The report in a folder, if that is a report's.
     pub fn in_folder(folder: &Path) -> io::Result<Option<Report>> {
         Some(folder.join(STORED)).filter(|file| file.exists()).map(|file| read(&file)).transpose()
     }
 
+    /// Whether a bug has its signature, and constructs that speak for one cause.
+    fn is_alike(&self, bug: &Bug) -> bool {
+        let (ours, theirs) = (&self.bug.finding, &bug.finding);
+        self.signatures.contains(&theirs.signature)
+            && self.cause.is_like(&bug.cause, !theirs.signature.is_wrong_result())
+            && (self.cause.is_rare() || bug.cause.is_rare() || gist(ours) == gist(theirs))
+    }
+
+    /// Whether one pass is guilty of both, and fails in the same words or on kindred constructs. One
+    /// wrong fold gives an invalid module here, and a wrong value there.
+    fn shares_pass_with(&self, bug: &Bug) -> bool {
+        let (ours, theirs) = (&self.bug.finding, &bug.finding);
+        let is_of_output = |signature: &Signature| signature.to_string().contains("/output-");
+        let has_same_words = ours.signature == theirs.signature
+            && gist(ours).is_some()
+            && gist(ours) == gist(theirs);
+        ours.guilty_pass().is_some_and(|pass| Some(pass) == theirs.guilty_pass())
+            && (has_same_words
+                || is_of_output(&ours.signature)
+                    && is_of_output(&theirs.signature)
+                    && self.cause.is_akin(&bug.cause))
+    }
+
     fn covers(&self, bug: &Bug) -> bool {
         let (ours, theirs) = (&self.bug.finding, &bug.finding);
         match (&ours.known_as, &theirs.known_as) {
-            (None, None) => {
-                self.signatures.contains(&theirs.signature)
-                    && self.cause.is_like(&bug.cause, !theirs.signature.is_wrong_result())
-                    && (self.cause.is_rare() || bug.cause.is_rare() || gist(ours) == gist(theirs))
-            }
+            (None, None) => match ours.crash_site().zip(theirs.crash_site()) {
+                Some((one, other)) => one == other,
+                None => self.is_alike(bug) || self.shares_pass_with(bug),
+            },
             // An entry that is made from a report gets its name.
             (None, Some(entry)) => *entry == self.name,
             (ours, theirs) => ours == theirs,
@@ -96,7 +111,12 @@ impl Report {
         if !self.origins.iter().any(|known| known == origin) {
             self.origins.push(origin.to_owned());
         }
-        self.cause.narrow(&bug.cause);
+        // Kindred constructs have no traits in common, so the cause is then that of the reproducer.
+        if self.cause.is_like(&bug.cause, !bug.finding.signature.is_wrong_result()) {
+            self.cause.narrow(&bug.cause);
+        } else if bug.size() <= self.bug.size() {
+            self.cause = bug.cause.clone();
+        }
         self.signatures.insert(bug.finding.signature.clone());
         self.signatures.extend(bug.reduced.iter().flat_map(|reduced| reduced.signatures.clone()));
         self.bug.finding.known_as.clone_from(&bug.finding.known_as);
@@ -109,7 +129,7 @@ impl Report {
                 }
                 None if bug.finding.is_ours() => "spirv-morph repro variant.case".to_owned(),
                 None if bug.finding.source.is_some() => {
-                    command.replace("reduced.spv", &files::source_name(&bug))
+                    command.replace(REDUCED_MODULE, &files::source_name(&bug))
                 }
                 None if bug.finding.options.is_empty() => command.to_owned(),
                 None => format!(
@@ -173,7 +193,7 @@ impl Reports {
         let signature = bug.finding.signature.to_string();
         let (check, what) = signature.split_once(": ").unwrap_or_default();
         let what = match bug.finding.signature.is_wrong_result() {
-            true => format!("wrong {}", Vec::from_iter(bug.cause.suspects()).join(" ")),
+            true => format!("wrong {}", Vec::from_iter(bug.cause.named()).join(" ")),
             // The last of a chain of variants says the most.
             false => what.rsplit('/').next().unwrap_or(what).to_owned(),
         };
@@ -231,16 +251,21 @@ fn read(path: &Path) -> io::Result<Report> {
 
 /// Writes the files of a pending report, and marks it as whole.
 fn finish(folder: &Path, report: &Report) -> io::Result<()> {
+    // An earlier reproducer may have been in another language.
+    for file in fs::read_dir(folder)?.flatten() {
+        let name = file.file_name().to_string_lossy().into_owned();
+        let is_ours = |extension| {
+            ["spv", "spvasm"].contains(&extension) || Language::of_extension(extension).is_some()
+        };
+        if name.split_once('.').is_some_and(|(stem, extension)| {
+            ["output", "reduced"].contains(&stem) && is_ours(extension)
+        }) {
+            fs::remove_file(file.path())?;
+        }
+    }
     report
         .files()
         .into_iter()
         .try_for_each(|(name, contents)| fs::write(folder.join(name), contents))?;
     fs::rename(folder.join(PENDING), folder.join(STORED))
-}
-
-/// Writes a file so that a reader sees all of the old one or all of the new. Needs the lock.
-fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let partial = path.with_extension("partial");
-    fs::write(&partial, contents)?;
-    fs::rename(partial, path)
 }

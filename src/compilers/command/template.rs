@@ -11,6 +11,9 @@ use std::{
 const IN: &str = "{in}";
 const OUT: &str = "{out}";
 
+/// A whole word, which stands for any number of them.
+pub const PASSES: &str = "{passes}";
+
 /// The words of a command. They are split once, so a file name never becomes syntax.
 #[derive(Clone, Debug)]
 pub struct Template {
@@ -22,8 +25,8 @@ impl FromStr for Template {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Template, String> {
-        let words = shell_words::split(text).map_err(|error| error.to_string())?;
-        let (program, arguments) = words.split_first().ok_or("the command is empty")?;
+        let mut arguments = anchored(text)?;
+        let program = arguments.remove(0);
         if !arguments.iter().any(|word| word.contains(IN)) {
             return Err(format!("the command lacks {IN}, which stands for the module to compile"));
         }
@@ -34,10 +37,17 @@ impl FromStr for Template {
                 "no shell runs the command, so `{word}` cannot work; use a script"
             ));
         }
-        let program =
-            if program.contains(path::is_separator) { absolute(program) } else { program.clone() };
-        Ok(Template { program, arguments: arguments.iter().map(|word| anchor(word)).collect() })
+        Ok(Template { program, arguments })
     }
+}
+
+/// The words of a command, as they read from any folder. There is at least one.
+pub fn anchored(text: &str) -> Result<Vec<String>, String> {
+    let words = shell_words::split(text).map_err(|error| error.to_string())?;
+    let (program, arguments) = words.split_first().ok_or("the command is empty")?;
+    let program =
+        if program.contains(path::is_separator) { absolute(program) } else { program.clone() };
+    Ok([program].into_iter().chain(arguments.iter().map(|word| anchor(word))).collect())
 }
 
 fn absolute(path: &str) -> String {
@@ -73,31 +83,68 @@ impl Template {
         Some(format!("out.spv{}", extension(after)))
     }
 
-    /// The name of the input file.
-    pub fn input_name(&self) -> &'static str {
-        "in.spv"
+    /// What the compiler is called in signatures.
+    pub fn stem(&self) -> String {
+        let stem = Path::new(self.script().unwrap_or(&self.program)).file_stem();
+        let stem = stem.unwrap_or_default().to_string_lossy();
+        stem.replace(|c: char| !c.is_alphanumeric() && c != '-', "_")
     }
 
-    /// The command, to run in a folder that has the input.
-    pub fn command(&self, folder: &Path) -> Command {
-        let fill = |word: &String| {
+    pub fn arguments(&self) -> &[String] {
+        &self.arguments
+    }
+
+    #[must_use]
+    pub fn with_arguments(&self, arguments: Vec<String>) -> Template {
+        Template { program: self.program.clone(), arguments }
+    }
+
+    pub fn has_passes(&self) -> bool {
+        self.arguments.iter().any(|word| word == PASSES)
+    }
+
+    #[must_use]
+    pub fn with_passes(&self, passes: &[String]) -> Template {
+        let words =
+            |word: &String| if word == PASSES { passes.to_vec() } else { vec![word.clone()] };
+        self.with_arguments(self.arguments.iter().flat_map(words).collect())
+    }
+
+    fn filled(&self, input: &Path, output: &Path) -> impl Iterator<Item = OsString> {
+        self.arguments.iter().map(move |word| {
             let (mut filled, mut rest) = (OsString::new(), word.as_str());
-            let places = [(IN, self.input_name()), (OUT, "out.spv")];
-            while let Some((at, place, name)) = places
-                .iter()
-                .filter_map(|(place, name)| Some((rest.find(place)?, place, name)))
+            while let Some((at, place, path)) = [(IN, input), (OUT, output)]
+                .into_iter()
+                .filter_map(|(place, path)| Some((rest.find(place)?, place, path)))
                 .min()
             {
                 filled.push(&rest[..at]);
-                filled.push(folder.join(name));
+                filled.push(path);
                 rest = &rest[at + place.len()..];
             }
             filled.push(rest);
             filled
-        };
+        })
+    }
+
+    /// The command, to run in a folder that has the input.
+    pub fn command(&self, folder: &Path, input_name: &str) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(self.arguments.iter().map(fill)).current_dir(folder);
+        command.args(self.filled(&folder.join(input_name), &folder.join("out.spv")));
+        command.current_dir(folder);
         command
+    }
+
+    /// The command as a report gives it, and the name of the file that it writes.
+    pub fn shell_line(&self, input: &str, stem: &str) -> (String, String) {
+        let name = self.output_name().unwrap_or_default();
+        let (place, output) = match name.strip_prefix("out.spv").unwrap_or_default() {
+            "" => (format!("{stem}.spv"), format!("{stem}.spv")),
+            extension => (stem.to_owned(), format!("{stem}{extension}")),
+        };
+        let words = self.filled(Path::new(input), Path::new(&place));
+        let words = words.map(|word| word.to_string_lossy().into_owned());
+        (shell_words::join([self.program.clone()].into_iter().chain(words)), output)
     }
 }
 
@@ -121,10 +168,12 @@ mod tests {
     #[test]
     fn file_names_stay_one_word_and_are_not_filled_in_again() {
         let template: Template = "cc 'a b' --in={in} -o {out}.wgsl".parse().unwrap();
-        let command = template.command(Path::new("/it's {out}"));
+        let command = template.command(Path::new("/it's {out}"), "in.spv");
         let words: Vec<_> = command.get_args().collect();
         assert_eq!(words, ["a b", "--in=/it's {out}/in.spv", "-o", "/it's {out}/out.spv.wgsl"]);
         assert_eq!(template.output_name().unwrap(), "out.spv.wgsl");
+        let (line, output) = template.shell_line("a.spv", "b");
+        assert_eq!((&*line, &*output), ("cc 'a b' '--in=a.spv' -o b.wgsl", "b.wgsl"));
         assert_eq!(template.to_string().parse::<Template>().unwrap().arguments, template.arguments);
     }
 

@@ -1,8 +1,8 @@
 //! Judges the GLSL, HLSL, MSL or WGSL that a command has written.
 
-use super::module_of_wgsl;
 use crate::{
     check::{Rejection, Stages},
+    compilers::module_of_wgsl,
     execute::{Language, Translation},
     format::decode_text,
 };
