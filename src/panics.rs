@@ -38,6 +38,10 @@ pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, Panic> {
             let text = payload.downcast_ref::<&str>().copied();
             let text = text.or_else(|| payload.downcast_ref::<String>().map(String::as_str));
             let location = info.location().map(ToString::to_string).unwrap_or_default();
+            // The folders above a registry's crate are the user's own, and a report is made public.
+            let in_registry =
+                location.split_once("/registry/src/").and_then(|(_, it)| it.split_once('/'));
+            let location = in_registry.map_or(&*location, |(_, in_crate)| in_crate).to_owned();
             let frames = if WANTS_STACKS.get() { frames() } else { Vec::new() };
             let message = text.unwrap_or("no message").to_owned();
             CAUGHT.set(Some(Panic { message, location, frames }));

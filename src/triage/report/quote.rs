@@ -54,7 +54,10 @@ fn instructions<'t>(lines: &[&'t str]) -> Vec<&'t str> {
     let has_choice = lines.iter().any(|line| line.contains("Merge "));
     let is_frame = |line: &str| match has_choice {
         true => pattern!(r"\bOpFunction(End)?\b").is_match(line),
-        false => pattern!(r"\bOp(Function|FunctionEnd|Label|Branch|Return)\b").is_match(line),
+        false => {
+            pattern!(r"\bOp(Function|FunctionEnd|Label|Branch|Return)\b|OpFunctionCall %void \S+$")
+                .is_match(line)
+        }
     };
     code.filter(|line| !is_frame(line)).collect()
 }
@@ -67,7 +70,8 @@ fn statements<'t>(lines: &[&'t str]) -> Vec<&'t str> {
             is_in_struct =
                 pattern!(r"^(struct|cbuffer)\b|\b(uniform|buffer) \w+ ?\{?$").is_match(line);
         }
-        let is_filler = pattern!(r"^ *(return;|main_?\d*\(.*\);|.*\[\[.*)$").is_match(line);
+        let is_filler =
+            pattern!(r"^ *(return;|\w+\(\);|main_?\d*\(.*\);|.*\[\[.*)$").is_match(line);
         line.starts_with(' ') && !is_in_struct && !is_filler
     };
     lines.iter().copied().filter(is_statement).collect()

@@ -1,10 +1,15 @@
 //! Says on one line what goes wrong, and what sets it off.
 
 use super::Report;
-use crate::check::{Artifact, Finding, generalise};
+use crate::{
+    case::PASSES,
+    check::{Artifact, Finding, generalise},
+    execute::pattern,
+};
 
 /// A title names so many constructs at most.
 const MAX_CONSTRUCTS: usize = 3;
+const MAX_MESSAGE: usize = 90;
 
 /// The innermost cause in an error's message, without what is particular to one module. Where no
 /// trait stands out, it is all that tells apart two errors with one signature. Other text has none.
@@ -12,13 +17,24 @@ pub fn gist(finding: &Finding) -> Option<String> {
     if finding.is_ours() || finding.signature.is_wrong_result() || finding.detail.contains('\n') {
         return None;
     }
+    innermost(&finding.detail).map(generalise)
+}
+
+fn innermost(message: &str) -> Option<&str> {
     // What follows a quotation mark may be any instruction.
-    let message = finding.detail.split('`').next()?;
-    message
-        .rsplit(": ")
-        .find(|part| !part.is_empty())
-        .filter(|&part| part != message)
-        .map(generalise)
+    let message = message.split('`').next()?;
+    message.rsplit(": ").find(|part| !part.is_empty()).filter(|&part| part != message)
+}
+
+/// What an error says, for a reader: its innermost cause, without places and handles.
+fn message(finding: &Finding) -> Option<String> {
+    let line = finding.detail.lines().next()?;
+    let quoted =
+        pattern!(r"(?:ERROR: \d+:\d+|error(?:\[\w+\])?|panicked at \S+): (.+)").captures(line);
+    let cause =
+        quoted.and_then(|it| it.get(1)).map(|it| it.as_str()).or_else(|| innermost(line))?;
+    let cause = pattern!(r" ?\[\d+\]|^line \d+: |^(?:error: )+").replace_all(cause, "");
+    cause.contains(' ').then(|| cause.trim().chars().take(MAX_MESSAGE).collect())
 }
 
 impl Report {
@@ -30,7 +46,16 @@ impl Report {
             return format!("{}{}", finding.signature, String::from_iter(guilty));
         }
         let pass = finding.guilty_pass().map(|pass| format!(" {pass}")).unwrap_or_default();
-        let constructs = Vec::from_iter(self.cause.named().take(MAX_CONSTRUCTS)).join(", ");
+        let options = finding
+            .options
+            .iter()
+            .filter(|(name, _)| !["front", "wgsl.seed", PASSES].contains(name));
+        let options =
+            options.map(
+                |(name, value)| if value == "on" { name.into() } else { format!("{name}={value}") },
+            );
+        let constructs = self.cause.named().take(MAX_CONSTRUCTS).map(str::to_owned);
+        let constructs = Vec::from_iter(constructs.chain(options.take(MAX_CONSTRUCTS))).join(", ");
         let with = if constructs.is_empty() { "" } else { ", with " };
         format!("{}{pass}: {}{with}{constructs}", finding.signature.oracle(), self.what())
     }
@@ -46,13 +71,14 @@ impl Report {
                 Artifact::Text { language, .. } => language.title(),
             });
         let output = output.unwrap_or("its output");
-        let first_line =
-            Finding { detail: finding.detail.lines().take(1).collect(), ..finding.clone() };
-        // A chain of variants says less than the message that it stands for.
-        let is_chain = !what.contains(' ') || what.contains('/');
-        let message = gist(&first_line)
-            .filter(|it| is_chain && it.contains(' ') && !what.starts_with("VUID"));
+        // The signature of a rule of Vulkan's, of an interface or of a command is short and says enough.
+        let is_own = what.starts_with("VUID")
+            || finding.signature.is_of_interface()
+            || stage == "compile"
+            || stage.ends_with("-bounds");
+        let message = message(self.shown()).filter(|_| !is_own);
         let message = message.as_deref().unwrap_or(what.trim_start_matches("rejected: "));
+        let verb = if what.starts_with("panic") { "panics" } else { "fails" };
         match finding.crash_site() {
             Some(site) if what.ends_with(')') => format!("{what} in {}", site[0]),
             _ if finding.signature.is_wrong_result() => format!("wrong result in {output}"),
@@ -66,7 +92,7 @@ impl Report {
                 format!("invalid {} ({message})", output.trim_start_matches("its "))
             }
             _ if stage == "compile" || stage.ends_with("-bounds") => message.to_owned(),
-            _ => format!("{stage} fails ({message})"),
+            _ => format!("{stage} {verb} ({message})"),
         }
     }
 }

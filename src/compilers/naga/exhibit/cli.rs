@@ -6,7 +6,7 @@
 use super::{Writer, is_same};
 use crate::{
     case::{OptionSpec, Options},
-    check::{Artifact, Branch, Compiler, Exhibit, Job, Rejection, Stages},
+    check::{Artifact, Branch, CheckKind, Compiler, Exhibit, Job, Rejection, Stages},
     compilers::naga::{
         Naga,
         errors::rejection,
@@ -85,8 +85,8 @@ fn attempt(
     let verdict = Job { options, only: None, gate: Some(&|_, _| false), ..job }.run(&cli);
     let below_front = verdict.stages.iter().filter(|record| record.parent.is_some());
     let output = below_front.filter_map(|record| record.artifact.clone()).next();
-    let is_judged_by_helper = path.last()?.kind != crate::check::CheckKind::Compile
-        && !path.last()?.stage.contains("spv-");
+    let is_judged_by_helper =
+        path.last()?.kind != CheckKind::Compile && !path.last()?.stage.contains("spv-");
     let shows = match (&exhibit.output.as_ref().map(|it| &it.contents), &output) {
         (Some(Artifact::Text { text: ours, .. }), Some(Artifact::Text { text, .. }))
             if is_judged_by_helper =>
@@ -102,7 +102,10 @@ fn attempt(
 /// its bindings; those stand in lines that are not indented, or that declare an argument.
 fn has_same_code(ours: &str, theirs: &str) -> bool {
     let is_code = |line: &&str| line.starts_with(' ') && !line.contains("[[");
-    let ours = ours.split_once("_NagaConstants:").map_or(ours, |(_, after_struct)| after_struct);
+    // The first lines of our HLSL declare the constants that wgpu passes.
+    let ours = ours
+        .split_once("ConstantBuffer<NagaConstants>")
+        .map_or(ours, |(_, rest)| rest.trim_start());
     ours.lines().filter(is_code).all(|line| theirs.lines().any(|other| other == line))
 }
 

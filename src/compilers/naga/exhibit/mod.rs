@@ -12,9 +12,10 @@ use super::{
     options::{FRONT, GLSL_VERSION, HLSL_MODEL, MSL_VERSION, SPV_VERSION, Settings},
 };
 use crate::{
-    case::{OptionSpec, Options},
+    case::{OptionSpec, Options, Source, SourceKind},
     check::{Artifact, CheckId, CheckKind, Compiler, Exhibit, Finding, Job, Method},
     compilers::PROCESS,
+    execute::pattern,
 };
 
 /// The spellings that make printed WGSL shorter.
@@ -78,6 +79,40 @@ fn in_wgsl(job: Job<'_>, path: &[CheckId], finding: &Finding) -> Option<(Exhibit
     Some((exhibit, path))
 }
 
+/// Printed WGSL without what the printer writes for every shader: the function that the entry point
+/// only calls, a last `return`, and the directives that naga does not know.
+fn tidied(text: &str) -> String {
+    let text =
+        without_subgroup_directive(text).replace("diagnostic(off, subgroup_uniformity);", "");
+    let text = text.trim_start().replace("\n    return;\n}", "\n}");
+    let wrapper = pattern!(
+        r"(?s)^(.*\n)?fn (\w+)\(\) \{\n((?: [^\n]*\n)*)\}\n(@[^\n]*\nfn \w+\(\) \{\n)    (\w+)\(\);\n\}\n$"
+    );
+    match wrapper.captures(&text).filter(|parts| parts[2] == parts[5]) {
+        Some(parts) => {
+            format!("{}{}{}}}\n", parts.get(1).map_or("", |it| it.as_str()), &parts[4], &parts[3])
+        }
+        None => text,
+    }
+}
+
+/// The exhibit of printed WGSL once it is tidied, if that has the same failure. It is then a file
+/// like a user's, with a path of its own.
+fn as_tidy_file(
+    job: Job<'_>,
+    path: &[CheckId],
+    exhibit: &Exhibit,
+) -> Option<(Exhibit, Vec<CheckId>)> {
+    let Artifact::Text { text, .. } = &exhibit.input.as_ref()?.contents else { return None };
+    let below = path.split_first().filter(|(first, _)| first.stage == "wgsl-print")?.1;
+    let path = [&[CheckId::new(Naga.name(), "wgsl-file", CheckKind::Compile)], below].concat();
+    let (source, options) =
+        (Source { kind: SourceKind::WgslByTint, text: tidied(text) }, &exhibit.finding.options);
+    let job = Job { source: Some(&source), options, only: Some(&path), ..job };
+    let tidy = Exhibit::observe(&Naga, job, &exhibit.finding)?;
+    is_same(&tidy.finding, &exhibit.finding).then_some((tidy, path))
+}
+
 pub fn exhibit(job: Job<'_>, finding: &Finding) -> Option<Exhibit> {
     let path = job.only?;
     if path.iter().any(|check| check.stage == PROCESS) {
@@ -87,12 +122,13 @@ pub fn exhibit(job: Job<'_>, finding: &Finding) -> Option<Exhibit> {
         return Some(Exhibit { finding: finding.clone(), input: None, output: None, method });
     }
     let as_found = || Some((Exhibit::observe(&Naga, job, finding)?, path.to_vec()));
-    let (mut exhibit, path) = in_wgsl(job, path, finding).or_else(as_found)?;
+    let (exhibit, path) = in_wgsl(job, path, finding).or_else(as_found)?;
+    let (mut exhibit, path) = as_tidy_file(job, &path, &exhibit).unwrap_or((exhibit, path));
     if let Some(Artifact::Text { text, .. }) = exhibit.input.as_mut().map(|it| &mut it.contents) {
         *text = without_subgroup_directive(text).trim_start().to_owned();
     }
-    let options = exhibit.finding.options.clone();
-    let job = Job { options: &options, only: Some(&path), ..job };
+    let Finding { options, source, .. } = exhibit.finding.clone();
+    let job = Job { options: &options, source: source.as_deref(), only: Some(&path), ..job };
     exhibit.method = Some(match cli::commands(job, &mut exhibit) {
         Ok(lines) => Method::Commands(lines),
         Err(why) => Method::Rust { why, code: rust::program(job, &exhibit) },
