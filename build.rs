@@ -78,7 +78,7 @@ fn resolved_naga() -> Option<String> {
     tree.lines().find_map(|line| line.strip_prefix("naga v")).map(str::to_owned)
 }
 
-/// A call of the `kinds!` macro, with a row for each field of the message `Transformation`.
+/// The macro `with_kinds!`, which calls another with a row for each field of the message `Transformation`.
 fn kinds(files: &FileDescriptorSet) -> String {
     let messages = files.file.iter().flat_map(|file| &file.message_type);
     let fields =
@@ -88,5 +88,6 @@ fn kinds(files: &FileDescriptorSet) -> String {
             (field.name(), field.type_name().rsplit('.').next().unwrap_or_default());
         format!("{} {name:?} {} {message}\n", field.number(), name.to_upper_camel_case())
     });
-    format!("kinds! {{\n{}}}\n", rows.collect::<String>())
+    let rows = String::from_iter(rows);
+    format!("macro_rules! with_kinds {{ ($callee:ident) => {{ $callee! {{\n{rows}}} }} }}\n")
 }

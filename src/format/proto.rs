@@ -50,10 +50,6 @@ macro_rules! kinds {
         )*
 
         impl Message {
-            /// The [`Kind::NAME`] of every kind.
-            #[cfg(test)]
-            pub const NAMES: &[&str] = &[$($name),*];
-
             /// Its [`Kind::NUMBER`].
             pub fn number(&self) -> u32 {
                 match self { $(Message::$variant(_) => $number,)* }
@@ -68,3 +64,6 @@ macro_rules! kinds {
 }
 
 include!(concat!(env!("OUT_DIR"), "/kinds.rs"));
+pub(crate) use with_kinds;
+
+with_kinds!(kinds);

@@ -1,8 +1,7 @@
 //! The transformations, and what they share.
 //!
 //! A transformation is its protobuf message. Its file implements [`Transformation`] for that
-//! message, and a row in its folder's `mod.rs` registers it. `docs/transformations.md` walks
-//! through adding one.
+//! message, which registers it. `docs/transformations.md` walks through adding one.
 
 mod context;
 mod edit;
@@ -45,9 +44,13 @@ pub use shader::Shader;
 use crate::format::proto::Kind;
 use context::Context;
 use edit::Edit;
+use registry::Role;
 
 /// A small change that keeps a module valid and its results the same.
 trait Transformation: Kind {
+    /// Its family, how often it is picked, and what a compiler must read for it.
+    const ROLE: Role;
+
     /// What [`Transformation::check`] looked up, as handles and ids.
     type Site;
 
@@ -75,12 +78,13 @@ trait Transformation: Kind {
 /// What a transformation's file needs: `use crate::transform::prelude::*`.
 mod prelude {
     pub(super) use super::{
-        Features, Proposer, Refusal, Transformation,
+        Family, Features, Proposer, Refusal, Transformation,
         context::{Context, Describe, Relevance, Value},
         edit::Edit,
         expansion::Expansion,
         pairs::{Pairs, is_permutation, words},
         refusal::{OrRefuse, require},
+        registry::Role,
     };
     pub(super) use crate::{
         facts::Datum,

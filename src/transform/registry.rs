@@ -1,11 +1,11 @@
-//! The table of all transformations.
+//! The table of all transformations. It has a row for each field of the message `Transformation`, so
+//! a field that no file implements does not compile.
 
 use super::{
-    Context, Features, FreshIds, Proposer, Refusal, Rules, Shader, Transformation, arithmetic,
-    construct, context::Decorated, control, declare, function, hint, memory, probe, reach,
-    refusal::OrRefuse, shape, ssa, value,
+    Context, Features, FreshIds, Proposer, Refusal, Rules, Shader, Transformation,
+    context::Decorated, refusal::OrRefuse,
 };
-use crate::format::proto::Message;
+use crate::format::proto::{self, Message, with_kinds};
 use rustc_hash::FxHashMap;
 use std::{cell::Cell, sync::LazyLock};
 
@@ -13,7 +13,7 @@ use std::{cell::Cell, sync::LazyLock};
 const FIRST_OWN_NUMBER: u32 = 1000;
 
 /// The folder that a transformation is in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
 pub enum Family {
     Declare,
@@ -28,6 +28,24 @@ pub enum Family {
     Reach,
     Ssa,
     Probe,
+}
+
+/// What a transformation says of itself. See [`Entry`] for the fields.
+pub(super) struct Role {
+    family: Family,
+    weight: u32,
+    needs: Features,
+}
+
+impl Role {
+    /// Weights run from 1 to 10.
+    pub const fn new(family: Family, weight: u32) -> Role {
+        Role { family, weight, needs: Features::empty() }
+    }
+
+    pub const fn needing(self, needs: Features) -> Role {
+        Role { needs, ..self }
+    }
 }
 
 type Apply = fn(&mut Message, &mut Shader, Origin, &mut FreshIds) -> Result<(), Refusal>;
@@ -50,22 +68,18 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// A row of the registry. Weights run from 1 to 10.
-    pub(super) const fn of<T: Transformation>(weight: u32) -> Entry {
+    fn of<T: Transformation>() -> Entry {
+        let Role { family, weight, needs } = T::ROLE;
         Entry {
             name: T::NAME,
-            family: Family::Declare,
+            family,
             weight,
-            needs: Features::empty(),
+            needs,
             number: T::NUMBER,
             propose: T::propose,
             apply: apply::<T>,
             fresh_ids: |message| T::of(message).map(T::fresh_ids).unwrap_or_default(),
         }
-    }
-
-    pub(super) const fn needing(self, needs: Features) -> Entry {
-        Entry { needs, ..self }
     }
 
     /// Whether spirv-fuzz has this kind too.
@@ -99,25 +113,15 @@ impl Entry {
 
 /// Every kind of transformation, by family.
 pub fn entries() -> &'static [Entry] {
+    macro_rules! rows {
+        ($($number:literal $name:literal $variant:ident $message:ident)*) => {
+            vec![$(Entry::of::<proto::$variant>()),*]
+        };
+    }
     static ALL: LazyLock<Vec<Entry>> = LazyLock::new(|| {
-        let families = [
-            (Family::Declare, declare::ENTRIES),
-            (Family::Value, value::ENTRIES),
-            (Family::Memory, memory::ENTRIES),
-            (Family::Control, control::ENTRIES),
-            (Family::Function, function::ENTRIES),
-            (Family::Hint, hint::ENTRIES),
-            (Family::Arithmetic, arithmetic::ENTRIES),
-            (Family::Shape, shape::ENTRIES),
-            (Family::Construct, construct::ENTRIES),
-            (Family::Reach, reach::ENTRIES),
-            (Family::Ssa, ssa::ENTRIES),
-            (Family::Probe, probe::ENTRIES),
-        ];
-        let rows = families
-            .iter()
-            .flat_map(|&(family, rows)| rows.iter().map(move |&row| Entry { family, ..row }));
-        rows.collect()
+        let mut all = with_kinds!(rows);
+        all.sort_by_key(|entry| (entry.family, entry.name));
+        all
     });
     &ALL
 }

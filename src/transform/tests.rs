@@ -138,15 +138,6 @@ fn assert_all_conform(files: impl IntoIterator<Item = std::path::PathBuf>) {
 }
 
 #[test]
-fn every_kind_in_the_format_is_registered_once() {
-    let mut registered: Vec<_> = entries().iter().map(|entry| entry.name).collect();
-    let mut expected = Message::NAMES.to_vec();
-    registered.sort_unstable();
-    expected.sort_unstable();
-    assert_eq!(registered, expected);
-}
-
-#[test]
 fn each_kind_replays_word_for_word() {
     let selected = selected();
     let is_selected = |file: &std::path::PathBuf| {

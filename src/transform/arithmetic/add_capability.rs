@@ -11,6 +11,7 @@ const WIDTHS: [(Capability, Class, u32, &str); 3] = [
 ];
 
 impl Transformation for AddCapability {
+    const ROLE: Role = Role::new(Family::Arithmetic, 2);
     type Site = ();
 
     fn check(&self, cx: Context<'_>) -> Result<(), Refusal> {

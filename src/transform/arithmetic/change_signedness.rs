@@ -17,6 +17,7 @@ pub struct Site {
 }
 
 impl Transformation for ChangeSignedness {
+    const ROLE: Role = Role::new(Family::Arithmetic, 10);
     type Site = (Site, Lines);
 
     fn fresh_ids(&self) -> Vec<u32> {

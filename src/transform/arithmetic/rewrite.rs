@@ -8,8 +8,9 @@ use super::{
 use crate::transform::prelude::*;
 
 macro_rules! kinds {
-    ($($kind:ident $table:ident)*) => {
+    ($($kind:ident $table:ident $weight:literal)*) => {
         $(impl Transformation for $kind {
+            const ROLE: Role = Role::new(Family::Arithmetic, $weight);
             type Site = (InstRef, Lines);
 
             fn fresh_ids(&self) -> Vec<u32> {
@@ -43,8 +44,8 @@ macro_rules! kinds {
 }
 
 kinds! {
-    RewriteArithmetic ARITHMETIC_FORMS
-    RewriteLogic LOGIC_FORMS
+    RewriteArithmetic ARITHMETIC_FORMS 9
+    RewriteLogic LOGIC_FORMS 8
 }
 
 impl Rewrite {

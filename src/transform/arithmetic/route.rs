@@ -21,8 +21,9 @@ pub struct Site {
 }
 
 macro_rules! kinds {
-    ($($kind:ident $table:ident)*) => {
+    ($($kind:ident $table:ident $weight:literal)*) => {
         $(impl Transformation for $kind {
+            const ROLE: Role = Role::new(Family::Arithmetic, $weight);
             type Site = (Site, Lines);
 
             fn fresh_ids(&self) -> Vec<u32> {
@@ -62,10 +63,10 @@ macro_rules! kinds {
 }
 
 kinds! {
-    RouteThroughArithmetic ARITHMETIC
-    RouteThroughBits BITS
-    RouteThroughConversion CONVERSION
-    RouteThroughLogic LOGIC
+    RouteThroughArithmetic ARITHMETIC 10
+    RouteThroughBits BITS 10
+    RouteThroughConversion CONVERSION 6
+    RouteThroughLogic LOGIC 8
 }
 
 impl Detour {

@@ -4,6 +4,7 @@ use super::switch::{ENOUGH_LITERALS, Switch, find_switch, spare_values, unlisted
 use crate::transform::prelude::*;
 
 impl Transformation for AddSwitchLiterals {
+    const ROLE: Role = Role::new(Family::Construct, 4);
     type Site = (BlockRef, Instruction);
 
     fn fresh_ids(&self) -> Vec<u32> {

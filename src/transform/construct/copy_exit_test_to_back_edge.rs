@@ -22,6 +22,7 @@ pub struct Site {
 }
 
 impl Transformation for CopyExitTestToBackEdge {
+    const ROLE: Role = Role::new(Family::Construct, 4);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

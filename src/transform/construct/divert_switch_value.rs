@@ -8,6 +8,7 @@ use super::{
 use crate::transform::prelude::*;
 
 impl Transformation for DivertSwitchValue {
+    const ROLE: Role = Role::new(Family::Construct, 1);
     type Site = (InstRef, [Instruction; 2], OperandRef);
 
     fn fresh_ids(&self) -> Vec<u32> {

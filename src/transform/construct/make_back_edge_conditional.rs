@@ -10,6 +10,7 @@ use crate::transform::{
 };
 
 impl Transformation for MakeBackEdgeConditional {
+    const ROLE: Role = Role::new(Family::Construct, 3);
     type Site = DeadEdge;
 
     fn check(&self, cx: Context<'_>) -> Result<DeadEdge, Refusal> {

@@ -19,22 +19,3 @@ mod replace_switch_case_with_conditional;
 mod split_case_with_fall_through;
 mod wrap_region_in_loop;
 mod wrap_region_in_switch;
-
-use super::Entry;
-use crate::format::proto::*;
-
-pub(super) const ENTRIES: &[Entry] = &[
-    Entry::of::<AddSwitchLiterals>(4),
-    Entry::of::<CopyExitTestToBackEdge>(4),
-    Entry::of::<DivertSwitchValue>(1),
-    Entry::of::<MakeBackEdgeConditional>(3),
-    Entry::of::<MoveContinueBoundary>(6),
-    Entry::of::<MoveExitTestIntoHeader>(2),
-    Entry::of::<PeelLoop>(4),
-    Entry::of::<PermuteSwitchCases>(2),
-    Entry::of::<ReplaceConditionalWithSwitch>(9),
-    Entry::of::<ReplaceSwitchCaseWithConditional>(4),
-    Entry::of::<SplitCaseWithFallThrough>(6),
-    Entry::of::<WrapRegionInLoop>(8),
-    Entry::of::<WrapRegionInSwitch>(9),
-];

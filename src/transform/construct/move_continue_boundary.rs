@@ -7,6 +7,7 @@ use crate::transform::{
 };
 
 impl Transformation for MoveContinueBoundary {
+    const ROLE: Role = Role::new(Family::Construct, 6);
     /// The instructions that move, and the one that they go before.
     type Site = (Vec<InstRef>, InstRef);
 

@@ -4,6 +4,7 @@ use super::loops::{Loop, find_loop};
 use crate::transform::{control::edges::plain_successor, prelude::*};
 
 impl Transformation for MoveExitTestIntoHeader {
+    const ROLE: Role = Role::new(Family::Construct, 2);
     type Site = (MergeBlocks, <MergeBlocks as Transformation>::Site);
 
     fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {

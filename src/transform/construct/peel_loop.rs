@@ -43,6 +43,7 @@ struct Flag {
 }
 
 impl Transformation for PeelLoop {
+    const ROLE: Role = Role::new(Family::Construct, 4);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -4,6 +4,7 @@ use super::switch::{Switch, find_switch};
 use crate::transform::prelude::*;
 
 impl Transformation for PermuteSwitchCases {
+    const ROLE: Role = Role::new(Family::Construct, 2);
     type Site = (BlockRef, Instruction);
 
     fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {

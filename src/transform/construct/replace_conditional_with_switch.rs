@@ -28,6 +28,7 @@ pub struct Site {
 }
 
 impl Transformation for ReplaceConditionalWithSwitch {
+    const ROLE: Role = Role::new(Family::Construct, 9);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

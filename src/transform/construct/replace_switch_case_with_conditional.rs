@@ -25,6 +25,7 @@ struct Rest {
 }
 
 impl Transformation for ReplaceSwitchCaseWithConditional {
+    const ROLE: Role = Role::new(Family::Construct, 4);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -10,6 +10,7 @@ use crate::transform::{
 };
 
 impl Transformation for SplitCaseWithFallThrough {
+    const ROLE: Role = Role::new(Family::Construct, 6);
     type Site = (BlockRef, Instruction);
 
     fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {

@@ -31,6 +31,7 @@ struct Counter {
 }
 
 impl Transformation for WrapRegionInLoop {
+    const ROLE: Role = Role::new(Family::Construct, 8);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -12,6 +12,7 @@ use crate::transform::{
 };
 
 impl Transformation for WrapRegionInSwitch {
+    const ROLE: Role = Role::new(Family::Construct, 9);
     type Site = (InstRef, Instruction);
 
     fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {

@@ -10,6 +10,7 @@ pub struct Site {
 }
 
 impl Transformation for AddDeadBlock {
+    const ROLE: Role = Role::new(Family::Control, 6);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

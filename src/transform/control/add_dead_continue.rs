@@ -4,6 +4,7 @@ use super::dead_edge::{DeadEdge, Proposal, prepare};
 use crate::transform::prelude::*;
 
 impl Transformation for AddDeadContinue {
+    const ROLE: Role = Role::new(Family::Control, 7);
     type Site = DeadEdge;
 
     fn check(&self, cx: Context<'_>) -> Result<DeadEdge, Refusal> {

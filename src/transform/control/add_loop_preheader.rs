@@ -12,6 +12,7 @@ pub struct Site {
 }
 
 impl Transformation for AddLoopPreheader {
+    const ROLE: Role = Role::new(Family::Control, 3);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -25,6 +25,7 @@ pub struct Site {
 }
 
 impl Transformation for DuplicateRegionWithSelection {
+    const ROLE: Role = Role::new(Family::Control, 7);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

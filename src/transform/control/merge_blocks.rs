@@ -7,6 +7,7 @@ use super::{
 use crate::transform::prelude::*;
 
 impl Transformation for MergeBlocks {
+    const ROLE: Role = Role::new(Family::Control, 6);
     type Site = (BlockRef, BlockRef);
 
     fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {

@@ -22,23 +22,3 @@ mod swap_conditional_branch_operands;
 mod wrap_region_in_selection;
 
 pub(super) use split_block::splittable;
-
-use super::Entry;
-use crate::format::proto::*;
-
-pub(super) const ENTRIES: &[Entry] = &[
-    Entry::of::<AddDeadBlock>(6),
-    Entry::of::<AddDeadBreak>(8),
-    Entry::of::<AddDeadContinue>(7),
-    Entry::of::<AddLoopPreheader>(3),
-    Entry::of::<DuplicateRegionWithSelection>(7),
-    Entry::of::<FlattenConditionalBranch>(7),
-    Entry::of::<MergeBlocks>(6),
-    Entry::of::<MoveBlockDown>(5),
-    Entry::of::<PermutePhiOperands>(4),
-    Entry::of::<ReplaceBranchFromDeadBlockWithExit>(6),
-    Entry::of::<ReplaceOpselectWithConditionalBranch>(5),
-    Entry::of::<SplitBlock>(4),
-    Entry::of::<SwapConditionalBranchOperands>(6),
-    Entry::of::<WrapRegionInSelection>(5),
-];

@@ -6,6 +6,7 @@ use crate::transform::prelude::*;
 const MAX_MOVES: u32 = 8;
 
 impl Transformation for MoveBlockDown {
+    const ROLE: Role = Role::new(Family::Control, 5);
     type Site = (BlockRef, BlockRef);
 
     fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {

@@ -3,6 +3,7 @@
 use crate::transform::prelude::*;
 
 impl Transformation for PermutePhiOperands {
+    const ROLE: Role = Role::new(Family::Control, 4);
     type Site = (InstRef, Instruction);
 
     fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {

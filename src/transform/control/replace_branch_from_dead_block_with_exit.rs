@@ -10,6 +10,7 @@ pub struct Site {
 }
 
 impl Transformation for ReplaceBranchFromDeadBlockWithExit {
+    const ROLE: Role = Role::new(Family::Control, 6);
     type Site = Site;
 
     fn check(&self, cx: Context<'_>) -> Result<Site, Refusal> {

@@ -14,6 +14,7 @@ pub struct Site {
 }
 
 impl Transformation for ReplaceOpselectWithConditionalBranch {
+    const ROLE: Role = Role::new(Family::Control, 5);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -3,6 +3,7 @@
 use crate::transform::prelude::*;
 
 impl Transformation for SplitBlock {
+    const ROLE: Role = Role::new(Family::Control, 4);
     type Site = (BlockRef, InstRef);
 
     fn fresh_ids(&self) -> Vec<u32> {

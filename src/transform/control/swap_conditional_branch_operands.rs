@@ -9,6 +9,7 @@ pub struct Site {
 }
 
 impl Transformation for SwapConditionalBranchOperands {
+    const ROLE: Role = Role::new(Family::Control, 6);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -7,6 +7,7 @@ use super::edges::{
 use crate::transform::{prelude::*, region::strides};
 
 impl Transformation for WrapRegionInSelection {
+    const ROLE: Role = Role::new(Family::Control, 5);
     type Site = (InstRef, Instruction);
 
     fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {

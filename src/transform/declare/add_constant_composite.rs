@@ -4,6 +4,7 @@ use super::declare_constant;
 use crate::transform::prelude::*;
 
 impl Transformation for AddConstantComposite {
+    const ROLE: Role = Role::new(Family::Declare, 1);
     type Site = Instruction;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -3,6 +3,7 @@
 use crate::transform::prelude::*;
 
 impl Transformation for AddConstantNull {
+    const ROLE: Role = Role::new(Family::Declare, 1);
     type Site = Instruction;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -4,6 +4,7 @@ use super::variable_of;
 use crate::transform::prelude::*;
 
 impl Transformation for AddGlobalVariable {
+    const ROLE: Role = Role::new(Family::Declare, 2);
     type Site = StorageClass;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -4,6 +4,7 @@ use super::variable_of;
 use crate::transform::prelude::*;
 
 impl Transformation for AddLocalVariable {
+    const ROLE: Role = Role::new(Family::Declare, 2);
     type Site = FuncRef;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -6,6 +6,7 @@ use crate::transform::{
 };
 
 impl Transformation for AddSpecConstantOp {
+    const ROLE: Role = Role::new(Family::Declare, 1).needing(Features::SPEC_CONSTANT_OP);
     type Site = Instruction;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -4,6 +4,7 @@ use super::unique;
 use crate::transform::prelude::*;
 
 impl Transformation for AddTypeInt {
+    const ROLE: Role = Role::new(Family::Declare, 1);
     type Site = Instruction;
 
     fn fresh_ids(&self) -> Vec<u32> {

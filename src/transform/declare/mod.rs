@@ -18,27 +18,7 @@ mod add_type_pointer;
 mod add_type_struct;
 mod add_type_vector;
 
-use super::{Entry, prelude::*};
-
-pub(super) const ENTRIES: &[Entry] = &[
-    Entry::of::<AddConstantBoolean>(1),
-    Entry::of::<AddConstantComposite>(1),
-    Entry::of::<AddConstantNull>(1),
-    Entry::of::<AddConstantScalar>(1),
-    Entry::of::<AddGlobalUndef>(1),
-    Entry::of::<AddGlobalVariable>(2),
-    Entry::of::<AddLocalVariable>(2),
-    Entry::of::<AddSpecConstantOp>(1).needing(super::Features::SPEC_CONSTANT_OP),
-    Entry::of::<AddTypeArray>(1),
-    Entry::of::<AddTypeBoolean>(1),
-    Entry::of::<AddTypeFloat>(1),
-    Entry::of::<AddTypeFunction>(1),
-    Entry::of::<AddTypeInt>(1),
-    Entry::of::<AddTypeMatrix>(1),
-    Entry::of::<AddTypePointer>(1),
-    Entry::of::<AddTypeStruct>(1),
-    Entry::of::<AddTypeVector>(1),
-];
+use super::prelude::*;
 
 /// Composites nest no deeper than this, which is well inside what `verify` accepts.
 const MAX_DEPTH: u32 = 32;

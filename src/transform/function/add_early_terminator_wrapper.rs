@@ -5,6 +5,7 @@ use crate::transform::prelude::*;
 use spirv::ExecutionModel;
 
 impl Transformation for AddEarlyTerminatorWrapper {
+    const ROLE: Role = Role::new(Family::Function, 1);
     type Site = (Instruction, Op);
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -4,6 +4,7 @@ use super::{calling, signature};
 use crate::transform::prelude::*;
 
 impl Transformation for AddParameter {
+    const ROLE: Role = Role::new(Family::Function, 3);
     type Site = (FuncRef, Vec<(InstRef, Id)>);
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -5,6 +5,7 @@ use super::{calling, cost};
 use crate::transform::prelude::*;
 
 impl Transformation for FunctionCall {
+    const ROLE: Role = Role::new(Family::Function, 4);
     type Site = (InstRef, Instruction);
 
     fn fresh_ids(&self) -> Vec<u32> {

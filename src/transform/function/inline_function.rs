@@ -18,6 +18,7 @@ pub struct Site {
 }
 
 impl Transformation for InlineFunction {
+    const ROLE: Role = Role::new(Family::Function, 7);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

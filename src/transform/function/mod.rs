@@ -20,22 +20,7 @@ mod wrap_early_terminator_in_function;
 pub use add_function::message::encode as encode_instruction;
 pub(super) use add_function::message::{encode_operands, operand_words};
 
-use super::{Entry, prelude::*};
-
-pub(super) const ENTRIES: &[Entry] = &[
-    Entry::of::<AddEarlyTerminatorWrapper>(1),
-    Entry::of::<AddFunction>(5),
-    Entry::of::<AddParameter>(3),
-    Entry::of::<FunctionCall>(4),
-    Entry::of::<InlineFunction>(7),
-    Entry::of::<MergeFunctionReturns>(6),
-    Entry::of::<OutlineFunction>(8),
-    Entry::of::<PermuteFunctionParameters>(3),
-    Entry::of::<ReplaceParameterWithGlobal>(5),
-    Entry::of::<ReplaceParamsWithStruct>(5),
-    Entry::of::<SwapTwoFunctions>(2),
-    Entry::of::<WrapEarlyTerminatorInFunction>(3),
-];
+use super::prelude::*;
 
 /// Whether a result has a decoration that its stand-in would have to share. Computing at full
 /// precision is always allowed.

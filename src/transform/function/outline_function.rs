@@ -23,6 +23,7 @@ pub struct Site {
 }
 
 impl Transformation for OutlineFunction {
+    const ROLE: Role = Role::new(Family::Function, 8);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -4,6 +4,7 @@ use super::signature;
 use crate::transform::prelude::*;
 
 impl Transformation for PermuteFunctionParameters {
+    const ROLE: Role = Role::new(Family::Function, 3);
     type Site = FuncRef;
 
     fn fresh_ids(&self) -> Vec<u32> {

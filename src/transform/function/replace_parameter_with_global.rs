@@ -14,6 +14,7 @@ pub struct Site {
 }
 
 impl Transformation for ReplaceParameterWithGlobal {
+    const ROLE: Role = Role::new(Family::Function, 5);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -3,6 +3,7 @@
 use crate::transform::prelude::*;
 
 impl Transformation for SwapTwoFunctions {
+    const ROLE: Role = Role::new(Family::Function, 2);
     type Site = [FuncRef; 2];
 
     fn check(&self, cx: Context<'_>) -> Result<[FuncRef; 2], Refusal> {

@@ -7,6 +7,7 @@ use super::{
 use crate::transform::prelude::*;
 
 impl Transformation for WrapEarlyTerminatorInFunction {
+    const ROLE: Role = Role::new(Family::Function, 3);
     /// The terminator, the call and the return.
     type Site = (InstRef, Instruction, Instruction);
 

@@ -5,6 +5,7 @@ use crate::transform::prelude::*;
 use spirv::ExecutionMode;
 
 impl Transformation for AddNoContractionDecoration {
+    const ROLE: Role = Role::new(Family::Hint, 1);
     type Site = ();
 
     fn check(&self, cx: Context<'_>) -> Result<(), Refusal> {

@@ -4,6 +4,7 @@ use super::{decorate, lacks};
 use crate::transform::prelude::*;
 
 impl Transformation for AddRelaxedDecoration {
+    const ROLE: Role = Role::new(Family::Hint, 1);
     type Site = ();
 
     fn check(&self, cx: Context<'_>) -> Result<(), Refusal> {

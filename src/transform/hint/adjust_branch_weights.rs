@@ -4,6 +4,7 @@ use super::set_literals_from;
 use crate::transform::prelude::*;
 
 impl Transformation for AdjustBranchWeights {
+    const ROLE: Role = Role::new(Family::Hint, 1);
     type Site = (InstRef, [u32; 2]);
 
     fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {

@@ -8,18 +8,8 @@ mod set_loop_control;
 mod set_memory_operands_mask;
 mod set_selection_control;
 
-use super::{Entry, prelude::*};
+use super::prelude::*;
 use crate::ir::Section;
-
-pub(super) const ENTRIES: &[Entry] = &[
-    Entry::of::<AddNoContractionDecoration>(1),
-    Entry::of::<AddRelaxedDecoration>(1),
-    Entry::of::<AdjustBranchWeights>(1),
-    Entry::of::<SetFunctionControl>(1),
-    Entry::of::<SetLoopControl>(2),
-    Entry::of::<SetMemoryOperandsMask>(2),
-    Entry::of::<SetSelectionControl>(2),
-];
 
 /// The merge instruction of the block that defines an id, if it has this opcode.
 fn merge_inst(cx: Context<'_>, id: u32, op: Op) -> Result<Inst<'_>, Refusal> {

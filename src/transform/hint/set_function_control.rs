@@ -7,6 +7,7 @@ const HINTS: Control = Control::INLINE.union(Control::DONT_INLINE);
 const PROMISES: Control = Control::PURE.union(Control::CONST);
 
 impl Transformation for SetFunctionControl {
+    const ROLE: Role = Role::new(Family::Hint, 1);
     type Site = InstRef;
 
     fn check(&self, cx: Context<'_>) -> Result<InstRef, Refusal> {

@@ -14,6 +14,7 @@ const PROMISES_WITH_LITERAL: Control = Control::DEPENDENCY_LENGTH
 const PROMISES: Control = PROMISES_WITH_LITERAL.union(Control::DEPENDENCY_INFINITE);
 
 impl Transformation for SetLoopControl {
+    const ROLE: Role = Role::new(Family::Hint, 2);
     /// The merge instruction, and its new mask with that mask's literals.
     type Site = (InstRef, Vec<u32>);
 

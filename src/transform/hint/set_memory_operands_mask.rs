@@ -6,6 +6,7 @@ use spirv::MemoryAccess as Access;
 const HINTS: Access = Access::VOLATILE.union(Access::NONTEMPORAL);
 
 impl Transformation for SetMemoryOperandsMask {
+    const ROLE: Role = Role::new(Family::Hint, 2);
     /// The instruction, and the slot that the mask has or will have.
     type Site = (InstRef, usize);
 

@@ -7,6 +7,7 @@ use spirv::SelectionControl as Control;
 const HINTS: [u32; 3] = [0, Control::FLATTEN.bits(), Control::DONT_FLATTEN.bits()];
 
 impl Transformation for SetSelectionControl {
+    const ROLE: Role = Role::new(Family::Hint, 2);
     type Site = InstRef;
 
     fn check(&self, cx: Context<'_>) -> Result<InstRef, Refusal> {

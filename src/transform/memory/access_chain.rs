@@ -5,6 +5,7 @@ use super::place::Place;
 use crate::transform::prelude::*;
 
 impl Transformation for AccessChain {
+    const ROLE: Role = Role::new(Family::Memory, 4);
     /// The clamps and the chain, and what they go before.
     type Site = (InstRef, Vec<Instruction>);
 

@@ -7,6 +7,7 @@ use super::{
 use crate::transform::prelude::*;
 
 impl Transformation for AddCopyMemory {
+    const ROLE: Role = Role::new(Family::Memory, 3);
     type Site = (InstRef, NewVariable);
 
     fn fresh_ids(&self) -> Vec<u32> {

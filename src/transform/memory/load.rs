@@ -4,6 +4,7 @@ use super::{atomic, place::Place, variable::suits_variable};
 use crate::transform::prelude::*;
 
 impl Transformation for Load {
+    const ROLE: Role = Role::new(Family::Memory, 3);
     type Site = (InstRef, Instruction);
 
     fn fresh_ids(&self) -> Vec<u32> {

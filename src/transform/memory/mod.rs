@@ -19,20 +19,3 @@ pub(super) mod interface;
 pub(super) mod place;
 pub(super) mod pointer;
 pub(super) mod variable;
-
-use super::Entry;
-use crate::format::proto::*;
-
-pub(super) const ENTRIES: &[Entry] = &[
-    Entry::of::<AccessChain>(4),
-    Entry::of::<AddCopyMemory>(3),
-    Entry::of::<Load>(3),
-    Entry::of::<MutatePointer>(6),
-    Entry::of::<PushIdThroughVariable>(7),
-    Entry::of::<ReplaceCopyMemoryWithLoadStore>(3),
-    Entry::of::<ReplaceCopyObjectWithStoreLoad>(5),
-    Entry::of::<ReplaceLoadStoreWithCopyMemory>(6),
-    Entry::of::<Store>(4),
-    Entry::of::<SwapFunctionVariables>(2),
-    Entry::of::<ToggleAccessChainInstruction>(2),
-];

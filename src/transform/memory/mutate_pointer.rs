@@ -4,6 +4,7 @@ use super::place::Place;
 use crate::transform::prelude::*;
 
 impl Transformation for MutatePointer {
+    const ROLE: Role = Role::new(Family::Memory, 6);
     type Site = (InstRef, [Instruction; 3]);
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -11,6 +11,7 @@ pub struct Site {
 }
 
 impl Transformation for PushIdThroughVariable {
+    const ROLE: Role = Role::new(Family::Memory, 7);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -4,6 +4,7 @@ use super::pointer::may_drop_memory_operands;
 use crate::transform::prelude::*;
 
 impl Transformation for ReplaceCopyMemoryWithLoadStore {
+    const ROLE: Role = Role::new(Family::Memory, 3);
     /// The copy, and the type that it moves.
     type Site = (InstRef, Id);
 

@@ -4,6 +4,7 @@ use super::variable::{NewVariable, suits_variable};
 use crate::{format::proto::transformation_add_synonym::SynonymType, transform::prelude::*};
 
 impl Transformation for ReplaceCopyObjectWithStoreLoad {
+    const ROLE: Role = Role::new(Family::Memory, 5);
     type Site = (InstRef, NewVariable);
 
     fn fresh_ids(&self) -> Vec<u32> {

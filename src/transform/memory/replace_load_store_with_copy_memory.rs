@@ -4,6 +4,7 @@ use super::pointer::{is_decorated, lineage, may_drop_memory_operands};
 use crate::transform::prelude::*;
 
 impl Transformation for ReplaceLoadStoreWithCopyMemory {
+    const ROLE: Role = Role::new(Family::Memory, 6);
     type Site = (InstRef, Instruction);
 
     fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {

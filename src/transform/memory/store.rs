@@ -7,6 +7,7 @@ use super::{
 use crate::transform::prelude::*;
 
 impl Transformation for Store {
+    const ROLE: Role = Role::new(Family::Memory, 4);
     type Site = InstRef;
 
     fn check(&self, cx: Context<'_>) -> Result<InstRef, Refusal> {

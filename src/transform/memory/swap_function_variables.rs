@@ -3,6 +3,7 @@
 use crate::transform::prelude::*;
 
 impl Transformation for SwapFunctionVariables {
+    const ROLE: Role = Role::new(Family::Memory, 2);
     /// The earlier variable, the later one, and what follows that.
     type Site = [InstRef; 3];
 

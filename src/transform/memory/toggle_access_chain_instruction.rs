@@ -4,6 +4,7 @@ use super::pointer::{has_bounded_indices, is_accessed_anyway};
 use crate::transform::prelude::*;
 
 impl Transformation for ToggleAccessChainInstruction {
+    const ROLE: Role = Role::new(Family::Memory, 2);
     type Site = (InstRef, Op);
 
     fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {

@@ -30,6 +30,7 @@ struct Call {
 }
 
 impl Transformation for AddProbe {
+    const ROLE: Role = Role::new(Family::Probe, 10);
     type Site = Linked;
 
     fn fresh_ids(&self) -> Vec<u32> {

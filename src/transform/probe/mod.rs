@@ -19,8 +19,3 @@ mod table;
 mod tests;
 mod types;
 mod values;
-
-use super::Entry;
-use crate::format::proto::AddProbe;
-
-pub(super) const ENTRIES: &[Entry] = &[Entry::of::<AddProbe>(10)];

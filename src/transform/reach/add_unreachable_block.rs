@@ -17,6 +17,7 @@ pub struct Site {
 }
 
 impl Transformation for AddUnreachableBlock {
+    const ROLE: Role = Role::new(Family::Reach, 8);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

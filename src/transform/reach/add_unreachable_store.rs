@@ -7,6 +7,7 @@ use crate::transform::{
 };
 
 impl Transformation for AddUnreachableStore {
+    const ROLE: Role = Role::new(Family::Reach, 2);
     type Site = InstRef;
 
     fn check(&self, cx: Context<'_>) -> Result<InstRef, Refusal> {

@@ -4,6 +4,7 @@ use super::unreachable::has_stranded_loop;
 use crate::transform::prelude::*;
 
 impl Transformation for RemoveUnreachableBlock {
+    const ROLE: Role = Role::new(Family::Reach, 1);
     type Site = BlockRef;
 
     fn check(&self, cx: Context<'_>) -> Result<BlockRef, Refusal> {

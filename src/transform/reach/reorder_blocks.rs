@@ -5,6 +5,7 @@ use crate::{analysis::Graph, transform::prelude::*};
 use std::{cmp::Reverse, collections::BinaryHeap};
 
 impl Transformation for ReorderBlocks {
+    const ROLE: Role = Role::new(Family::Reach, 8);
     type Site = Vec<BlockRef>;
 
     /// Gives the anchor, and then the blocks that move.

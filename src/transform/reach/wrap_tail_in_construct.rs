@@ -26,6 +26,7 @@ pub struct Site {
 }
 
 impl Transformation for WrapTailInConstruct {
+    const ROLE: Role = Role::new(Family::Reach, 6);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -11,6 +11,7 @@ use crate::{format::proto::transformation_add_synonym::SynonymType, transform::p
 use std::ops::RangeInclusive;
 
 impl Transformation for ComputeInVectorLane {
+    const ROLE: Role = Role::new(Family::Shape, 10);
     straight_line!();
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {

@@ -8,6 +8,7 @@ use super::{
 use crate::transform::prelude::*;
 
 impl Transformation for ComputeLaneByLane {
+    const ROLE: Role = Role::new(Family::Shape, 6);
     straight_line!();
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {

@@ -16,17 +16,3 @@ mod rewrite;
 #[cfg(test)]
 mod tests;
 mod wrapping;
-
-use super::Entry;
-use crate::format::proto::*;
-
-pub(super) const ENTRIES: &[Entry] = &[
-    Entry::of::<ComputeInVectorLane>(10),
-    Entry::of::<ComputeLaneByLane>(6),
-    Entry::of::<RouteThroughComposite>(10),
-    Entry::of::<RouteThroughMatrix>(10),
-    Entry::of::<RouteThroughAggregate>(9),
-    Entry::of::<RouteThroughTwin>(6),
-    Entry::of::<RouteThroughWorkgroup>(5),
-    Entry::of::<NestVariable>(6),
-];

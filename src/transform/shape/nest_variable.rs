@@ -19,6 +19,7 @@ pub struct Site {
 }
 
 impl Transformation for NestVariable {
+    const ROLE: Role = Role::new(Family::Shape, 6);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

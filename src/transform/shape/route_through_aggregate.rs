@@ -4,6 +4,7 @@ use super::memory_route::Routing;
 use crate::transform::prelude::*;
 
 impl Transformation for RouteThroughAggregate {
+    const ROLE: Role = Role::new(Family::Shape, 9);
     type Site = Routing;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -14,6 +14,7 @@ use crate::{
 const MAX_WRAPPINGS: usize = 255 / MAX_PATH;
 
 impl Transformation for RouteThroughComposite {
+    const ROLE: Role = Role::new(Family::Shape, 10);
     straight_line!();
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {

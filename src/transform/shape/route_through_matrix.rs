@@ -113,6 +113,7 @@ fn lane_of_sum(terms: impl Iterator<Item = [Cell; 2]>, zero_has_sign: bool) -> O
 }
 
 impl Transformation for RouteThroughMatrix {
+    const ROLE: Role = Role::new(Family::Shape, 10);
     straight_line!();
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {

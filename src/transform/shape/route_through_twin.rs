@@ -8,6 +8,7 @@ use crate::transform::{memory::place::MAX_LEAVES, prelude::*};
 const MAX_DEPTH: u32 = 8;
 
 impl Transformation for RouteThroughTwin {
+    const ROLE: Role = Role::new(Family::Shape, 6);
     type Site = Routing;
 
     fn fresh_ids(&self) -> Vec<u32> {

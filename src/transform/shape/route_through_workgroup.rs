@@ -21,6 +21,7 @@ pub struct Site {
 }
 
 impl Transformation for RouteThroughWorkgroup {
+    const ROLE: Role = Role::new(Family::Shape, 5);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

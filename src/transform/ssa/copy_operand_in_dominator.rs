@@ -5,6 +5,7 @@ use super::inside::may_loop_before;
 use crate::transform::prelude::*;
 
 impl Transformation for CopyOperandInDominator {
+    const ROLE: Role = Role::new(Family::Ssa, 6);
     type Site = (OperandRef, InstRef, Instruction);
 
     fn fresh_ids(&self) -> Vec<u32> {

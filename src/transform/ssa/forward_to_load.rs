@@ -10,6 +10,7 @@ use crate::transform::{
 };
 
 impl Transformation for ForwardToLoad {
+    const ROLE: Role = Role::new(Family::Ssa, 5);
     type Site = (InstRef, Id);
 
     fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {

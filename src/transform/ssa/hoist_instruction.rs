@@ -13,6 +13,7 @@ use crate::transform::{memory::pointer::may_drop_memory_operands, prelude::*};
 const MAX_MOVES: usize = 6;
 
 impl Transformation for HoistInstruction {
+    const ROLE: Role = Role::new(Family::Ssa, 8);
     type Site = (InstRef, InstRef);
 
     fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {

@@ -22,6 +22,7 @@ pub struct Site {
 }
 
 impl Transformation for PromoteVariable {
+    const ROLE: Role = Role::new(Family::Ssa, 10);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -3,6 +3,7 @@
 use crate::transform::prelude::*;
 
 impl Transformation for PropagateCopy {
+    const ROLE: Role = Role::new(Family::Ssa, 3);
     type Site = (InstRef, Id);
 
     fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {

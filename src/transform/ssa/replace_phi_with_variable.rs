@@ -19,6 +19,7 @@ pub struct Site {
 }
 
 impl Transformation for ReplacePhiWithVariable {
+    const ROLE: Role = Role::new(Family::Ssa, 4);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -7,6 +7,7 @@ use crate::transform::prelude::*;
 const WIDTH: u32 = 32;
 
 impl Transformation for AddBitInstructionSynonym {
+    const ROLE: Role = Role::new(Family::Value, 1);
     type Site = Recomputation;
 
     fn fresh_ids(&self) -> Vec<u32> {

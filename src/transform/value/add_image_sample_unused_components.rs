@@ -5,6 +5,7 @@ use crate::transform::prelude::*;
 const COORDINATE: usize = 1;
 
 impl Transformation for AddImageSampleUnusedComponents {
+    const ROLE: Role = Role::new(Family::Value, 2);
     type Site = OperandRef;
 
     fn check(&self, cx: Context<'_>) -> Result<OperandRef, Refusal> {

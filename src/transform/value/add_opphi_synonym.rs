@@ -3,6 +3,7 @@
 use crate::{format::proto::transformation_add_synonym::SynonymType, transform::prelude::*};
 
 impl Transformation for AddOpphiSynonym {
+    const ROLE: Role = Role::new(Family::Value, 6);
     type Site = (BlockRef, Instruction);
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -3,6 +3,7 @@
 use crate::{format::proto::transformation_add_synonym::SynonymType, transform::prelude::*};
 
 impl Transformation for AddSynonym {
+    const ROLE: Role = Role::new(Family::Value, 8);
     type Site = (InstRef, Instruction);
 
     fn fresh_ids(&self) -> Vec<u32> {

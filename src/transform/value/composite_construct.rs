@@ -7,6 +7,7 @@ use crate::transform::prelude::*;
 const MAX_COMPONENTS: usize = 65_532;
 
 impl Transformation for CompositeConstruct {
+    const ROLE: Role = Role::new(Family::Value, 6);
     /// The place, and the source of each part of the result that has a synonym.
     type Site = (InstRef, Vec<Option<Datum>>);
 

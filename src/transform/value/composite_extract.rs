@@ -9,6 +9,7 @@ pub struct Site {
 }
 
 impl Transformation for CompositeExtract {
+    const ROLE: Role = Role::new(Family::Value, 4);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -16,6 +16,7 @@ pub struct Site {
 }
 
 impl Transformation for CompositeInsert {
+    const ROLE: Role = Role::new(Family::Value, 5);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -3,6 +3,7 @@
 use crate::transform::prelude::*;
 
 impl Transformation for ComputeDataSynonymFactClosure {
+    const ROLE: Role = Role::new(Family::Value, 2);
     type Site = ();
 
     fn check(&self, _: Context<'_>) -> Result<(), Refusal> {

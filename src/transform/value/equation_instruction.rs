@@ -5,6 +5,7 @@ use super::operands::is_portable;
 use crate::{format::proto::transformation_add_synonym::SynonymType, transform::prelude::*};
 
 impl Transformation for EquationInstruction {
+    const ROLE: Role = Role::new(Family::Value, 8);
     type Site = (InstRef, Instruction);
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -4,6 +4,7 @@ use crate::transform::expansion::Recomputation;
 use crate::transform::prelude::*;
 
 impl Transformation for ExpandVectorReduction {
+    const ROLE: Role = Role::new(Family::Value, 3);
     type Site = (Recomputation, bool);
 
     fn fresh_ids(&self) -> Vec<u32> {

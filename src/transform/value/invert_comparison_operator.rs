@@ -18,6 +18,7 @@ const OPPOSITES: [(Op, Op); 11] = [
 ];
 
 impl Transformation for InvertComparisonOperator {
+    const ROLE: Role = Role::new(Family::Value, 7);
     type Site = (InstRef, Op);
 
     fn fresh_ids(&self) -> Vec<u32> {

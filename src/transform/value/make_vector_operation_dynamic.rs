@@ -3,6 +3,7 @@
 use crate::transform::prelude::*;
 
 impl Transformation for MakeVectorOperationDynamic {
+    const ROLE: Role = Role::new(Family::Value, 5);
     type Site = (InstRef, Instruction);
 
     fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {

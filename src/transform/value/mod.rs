@@ -30,37 +30,3 @@ mod replace_opphi_id_from_dead_predecessor;
 mod swap_commutable_operands;
 mod vector_shuffle;
 mod wrap_vector_synonym;
-
-use super::Entry;
-use crate::format::proto::*;
-
-pub(super) const ENTRIES: &[Entry] = &[
-    Entry::of::<AddSynonym>(8),
-    Entry::of::<AddBitInstructionSynonym>(1),
-    Entry::of::<AddOpphiSynonym>(6),
-    Entry::of::<AddLoopToCreateIntConstantSynonym>(5),
-    Entry::of::<ExpandVectorReduction>(3),
-    Entry::of::<WrapVectorSynonym>(6),
-    Entry::of::<EquationInstruction>(8),
-    Entry::of::<CompositeConstruct>(6),
-    Entry::of::<CompositeExtract>(4),
-    Entry::of::<CompositeInsert>(5),
-    Entry::of::<VectorShuffle>(5),
-    Entry::of::<RecordSynonymousConstants>(5),
-    Entry::of::<ComputeDataSynonymFactClosure>(2),
-    Entry::of::<ReplaceIdWithSynonym>(6),
-    Entry::of::<ReplaceIrrelevantId>(5),
-    Entry::of::<ReplaceOpphiIdFromDeadPredecessor>(4),
-    Entry::of::<ReplaceConstantWithUniform>(8),
-    Entry::of::<ReplaceBooleanConstantWithConstantBinary>(8),
-    Entry::of::<ReplaceAddSubMulWithCarryingExtended>(4)
-        .needing(super::Features::EXTENDED_ARITHMETIC),
-    Entry::of::<ReplaceLinearAlgebraInstruction>(4),
-    Entry::of::<InvertComparisonOperator>(7),
-    Entry::of::<MakeVectorOperationDynamic>(5),
-    Entry::of::<SwapCommutableOperands>(5),
-    Entry::of::<AddImageSampleUnusedComponents>(2),
-    Entry::of::<MoveInstructionDown>(7),
-    Entry::of::<PropagateInstructionUp>(8),
-    Entry::of::<PropagateInstructionDown>(8),
-];

@@ -5,6 +5,7 @@ use crate::transform::prelude::*;
 use spirv::{GlslStd450Op as Glsl, MemoryAccess};
 
 impl Transformation for MoveInstructionDown {
+    const ROLE: Role = Role::new(Family::Value, 7);
     type Site = (InstRef, InstRef);
 
     fn check(&self, cx: Context<'_>) -> Result<Self::Site, Refusal> {

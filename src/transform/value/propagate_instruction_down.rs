@@ -27,6 +27,7 @@ pub struct Site {
 }
 
 impl Transformation for PropagateInstructionDown {
+    const ROLE: Role = Role::new(Family::Value, 8);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

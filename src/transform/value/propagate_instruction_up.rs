@@ -12,6 +12,7 @@ pub struct Site {
 }
 
 impl Transformation for PropagateInstructionUp {
+    const ROLE: Role = Role::new(Family::Value, 8);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

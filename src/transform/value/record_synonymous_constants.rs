@@ -5,6 +5,7 @@ use crate::transform::prelude::*;
 use rustc_hash::FxHashSet;
 
 impl Transformation for RecordSynonymousConstants {
+    const ROLE: Role = Role::new(Family::Value, 5);
     type Site = ();
 
     fn check(&self, cx: Context<'_>) -> Result<(), Refusal> {

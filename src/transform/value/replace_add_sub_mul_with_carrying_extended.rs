@@ -3,6 +3,7 @@
 use crate::transform::prelude::*;
 
 impl Transformation for ReplaceAddSubMulWithCarryingExtended {
+    const ROLE: Role = Role::new(Family::Value, 4).needing(Features::EXTENDED_ARITHMETIC);
     type Site = (InstRef, [Instruction; 2]);
 
     fn fresh_ids(&self) -> Vec<u32> {

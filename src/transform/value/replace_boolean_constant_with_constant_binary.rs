@@ -19,6 +19,7 @@ const UNORDERED: [Op; 4] = [
 ];
 
 impl Transformation for ReplaceBooleanConstantWithConstantBinary {
+    const ROLE: Role = Role::new(Family::Value, 8);
     type Site = (OperandRef, InstRef, Instruction);
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -3,6 +3,7 @@
 use crate::{format::proto::transformation_add_synonym::SynonymType, transform::prelude::*};
 
 impl Transformation for ReplaceIdWithSynonym {
+    const ROLE: Role = Role::new(Family::Value, 6);
     type Site = OperandRef;
 
     fn check(&self, cx: Context<'_>) -> Result<OperandRef, Refusal> {

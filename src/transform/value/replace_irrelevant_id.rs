@@ -7,6 +7,7 @@
 use crate::transform::prelude::*;
 
 impl Transformation for ReplaceIrrelevantId {
+    const ROLE: Role = Role::new(Family::Value, 5);
     type Site = OperandRef;
 
     fn check(&self, cx: Context<'_>) -> Result<OperandRef, Refusal> {

@@ -7,6 +7,7 @@ use crate::transform::expansion::Recomputation;
 use crate::transform::prelude::*;
 
 impl Transformation for ReplaceLinearAlgebraInstruction {
+    const ROLE: Role = Role::new(Family::Value, 4);
     type Site = (Recomputation, Instruction);
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -4,6 +4,7 @@
 use crate::transform::prelude::*;
 
 impl Transformation for ReplaceOpphiIdFromDeadPredecessor {
+    const ROLE: Role = Role::new(Family::Value, 4);
     type Site = OperandRef;
 
     fn check(&self, cx: Context<'_>) -> Result<OperandRef, Refusal> {

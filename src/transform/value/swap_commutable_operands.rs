@@ -3,6 +3,7 @@
 use crate::transform::prelude::*;
 
 impl Transformation for SwapCommutableOperands {
+    const ROLE: Role = Role::new(Family::Value, 5);
     type Site = InstRef;
 
     fn check(&self, cx: Context<'_>) -> Result<InstRef, Refusal> {

@@ -4,6 +4,7 @@
 use crate::transform::prelude::*;
 
 impl Transformation for WrapVectorSynonym {
+    const ROLE: Role = Role::new(Family::Value, 6);
     type Site = (InstRef, Instruction);
 
     fn fresh_ids(&self) -> Vec<u32> {

@@ -71,6 +71,7 @@ impl FlattenConditionalBranch {
 }
 
 impl Transformation for FlattenConditionalBranch {
+    const ROLE: Role = Role::new(Family::Control, 7);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {

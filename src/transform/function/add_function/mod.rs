@@ -14,6 +14,7 @@ pub(super) mod vet;
 use crate::{analysis::Analyses, ir::Module, transform::prelude::*, verify::verify_new_function};
 
 impl Transformation for AddFunction {
+    const ROLE: Role = Role::new(Family::Function, 5);
     /// The function as it is added, without its `OpFunctionEnd`.
     type Site = Vec<Instruction>;
 

@@ -44,6 +44,7 @@ pub struct Site {
 }
 
 impl Transformation for MergeFunctionReturns {
+    const ROLE: Role = Role::new(Family::Function, 6);
     type Site = Site;
 
     fn fresh_ids(&self) -> Vec<u32> {
