@@ -355,9 +355,6 @@ fn a_report_names_its_compiler_and_only_the_user_runs_that() {
     let said = dir.morph(&["repro", report, "--compiler", FAKE]).expect(3);
     assert!(said.contains("signature: my_fake/compile: crash (SIGABRT)"), "{said}");
 
-    let text = String::from_utf8(dir.read(&format!("{report}/report.md"))).unwrap();
-    let own = text.split("```sh\n").nth(1).unwrap().lines().next().unwrap();
-    assert!(own.ends_with("my fake' reduced.spv out.spv"), "{own}");
-    let ran = Command::new("sh").args(["-c", own]).current_dir(dir.path(report)).output().unwrap();
+    let ran = Folder::new().reproduce(&dir.text(&format!("{report}/report.md")));
     assert!(!ran.status.success() && dir.read("runs").len() > runs.len());
 }

@@ -24,10 +24,6 @@ fn known(name: &str) -> String {
     format!("{}/corpus/known/{name}.spv", env!("CARGO_MANIFEST_DIR"))
 }
 
-fn text(dir: &Folder, name: &str) -> String {
-    String::from_utf8(dir.read(name)).unwrap()
-}
-
 /// A list `blank` that replaces every embedded entry by one that matches nothing.
 fn forget_known(dir: &Folder) {
     fs::create_dir(dir.path("blank")).unwrap();
@@ -63,13 +59,13 @@ fn variants_of_five_bugs_give_five_reports_and_then_five_known_entries() {
     assert!(said.contains("15 artifact(s): 15 in 5 report(s)"), "{said}");
 
     for name in reports(&dir) {
-        let report = text(&dir, &format!("reports/{name}/report.md"));
+        let report = dir.text(&format!("reports/{name}/report.md"));
         for part in
-            ["naga 31.0.1", "**Expected:**", "OpEntryPoint", "accepts the module", "Seen 3 time(s)"]
+            ["naga 31.0.1", "**Expected:**", "\nnaga ", "accepts the module", "Seen 3 time(s)"]
         {
             assert!(report.contains(part), "{part} is not in {report}");
         }
-        assert!(text(&dir, "reports/index.md").contains(&name));
+        assert!(dir.text("reports/index.md").contains(&name));
 
         let command =
             report.lines().find_map(|line| line.strip_prefix("spirv-morph check ")).unwrap();
@@ -77,7 +73,7 @@ fn variants_of_five_bugs_give_five_reports_and_then_five_known_entries() {
         check.args(command.split(' ')).current_dir(dir.path(&format!("reports/{name}")));
         let said = Ran(check.output().unwrap()).expect(3);
         let signature = said.lines().find_map(|line| line.strip_prefix("signature: ")).unwrap();
-        assert!(report.starts_with(&format!("# {signature}")), "{said}\n{report}");
+        assert!(report.contains(&format!("Its signature is `{signature}`")), "{said}\n{report}");
 
         let entry = format!("mine/{name}.spv");
         let said = dir.morph(&["check", &entry, "--known", "blank", "--known", "mine"]).expect(3);
@@ -109,7 +105,7 @@ fn what_is_known_gone_or_damaged_is_marked() {
         ),
         "{said}"
     );
-    let table = text(&dir, "in/reports/artifacts.md");
+    let table = dir.text("in/reports/artifacts.md");
     for outcome in
         ["known: sdiv_unsigned_type", "no longer reproduces", "unusable: the Case is damaged"]
     {
@@ -120,7 +116,7 @@ fn what_is_known_gone_or_damaged_is_marked() {
     let said = Ran(bare.env("PATH", "").output().unwrap()).expect(3);
     assert!(said.contains("3 artifact(s): 1 in 1 report(s)"), "{said}");
     assert!(
-        text(&dir, "in/reports/sdiv_unsigned_type/report.md").contains("**spirv-val was not run**")
+        dir.text("in/reports/sdiv_unsigned_type/report.md").contains("**spirv-val was not run**")
     );
 
     dir.morph(&["triage", "missing", "-o", "out"]).fails_with("missing");

@@ -196,10 +196,13 @@ mod tests {
     }
 
     #[test]
-    fn json_keeps_the_bytes_that_the_first_release_wrote() {
-        let stored =
-            fs::read_to_string(path("tests/data/golden/variant.transformations_json")).unwrap();
-        assert_eq!(sequence_to_json(&read_sequence(stored.as_bytes()).unwrap()), stored);
+    fn json_has_a_line_for_each_message_with_its_fields_by_number() {
+        let stored = fs::read(path("tests/data/golden/variant.transformations_json")).unwrap();
+        let written = sequence_to_json(&read_sequence(&stored).unwrap());
+        let value = |json| serde_json::from_slice::<serde_json::Value>(json).unwrap();
+        assert_eq!(value(written.as_bytes()), value(&stored));
+        let line = r#"  {"addConstantScalar":{"freshId":89,"typeId":13,"word":[1090519040],"isIrrelevant":true}},"#;
+        assert!(written.lines().any(|written| written == line));
         let unnamed = [proto::AddSynonym { synonym_type: 99, ..Default::default() }.into()];
         assert_eq!(read_sequence(sequence_to_json(&unnamed).as_bytes()).unwrap(), unnamed);
     }

@@ -121,6 +121,22 @@ impl Folder {
         Ran(self.command(args).output().unwrap())
     }
 
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
+    /// The text of each `report.md` below a folder of reports.
+    pub fn reports(&self, folder: &str) -> Vec<String> {
+        let names = self.list(folder).into_iter().filter(|name| !name.contains('.'));
+        names.map(|name| self.text(&format!("{folder}/{name}/report.md"))).collect()
+    }
+
+    /// Runs the first block of shell commands in a report here.
+    pub fn reproduce(&self, report: &str) -> Output {
+        let script = report.split_once("```sh\n").unwrap().1.split_once("\n```").unwrap().0;
+        Command::new("sh").args(["-ec", script]).current_dir(self.path("")).output().unwrap()
+    }
+
     /// Checks `a.spv` with a compiler that applies a sed script to its listing.
     pub fn check_edited(&self, script: &str) -> Ran {
         self.morph(&["check", "a.spv", "--compiler", &editor(script)])

@@ -94,12 +94,26 @@ impl Report {
                     && self.cause.is_akin(&bug.cause))
     }
 
+    /// Whether both need the same rare construct, and one shows that it is read with the wrong type.
+    /// That upsets whichever stage first looks at the type.
+    fn shares_wrong_type_with(&self, bug: &Bug) -> bool {
+        let is_mistyped = |bug: &Bug| bug.finding.signature.to_string().contains(": Mistyped/");
+        (is_mistyped(&self.bug) || is_mistyped(bug))
+            && self.bug.finding.signature.oracle() == bug.finding.signature.oracle()
+            && self.cause.is_rare()
+            && self.cause.traits().eq(bug.cause.traits())
+    }
+
     fn covers(&self, bug: &Bug) -> bool {
         let (ours, theirs) = (&self.bug.finding, &bug.finding);
         match (&ours.known_as, &theirs.known_as) {
             (None, None) => match ours.crash_site().zip(theirs.crash_site()) {
                 Some((one, other)) => one == other,
-                None => self.is_alike(bug) || self.shares_pass_with(bug),
+                None => {
+                    self.is_alike(bug)
+                        || self.shares_pass_with(bug)
+                        || self.shares_wrong_type_with(bug)
+                }
             },
             // An entry that is made from a report gets its name.
             (None, Some(entry)) => *entry == self.name,
