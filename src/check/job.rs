@@ -13,6 +13,8 @@ use std::sync::Arc;
 /// How much is spent on a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Pace {
+    /// The compiler's own stages alone. Nothing is run, and no output is checked.
+    Bare,
     /// The checks that need no child process, and one set of inputs besides its own.
     Quick,
     /// The same, below every front end.
@@ -26,7 +28,7 @@ pub enum Pace {
 impl Pace {
     /// Whether it leaves out child processes, and most sets of inputs.
     pub fn is_quick(self) -> bool {
-        matches!(self, Pace::Quick | Pace::Wide)
+        matches!(self, Pace::Bare | Pace::Quick | Pace::Wide)
     }
 }
 
@@ -72,9 +74,14 @@ impl<'a> Job<'a> {
         Job { module, inputs, expected, others, strays, options, source, pace, gate, only }
     }
 
+    /// Whether any text in a language could go to a helper.
+    pub(crate) fn has_helper(&self, language: Language) -> bool {
+        self.pace != Pace::Bare && language.helper().is_chosen()
+    }
+
     /// Whether a text goes to the helper for its language.
     pub(super) fn admits(&self, language: Language, text: &str) -> bool {
-        language.helper().is_chosen()
+        self.has_helper(language)
             && self.gate.map_or(!self.pace.is_quick(), |gate| gate(language, text))
     }
 

@@ -32,5 +32,5 @@ pub use opinion::Opinion;
 pub use reference::{Effort, Reference};
 pub use signature::{Signature, generalise};
 pub use stack::Stack;
-pub use stages::{Branch, Stages};
+pub use stages::{Branch, Stages, take_compiler_time};
 pub use verdict::{Artifact, Changes, StageRecord, Verdict};

@@ -1,7 +1,7 @@
 //! The checks of what a compiler has made: SPIR-V, or a pipeline on a device.
 
 use super::{
-    Artifact, CheckKind, Job, Rejection, Stages, generalise, interface,
+    Artifact, CheckKind, Job, Pace, Rejection, Stages, generalise, interface,
     job::Trial,
     results::{Results, allowance_after},
 };
@@ -39,6 +39,9 @@ impl Stages<'_> {
         words: &[u32],
         restore: impl FnOnce(&Module) -> Result<Cow<'_, Module>, NoVerdict>,
     ) {
+        if self.job.pace == Pace::Bare {
+            return;
+        }
         let (writer, first, output) = (self.parent, self.count(), Module::from_words(words));
         let verify = |options| match &output {
             Ok(output) => verify::verify(output, &Analyses::default(), options)

@@ -98,8 +98,8 @@ impl Reference {
         effort: Effort<'_>,
     ) -> Verdict {
         let (outcome, outputs) = match self.expected {
-            Some(_) => self.interpret(variant),
-            None => (None, None),
+            Some(_) if effort.pace != Pace::Bare => self.interpret(variant),
+            _ => (None, None),
         };
         self.compile(variant, outcome, outputs.as_ref(), compiler, effort)
     }

@@ -11,7 +11,20 @@ use crate::{
     ir::EntryPoint,
     panics::catch_panic,
 };
-use std::{cell::OnceCell, rc::Rc, time::Instant};
+use std::{
+    cell::{Cell, OnceCell},
+    rc::Rc,
+    time::{Duration, Instant},
+};
+
+thread_local! {
+    static COMPILER_TIME: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// How long this thread has spent in compilers' own stages since the last call, for whatever purpose.
+pub fn take_compiler_time() -> Duration {
+    COMPILER_TIME.take()
+}
 
 /// What holds for the stages that come next.
 #[derive(Clone, Default)]
@@ -80,7 +93,7 @@ impl<'a> Stages<'a> {
     ) -> Option<T> {
         let start = Instant::now();
         let result = self.check(stage, CheckKind::Compile, work);
-        self.verdict.compiler_time += start.elapsed();
+        COMPILER_TIME.set(COMPILER_TIME.get() + start.elapsed());
         result
     }
 

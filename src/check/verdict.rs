@@ -3,7 +3,7 @@
 use super::{CheckId, CheckKind, Finding, Outcome, Signature, id::RUN};
 use crate::{execute::Language, interp::Tally};
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeSet, iter::successors, time::Duration};
+use std::{collections::BTreeSet, iter::successors};
 
 /// One check of a compiler that ran.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,8 +50,6 @@ pub struct Verdict {
     pub reference: Option<Outcome>,
     /// The compiler's checks, in the order in which they ran.
     pub stages: Vec<StageRecord>,
-    /// How long the compiler's own stages took.
-    pub compiler_time: Duration,
     /// About how many instructions the module ran, if it ended.
     pub steps: usize,
     pub changes: Changes,

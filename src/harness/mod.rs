@@ -19,7 +19,7 @@ pub use parsers::parse_anything;
 
 use crate::{
     case::{Form, Input, Plan},
-    check::Compiler,
+    check::{Compiler, take_compiler_time},
     compilers::Naga,
     known::KnownList,
     session::{Hit, Lane, Route, Session, Tolerance, Walk},
@@ -144,7 +144,7 @@ impl Harness {
             let is_routine =
                 (self.expects_mutant || self.is_fuzzing) && !self.mutator.is_minimising;
             let lane = if is_routine { Lane::ByTurns } else { Lane::Slow };
-            let route = Route { proposed: proposed.as_ref(), gives_up: self.expects_mutant, lane };
+            let route = Route { proposed: proposed.as_ref(), is_mutant: self.expects_mutant, lane };
             self.session.walk(&case, route).map_err(|error| error.to_string())
         });
         if let Err(error) = &walk
@@ -183,7 +183,8 @@ impl Harness {
     /// the new size.
     pub fn mutate(&mut self, data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
         if self.clock.is_none() {
-            (self.clock, self.session.counters.compiler_seconds) = (Some(Instant::now()), 0.0);
+            self.clock = Some(Instant::now());
+            take_compiler_time();
         }
         let max_size = max_size.min(data.len());
         let parent = data.get(..size).unwrap_or_default();
@@ -202,12 +203,10 @@ impl Harness {
     fn hand_over_counts(&mut self) {
         let mut counters = take(&mut self.session.counters);
         self.last_event = Instant::now();
-        match &mut self.clock {
-            Some(clock) => {
-                let since = std::mem::replace(clock, self.last_event);
-                counters.fuzzing_seconds = self.last_event.duration_since(since).as_secs_f64();
-            }
-            None => counters.compiler_seconds = 0.0,
+        if let Some(clock) = &mut self.clock {
+            let since = std::mem::replace(clock, self.last_event);
+            counters.fuzzing_seconds = self.last_event.duration_since(since).as_secs_f64();
+            counters.compiler_seconds = take_compiler_time().as_secs_f64();
         }
         if self.is_supervised() {
             _ = Event::Counted(Box::new(counters)).send();

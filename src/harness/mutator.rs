@@ -35,6 +35,15 @@ fn share_of_turns(seed: &Verdict) -> usize {
     for_its_time.min(if stops_early || seed.has_lost_results() { 15 } else { 100 })
 }
 
+fn knob(name: &str, default: usize) -> usize { std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default) }
+
+/// The percentage of mutants of a size that are run. A bug shows as well in a small module, which takes
+/// a fraction of the time, so each size gets about the same time. Growth beyond a point counts twice.
+fn share_by_size(seed: usize, variant: usize) -> usize {
+    let share = |allowed: usize, words: usize| (100 * allowed / words.max(1)).min(100);
+    (share(knob("SMALL", 400), variant) * share(knob("GROWTH", 400), variant.saturating_sub(seed)) / 100).max(2)
+}
+
 /// The percentage of mutants that keep their parent's steps and get other inputs.
 const OTHER_INPUTS: usize = 6;
 
@@ -292,6 +301,11 @@ impl Mutator {
                 ..Case::of(seed.clone())
             };
             let pinned = session.pinner().pin(start, (*shader).clone(), mutation.steps);
+            let size = pinned.variant.as_ref().map_or(0, |variant| variant.module().size());
+            if !self.is_minimising && !choices.chance(share_by_size(shader.module().size(), size)) {
+                self.sources.clear();
+                return Some(parent.to_bytes()).filter(|bytes| bytes.len() <= max_size);
+            }
             session.counters.proposed += mutation.new_steps;
             session.counters.applied += pinned.fired.min(mutation.new_steps);
             let bytes = Some(pinned.case.to_bytes()).filter(|bytes| bytes.len() <= max_size);

@@ -1,4 +1,7 @@
 //! Facts that hold when a module runs on certain inputs, and perhaps on no others.
+//!
+//! No block is called dead if another implementation could enter it: where a branch depends on floats
+//! or on the order of atomics, or where helper invocations get other inputs.
 
 use super::{
     Leeway,

@@ -6,6 +6,8 @@
 mod entry;
 mod list;
 mod recheck;
+#[cfg(test)]
+mod table;
 mod traits;
 
 pub use entry::KnownEntry;

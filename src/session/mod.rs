@@ -69,6 +69,12 @@ impl Trail {
         self.reference.inputs()
     }
 
+    /// Whether a verdict has nothing that would add to it.
+    fn accounts_for(&self, verdict: &Verdict) -> bool {
+        verdict.flaws().all(|check| self.flawed.contains(check))
+            && verdict.findings().all(|finding| self.entry_for(&finding.signature).is_some())
+    }
+
     fn entry_for(&self, signature: &Signature) -> Option<&String> {
         self.explained.iter().find(|(known, _)| known == signature).map(|(_, entry)| entry)
     }

@@ -359,15 +359,3 @@ fn most_seeds_pass_and_none_fails_in_a_new_way() {
     assert!(seeds.len() >= 24 && passing * 10 >= seeds.len() * 8, "{passing} of {}", seeds.len());
 }
 
-#[test]
-fn the_docs_list_every_known_entry() {
-    let (page, known) =
-        (fs::read_to_string(path("docs/findings.md")).unwrap(), KnownList::embedded());
-    assert_eq!(page.matches("](../corpus/known/").count(), known.0.len());
-    for KnownEntry { name, title, .. } in &known.0 {
-        assert!(
-            page.contains(&format!("| [{name}](../corpus/known/{name}.spvasm) | {title} |")),
-            "{name}"
-        );
-    }
-}

@@ -3,8 +3,11 @@
 //! A mutant shares most of its steps with its parent, so steps that passed are remembered by a
 //! hash of all that leads up to them, and are only replayed. Nothing else is remembered about a
 //! step, so an artifact fails in a fresh process exactly as it did here.
+//!
+//! A mutant's new steps share one run of the costly checks: each is verified and compiled, but only
+//! the last one's outputs are looked at. If that goes wrong, they are judged again one by one.
 
-use super::{Hit, Lane, Session, Setup, Trail, lane::Turns, pairs::compared_pairs};
+use super::{Hit, Lane, Session, Setup, Tolerance, Trail, lane::Turns, pairs::compared_pairs};
 use crate::{
     case::{Case, Seed, SeedError, Step},
     check::{Changes, CheckId, Effort, Finding, Pace, Reference, Verdict},
@@ -83,9 +86,9 @@ impl Walk {
 pub struct Route<'a> {
     /// The variant as the proposers left it, if they just did. The replay must give the same.
     pub proposed: Option<&'a Shader>,
-    /// Ends the walk at a step that loses every result check to a known bug. That suits a mutant,
-    /// which is thrown away then, so that the time goes to steps that can show more.
-    pub gives_up: bool,
+    /// A mutant's steps share the costly checks. Its walk ends at a step that loses every result check
+    /// to a known bug, as it is thrown away then.
+    pub is_mutant: bool,
     pub lane: Lane,
 }
 
@@ -111,6 +114,10 @@ struct Progress {
     path: Vec<CheckId>,
     /// Whether a step has lost every result check to a known bug.
     is_blinded: bool,
+    /// The keys of the steps whose outputs wait for a later step's checks. None if no step may wait.
+    waiting: Option<Vec<u64>>,
+    /// The pass and the verdict of each step that was judged.
+    verdicts: Vec<(String, Verdict)>,
     known: Vec<(usize, Finding)>,
     judged: Vec<(usize, bool)>,
     pairs: Vec<u64>,
@@ -211,11 +218,34 @@ impl Session {
 
     fn run(
         &mut self,
+        start: (&Shader, &Start),
+        case: (&Case, Option<&Arc<Inputs>>),
+        prefix: Option<DefaultHasher>,
+        route: Route<'_>,
+    ) -> Walk {
+        let mut may_wait = route.is_mutant && route.lane == Lane::ByTurns && self.compiler.is_some();
+        loop {
+            let (progress, fatal) = self.attempt(start, case, (prefix.clone(), may_wait), route);
+            if progress.waiting.as_ref().is_some_and(|steps| !steps.is_empty()) {
+                may_wait = false;
+                continue;
+            }
+            let hit = fatal.map(|finding| Box::new(hit(*finding, start.0, &progress)));
+            let Progress { replay, case, known, judged, pairs, changes, verdicts, .. } = progress;
+            verdicts.iter().for_each(|(pass, verdict)| self.counters.count_step(pass, verdict));
+            let variant = replay.shader.into_module();
+            return Walk { case, variant, hit, known, judged, pairs, changes };
+        }
+    }
+
+    /// It ends with steps that still wait if one of them may be to blame for something.
+    fn attempt(
+        &mut self,
         (seed, start): (&Shader, &Start),
         (case, other_inputs): (&Case, Option<&Arc<Inputs>>),
-        prefix: Option<DefaultHasher>,
-        Route { proposed, gives_up, lane }: Route<'_>,
-    ) -> Walk {
+        (prefix, may_wait): (Option<DefaultHasher>, bool),
+        Route { proposed, is_mutant, lane }: Route<'_>,
+    ) -> (Progress, Option<Box<Finding>>) {
         let mut progress = Progress {
             replay: Replay::new(seed.clone(), case.transformations(), Rules::Strict),
             trail: start.trail.clone(),
@@ -229,6 +259,8 @@ impl Session {
             prefix,
             path: Vec::new(),
             is_blinded: false,
+            waiting: may_wait.then(Vec::new),
+            verdicts: Vec::new(),
             known: Vec::new(),
             judged: Vec::new(),
             pairs: Vec::new(),
@@ -251,7 +283,7 @@ impl Session {
             }
             for (step, number) in case.steps.iter().zip(1..) {
                 self.run_step(step, (number == case.steps.len()).then_some(finale), &mut progress)?;
-                if gives_up && progress.is_blinded {
+                if is_mutant && progress.is_blinded {
                     return Ok(());
                 }
             }
@@ -271,9 +303,7 @@ impl Session {
         });
         let fatal =
             outcome.unwrap_or_else(|panic| Err(Finding::our_panic("engine", &panic).into())).err();
-        let hit = fatal.map(|finding| Box::new(hit(*finding, seed, &progress)));
-        let Progress { replay, case, known, judged, pairs, changes, .. } = progress;
-        Walk { case, variant: replay.shader.into_module(), hit, known, judged, pairs, changes }
+        (progress, fatal)
     }
 
     fn run_step(
@@ -315,13 +345,45 @@ impl Session {
             replay.shader.verify_all().map_err(missed)?;
         }
         log::info!("step {}: {}", index + 1, step.pass);
+        if finale.is_none() && self.defers(&step.pass, progress) {
+            return Ok(());
+        }
+        self.judge_step(&step.pass, finale, progress)
+    }
+
+    /// Compiles the variant after a step, and says whether the checks of its outputs can wait.
+    fn defers(&mut self, pass: &str, progress: &mut Progress) -> bool {
+        let Progress { waiting: Some(waiting), prefix: Some(prefix), replay, trail, .. } = progress
+        else {
+            return false;
+        };
+        let effort = Effort { pace: Pace::Bare, ..Effort::THOROUGH };
+        let verdict = trail.reference.check(&replay.shader, self.compiler(), effort);
+        if !trail.accounts_for(&verdict) || self.tolerance == Tolerance::None && !verdict.is_pass() {
+            return false;
+        }
+        waiting.push(step_key(prefix, None));
+        let verdict = self.attribute(verdict, &replay.shader, trail);
+        progress.changes.add(&verdict.changes);
+        progress.judged.push((progress.case.steps.len() - 1, false));
+        progress.verdicts.push((pass.to_owned(), verdict));
+        true
+    }
+
+    fn judge_step(
+        &mut self,
+        pass: &str,
+        finale: Option<Finale<'_>>,
+        progress: &mut Progress,
+    ) -> Result<(), Box<Finding>> {
+        let index = progress.case.steps.len() - 1;
         let before = (progress.trail.flawed.len(), progress.trail.explained.len());
         let variant = &progress.replay.shader;
         let pace =
             finale.map_or(Pace::Quick, |it| self.memory.turns.pace(it.lane, variant.module()));
         // All of a first probe is new, so it is worth the time of every front end.
         let is_first_probe =
-            index == 0 && Entry::named(&step.pass).is_some_and(|it| it.family == Family::Probe);
+            index == 0 && Entry::named(pass).is_some_and(|it| it.family == Family::Probe);
         let effort = Effort {
             pace: if pace == Pace::Quick && is_first_probe { Pace::Wide } else { pace },
             extra: finale.and_then(|it| it.other_inputs).map(|(inputs, _)| inputs),
@@ -330,7 +392,6 @@ impl Session {
         let verdict = self.in_lane(progress.lane, effort, |effort| {
             self.judge(&mut progress.trail, variant, effort)
         });
-        self.counters.count_step(&step.pass, &verdict);
         if finale.is_some() {
             progress.pairs = compared_pairs(variant.module(), &verdict);
         }
@@ -340,13 +401,16 @@ impl Session {
             || accepted.is_err()
             || verdict.steps > progress.max_steps;
         progress.judged.push((index, blinds));
-        progress.is_blinded |= blinds && verdict.has_lost_results();
+        let waited = progress.waiting.as_mut().filter(|steps| !steps.is_empty());
+        progress.is_blinded |= blinds && (waited.is_some() || verdict.has_lost_results());
         if let Some(prefix) = progress.prefix.as_ref().filter(|_| !blinds) {
             if self.memory.passed.len() >= MAX_REMEMBERED_STEPS {
                 self.memory.passed.clear();
             }
+            self.memory.passed.extend(waited.map(std::mem::take).unwrap_or_default());
             self.memory.passed.extend([step_key(prefix, None), step_key(prefix, finale)]);
         }
+        progress.verdicts.push((pass.to_owned(), verdict));
         accepted
     }
 

@@ -105,7 +105,6 @@ impl Counters {
         self.known_steps += u64::from(!known.is_empty());
         self.results_lost += u64::from(verdict.has_lost_results());
         verdict.stages.iter().for_each(|record| self.words += record.words);
-        self.compiler_seconds += verdict.compiler_time.as_secs_f64();
         add_all(&mut self.compared, verdict.equal_results().map(|check| (check.to_string(), 1)));
         add_all(&mut self.no_verdict, undecided);
         add_all(&mut self.fixed, verdict.changes.fixed.iter().map(|fixed| (fixed.clone(), 1)));

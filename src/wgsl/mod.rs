@@ -1,8 +1,10 @@
 //! Prints a module as standard WGSL that computes the same, or says why it cannot.
 //!
 //! The text has the module's meaning wherever that is defined. A [`Spelling`] chooses among the ways
-//! to say each thing, so that a front end reads more than one dialect. `docs/text.md` lists what
-//! cannot be printed.
+//! to say each thing, so that a front end reads more than one dialect.
+//!
+//! WGSL lacks numbers of 8 or 64 bits, 16-bit integers, arrays of textures or buffers, combined
+//! image-samplers, some built-ins, tight layouts, and barriers that it cannot show to be uniform.
 
 mod body;
 mod builtins;

@@ -54,7 +54,8 @@ pub fn check(stages: &mut Stages<'_>, ir: &Ir, settings: Settings<'_>) -> Option
     let text = stages.run("wgsl-out", || write(ir, settings))?;
     stages.keep(Language::Wgsl, &text);
     let again = stages.run("wgsl-in", || read_back(&text, source, inputs))?;
-    if let Some(entry) = source.entry_points().next()
+    if stages.job.has_helper(Language::Wgsl)
+        && let Some(entry) = source.entry_points().next()
         && !tokens(&text).any(|token| token.starts_with("wgpu_") || EXTENSIONS.contains(&token))
     {
         let standard = format!("{DIRECTIVES}{text}");
