@@ -22,7 +22,7 @@ use crate::{
     check::{Compiler, take_compiler_time},
     compilers::Naga,
     known::KnownList,
-    session::{Hit, Lane, Route, Session, Tolerance, Walk},
+    session::{Blinds, Hit, Lane, Route, Session, Tolerance, Walk},
     status::{BASELINE, Event, note},
 };
 use collector::Collector;
@@ -161,8 +161,8 @@ impl Harness {
             if let Some(hit) = &walk.hit {
                 *counters.hits.entry(hit.finding.signature.clone()).or_default() += 1;
             }
-            for &(index, blinds) in &walk.judged {
-                self.mutator.blinding.note(&walk.case.steps[index], blinds);
+            for &(index, blinds) in walk.judged.iter().filter(|it| it.1 != Blinds::Perhaps) {
+                self.mutator.blinding.note(&walk.case.steps[index], blinds == Blinds::Yes);
             }
         }
         walk

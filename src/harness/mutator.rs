@@ -239,7 +239,7 @@ impl Mutator {
         choices: &Choices,
     ) -> Option<Vec<u8>> {
         let empty = choices.one_of(EMPTY_SEEDS);
-        let percent = FRESH_PROBES as f64 * self.steering.weight(Source::Probe(empty));
+        let percent = knob("FRESH", FRESH_PROBES) as f64 * self.steering.weight(Source::Probe(empty));
         if !self.is_minimising && choices.chance(percent as usize) {
             let mutant = only_a_probe(session, empty, choices).map(|it| it.to_bytes());
             if let Some(bytes) = mutant.filter(|bytes| bytes.len() <= max_size) {
@@ -350,7 +350,7 @@ impl Mutator {
             return Mutation { steps, new_seed, new_steps };
         };
         let mut append = |steps: &mut Vec<T>| {
-            let count = (choices.between(1, 3) as usize).min(MAX_STEPS.saturating_sub(steps.len()));
+            let count = (choices.between(1, knob("STEPS", 3) as u32) as usize).min(MAX_STEPS.saturating_sub(steps.len()));
             (0..count).for_each(|_| steps.push(new(steps)));
             count as u64
         };

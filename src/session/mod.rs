@@ -12,7 +12,7 @@ mod walk;
 pub use experiment::{Attribution, Experiment};
 pub use hit::{Hit, token};
 pub use lane::Lane;
-pub use walk::{Route, Start, Walk};
+pub use walk::{Blinds, Route, Start, Walk};
 
 use crate::{
     case::{Case, CaseError, Form, Input, OptionSpec, Options, Pinned, Pinner, Source},
@@ -67,12 +67,6 @@ impl Trail {
     /// What the seed and its variants run on.
     pub fn inputs(&self) -> &Inputs {
         self.reference.inputs()
-    }
-
-    /// Whether a verdict has nothing that would add to it.
-    fn accounts_for(&self, verdict: &Verdict) -> bool {
-        verdict.flaws().all(|check| self.flawed.contains(check))
-            && verdict.findings().all(|finding| self.entry_for(&finding.signature).is_some())
     }
 
     fn entry_for(&self, signature: &Signature) -> Option<&String> {

@@ -5,9 +5,9 @@
 //! step, so an artifact fails in a fresh process exactly as it did here.
 //!
 //! A mutant's new steps share one run of the costly checks: each is verified and compiled, but only
-//! the last one's outputs are looked at. If that goes wrong, they are judged again one by one.
+//! the last one's outputs are looked at. After a finding they are judged again one by one.
 
-use super::{Hit, Lane, Session, Setup, Tolerance, Trail, lane::Turns, pairs::compared_pairs};
+use super::{Hit, Lane, Session, Setup, Trail, lane::Turns, pairs::compared_pairs};
 use crate::{
     case::{Case, Seed, SeedError, Step},
     check::{Changes, CheckId, Effort, Finding, Pace, Reference, Verdict},
@@ -55,6 +55,16 @@ pub(super) struct Memory {
     turns: Turns,
 }
 
+/// Whether a step has made a check stop passing, or made the shader slow. One old bug would hide all
+/// that comes after such a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Blinds {
+    No,
+    Yes,
+    /// One of the steps that shared the checks of their outputs has, and this is among them.
+    Perhaps,
+}
+
 /// What a Case came to.
 pub struct Walk {
     /// The steps as they applied, up to the guilty one.
@@ -65,9 +75,8 @@ pub struct Walk {
     pub hit: Option<Box<Hit>>,
     /// The known findings that were passed, each with the number of the step that first had it.
     pub known: Vec<(usize, Finding)>,
-    /// The index of each step that was judged, and whether it blinds a check: it made one stop
-    /// passing, or made the shader slow. One old bug would hide all that comes after such a step.
-    pub judged: Vec<(usize, bool)>,
+    /// The index of each step that was judged, and whether it blinds a check.
+    pub judged: Vec<(usize, Blinds)>,
     /// The pairs of opcodes and types that the last variant has tested, if it was judged just now.
     pub pairs: Vec<u64>,
     /// How the seed and the judged steps fared against the baseline.
@@ -77,7 +86,7 @@ pub struct Walk {
 impl Walk {
     /// Whether every step left every check as it was.
     pub fn is_clear(&self) -> bool {
-        self.hit.is_none() && self.judged.iter().all(|&(_, blinds)| !blinds)
+        self.hit.is_none() && self.judged.iter().all(|&(_, blinds)| blinds == Blinds::No)
     }
 }
 
@@ -119,7 +128,7 @@ struct Progress {
     /// The pass and the verdict of each step that was judged.
     verdicts: Vec<(String, Verdict)>,
     known: Vec<(usize, Finding)>,
-    judged: Vec<(usize, bool)>,
+    judged: Vec<(usize, Blinds)>,
     pairs: Vec<u64>,
     changes: Changes,
 }
@@ -223,22 +232,17 @@ impl Session {
         prefix: Option<DefaultHasher>,
         route: Route<'_>,
     ) -> Walk {
-        let mut may_wait = route.is_mutant && route.lane == Lane::ByTurns && self.compiler.is_some();
-        loop {
-            let (progress, fatal) = self.attempt(start, case, (prefix.clone(), may_wait), route);
-            if progress.waiting.as_ref().is_some_and(|steps| !steps.is_empty()) {
-                may_wait = false;
-                continue;
-            }
-            let hit = fatal.map(|finding| Box::new(hit(*finding, start.0, &progress)));
-            let Progress { replay, case, known, judged, pairs, changes, verdicts, .. } = progress;
-            verdicts.iter().for_each(|(pass, verdict)| self.counters.count_step(pass, verdict));
-            let variant = replay.shader.into_module();
-            return Walk { case, variant, hit, known, judged, pairs, changes };
+        let shares = route.is_mutant && route.lane == Lane::ByTurns && self.compiler.is_some();
+        let (mut progress, mut fatal) = self.attempt(start, case, (prefix.clone(), shares), route);
+        if fatal.is_some() && progress.waiting.as_ref().is_some_and(|steps| !steps.is_empty()) {
+            (progress, fatal) = self.attempt(start, case, (prefix, false), route);
         }
+        let hit = fatal.map(|finding| Box::new(hit(*finding, start.0, &progress)));
+        let Progress { replay, case, known, judged, pairs, changes, verdicts, .. } = progress;
+        verdicts.iter().for_each(|(pass, verdict)| self.counters.count_step(pass, verdict));
+        Walk { case, variant: replay.shader.into_module(), hit, known, judged, pairs, changes }
     }
 
-    /// It ends with steps that still wait if one of them may be to blame for something.
     fn attempt(
         &mut self,
         (seed, start): (&Shader, &Start),
@@ -345,29 +349,19 @@ impl Session {
             replay.shader.verify_all().map_err(missed)?;
         }
         log::info!("step {}: {}", index + 1, step.pass);
-        if finale.is_none() && self.defers(&step.pass, progress) {
-            return Ok(());
-        }
         self.judge_step(&step.pass, finale, progress)
     }
 
-    /// Compiles the variant after a step, and says whether the checks of its outputs can wait.
-    fn defers(&mut self, pass: &str, progress: &mut Progress) -> bool {
-        let Progress { waiting: Some(waiting), prefix: Some(prefix), replay, trail, .. } = progress
-        else {
-            return false;
+    fn pace(&mut self, pass: &str, finale: Option<Finale<'_>>, progress: &Progress) -> Pace {
+        let pace = match finale {
+            Some(Finale { lane, .. }) => self.memory.turns.pace(lane, progress.replay.shader.module()),
+            None if progress.waiting.is_some() => Pace::Bare,
+            None => Pace::Quick,
         };
-        let effort = Effort { pace: Pace::Bare, ..Effort::THOROUGH };
-        let verdict = trail.reference.check(&replay.shader, self.compiler(), effort);
-        if !trail.accounts_for(&verdict) || self.tolerance == Tolerance::None && !verdict.is_pass() {
-            return false;
-        }
-        waiting.push(step_key(prefix, None));
-        let verdict = self.attribute(verdict, &replay.shader, trail);
-        progress.changes.add(&verdict.changes);
-        progress.judged.push((progress.case.steps.len() - 1, false));
-        progress.verdicts.push((pass.to_owned(), verdict));
-        true
+        // All of a first probe is new, so it is worth the time of every front end.
+        let is_first_probe = progress.case.steps.len() == 1
+            && Entry::named(pass).is_some_and(|it| it.family == Family::Probe);
+        if pace == Pace::Quick && is_first_probe { Pace::Wide } else { pace }
     }
 
     fn judge_step(
@@ -376,19 +370,13 @@ impl Session {
         finale: Option<Finale<'_>>,
         progress: &mut Progress,
     ) -> Result<(), Box<Finding>> {
-        let index = progress.case.steps.len() - 1;
-        let before = (progress.trail.flawed.len(), progress.trail.explained.len());
-        let variant = &progress.replay.shader;
-        let pace =
-            finale.map_or(Pace::Quick, |it| self.memory.turns.pace(it.lane, variant.module()));
-        // All of a first probe is new, so it is worth the time of every front end.
-        let is_first_probe =
-            index == 0 && Entry::named(pass).is_some_and(|it| it.family == Family::Probe);
         let effort = Effort {
-            pace: if pace == Pace::Quick && is_first_probe { Pace::Wide } else { pace },
+            pace: self.pace(pass, finale, progress),
             extra: finale.and_then(|it| it.other_inputs).map(|(inputs, _)| inputs),
             ..Effort::THOROUGH
         };
+        let before = (progress.trail.flawed.len(), progress.trail.explained.len());
+        let variant = &progress.replay.shader;
         let verdict = self.in_lane(progress.lane, effort, |effort| {
             self.judge(&mut progress.trail, variant, effort)
         });
@@ -400,18 +388,40 @@ impl Session {
         let blinds = before != (progress.trail.flawed.len(), progress.trail.explained.len())
             || accepted.is_err()
             || verdict.steps > progress.max_steps;
-        progress.judged.push((index, blinds));
-        let waited = progress.waiting.as_mut().filter(|steps| !steps.is_empty());
-        progress.is_blinded |= blinds && (waited.is_some() || verdict.has_lost_results());
-        if let Some(prefix) = progress.prefix.as_ref().filter(|_| !blinds) {
-            if self.memory.passed.len() >= MAX_REMEMBERED_STEPS {
-                self.memory.passed.clear();
-            }
-            self.memory.passed.extend(waited.map(std::mem::take).unwrap_or_default());
-            self.memory.passed.extend([step_key(prefix, None), step_key(prefix, finale)]);
-        }
+        progress.is_blinded |= blinds && verdict.has_lost_results();
         progress.verdicts.push((pass.to_owned(), verdict));
+        self.note_step((effort.pace, finale), blinds, progress);
         accepted
+    }
+
+    /// Notes how the last step has fared, and remembers the steps that have now passed every check.
+    fn note_step(
+        &mut self,
+        (pace, finale): (Pace, Option<Finale<'_>>),
+        blinds: bool,
+        Progress { case, judged, waiting, prefix, .. }: &mut Progress,
+    ) {
+        judged.push((case.steps.len() - 1, if blinds { Blinds::Yes } else { Blinds::No }));
+        let Some(prefix) = prefix else { return };
+        let waiting = waiting.as_mut().filter(|steps| pace == Pace::Bare || !steps.is_empty());
+        match (waiting, blinds) {
+            (Some(waiting), _) if pace == Pace::Bare => waiting.push(step_key(prefix, None)),
+            (Some(_), true) => {
+                let sharers = judged.iter_mut().rev().enumerate();
+                let sharers = sharers.filter(|(age, (_, own))| *age == 0 || *own == Blinds::No);
+                sharers.for_each(|(_, (_, own))| *own = Blinds::Perhaps);
+            }
+            (None, true) => {}
+            (waiting, false) => {
+                if self.memory.passed.len() >= MAX_REMEMBERED_STEPS {
+                    self.memory.passed.clear();
+                }
+                if judged.iter().all(|&(_, own)| own == Blinds::No) {
+                    self.memory.passed.extend(waiting.map(std::mem::take).unwrap_or_default());
+                }
+                self.memory.passed.extend([step_key(prefix, None), step_key(prefix, finale)]);
+            }
+        }
     }
 
     /// Notes the findings that are tolerated, and fails with the first that is not.
