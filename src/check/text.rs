@@ -204,7 +204,7 @@ impl<'a> Stages<'a> {
                 Language::Msl => format!(
                     "{helper} compiled it as C++, with spirv-morph's header for Metal's library. Apple's compiler has not seen it."
                 ),
-                _ => format!("{helper} compiled it."),
+                _ => format!("The text was given to {helper}."),
             };
             let findings =
                 self.verdict.stages[first..].iter_mut().filter_map(|it| it.outcome.finding_mut());

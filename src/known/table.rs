@@ -16,7 +16,8 @@ fn section(entry: &KnownEntry) -> &'static str {
         let ends = ["-valid", "-spirv-val", "-bounds", "/wgsl-in"];
         let is_invalid = ends.iter().any(|end| check.ends_with(end));
         let is_panic = what.starts_with("panic") || what.starts_with("crash");
-        let tests = [signature.is_wrong_result(), signature.is_of_interface(), is_panic, is_invalid];
+        let tests =
+            [signature.is_wrong_result(), signature.is_of_interface(), is_panic, is_invalid];
         tests.iter().position(|&holds| holds).unwrap_or(tests.len())
     });
     SECTIONS[ranks.min().unwrap()]

@@ -358,4 +358,3 @@ fn most_seeds_pass_and_none_fails_in_a_new_way() {
     }
     assert!(seeds.len() >= 24 && passing * 10 >= seeds.len() * 8, "{passing} of {}", seeds.len());
 }
-

@@ -354,7 +354,9 @@ impl Session {
 
     fn pace(&mut self, pass: &str, finale: Option<Finale<'_>>, progress: &Progress) -> Pace {
         let pace = match finale {
-            Some(Finale { lane, .. }) => self.memory.turns.pace(lane, progress.replay.shader.module()),
+            Some(Finale { lane, .. }) => {
+                self.memory.turns.pace(lane, progress.replay.shader.module())
+            }
             None if progress.waiting.is_some() => Pace::Bare,
             None => Pace::Quick,
         };

@@ -143,7 +143,11 @@ impl<'a> Proposer<'a> {
 
     /// Applies and records a transformation, after filling its id maps.
     pub(super) fn apply(&mut self, message: impl Into<Message>) -> Result<(), Refusal> {
-        let mut message = message.into();
+        self.apply_message(message.into())
+    }
+
+    /// It is not generic, so that it is compiled once and not for every kind.
+    fn apply_message(&mut self, mut message: Message) -> Result<(), Refusal> {
         let entry = Entry::for_message(&message).or_refuse("this kind is not implemented")?;
         require(self.policy.allows(entry), "this kind is excluded")?;
         require(!self.is_exhausted(), "the module or the sequence is at its limit")?;

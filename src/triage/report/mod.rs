@@ -100,15 +100,21 @@ impl Report {
         let is_mistyped = |bug: &Bug| bug.finding.signature.to_string().contains(": Mistyped/");
         (is_mistyped(&self.bug) || is_mistyped(bug))
             && self.bug.finding.signature.oracle() == bug.finding.signature.oracle()
-            && self.cause.is_rare()
-            && self.cause.traits().eq(bug.cause.traits())
+            && self.has_traits_of(bug)
+    }
+
+    fn has_traits_of(&self, bug: &Bug) -> bool {
+        self.cause.is_rare() && self.cause.traits().eq(bug.cause.traits())
     }
 
     fn covers(&self, bug: &Bug) -> bool {
         let (ours, theirs) = (&self.bug.finding, &bug.finding);
         match (&ours.known_as, &theirs.known_as) {
             (None, None) => match ours.crash_site().zip(theirs.crash_site()) {
-                Some((one, other)) => one == other,
+                // Several callers may lead one construct to one faulty function.
+                Some((one, other)) => {
+                    one == other || one.first() == other.first() && self.has_traits_of(bug)
+                }
                 None => {
                     self.is_alike(bug)
                         || self.shares_pass_with(bug)

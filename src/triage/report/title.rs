@@ -28,12 +28,15 @@ fn innermost(message: &str) -> Option<&str> {
 
 /// What an error says, for a reader: its innermost cause, without places and handles.
 fn message(finding: &Finding) -> Option<String> {
-    let line = finding.detail.lines().next()?;
+    // The fields of a struct that is printed for debugging are no causes.
+    let line = finding.detail.lines().next()?.split(" { ").next()?;
     let quoted =
         pattern!(r"(?:ERROR: \d+:\d+|error(?:\[\w+\])?|panicked at \S+): (.+)").captures(line);
-    let cause =
-        quoted.and_then(|it| it.get(1)).map(|it| it.as_str()).or_else(|| innermost(line))?;
-    let cause = pattern!(r" ?\[\d+\]|^line \d+: |^(?:error: )+").replace_all(cause, "");
+    let whole = (!line.contains(": ")).then_some(line);
+    let cause = quoted.and_then(|it| it.get(1)).map(|it| it.as_str());
+    let cause = cause.or_else(|| innermost(line)).or(whole)?;
+    let cause = pattern!(r"^line \d+: |^(?:error: )+").replace(cause, "");
+    let cause = pattern!(r"\[\d+\]").replace_all(&cause, "…");
     cause.contains(' ').then(|| cause.trim().chars().take(MAX_MESSAGE).collect())
 }
 

@@ -80,7 +80,9 @@ fn attempt(
     exhibit: &Exhibit,
 ) -> Option<(Vec<String>, Option<Artifact>)> {
     let path = job.only?;
-    let reads_back = path.iter().any(|check| check.stage == "wgsl-in");
+    // Tint judges the WGSL itself, so there it adds nothing that naga reads it.
+    let reads_back =
+        path.iter().any(|check| check.stage == "wgsl-in") && path.last()?.stage != "wgsl-valid";
     let cli = Cli { writer: Writer::on(path), reads_back, exhibit, lines: RefCell::default() };
     let verdict = Job { options, only: None, gate: Some(&|_, _| false), ..job }.run(&cli);
     let below_front = verdict.stages.iter().filter(|record| record.parent.is_some());
