@@ -12,8 +12,8 @@ targets=$(basename --suffix=.rs fuzz/fuzz_targets/*.rs)
 for target in $targets; do
     [[ $SANITIZER == coverage ]] || SPIRV_MORPH_SANITIZER=address scripts/cargo-fuzz build "$target"
     cp "target/x86_64-unknown-linux-gnu/release/$target" "$OUT/"
-    # As in scripts/fuzz. Without max_len, some runs cut inputs short, and a cut Case runs nothing.
-    printf '[libfuzzer]\nmax_len = 65536\nentropic = 0\n' >"$OUT/$target.options"
+    # As in src/harness/launch.rs. Without max_len, some runs cut inputs short, and a cut Case runs nothing.
+    printf '[libfuzzer]\nmax_len = 65536\nentropic = 0\nuse_counters = 0\n' >"$OUT/$target.options"
 done
 
 # The command line only writes the seeds, so it is built plainly and apart.

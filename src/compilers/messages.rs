@@ -17,6 +17,8 @@ const LIMITS: &[&str] = &[
     "unimplemented",
     "not implemented",
     "not yet implemented",
+    "does not exist in",
+    "cannot be expressed",
 ];
 
 /// The signals that a program brings on itself, by the numbers that all Unixes share.
@@ -45,6 +47,11 @@ pub fn was_killed(status: ExitStatus) -> bool {
 /// Whether a failure is a signal that the process brought on itself, which a debugger can catch.
 pub fn is_signal(signature: &Signature) -> bool {
     signature.to_string().contains(": crash (SIG")
+}
+
+/// Whether a command has aborted with a message, which tells its bugs apart as well as a stack does.
+pub fn is_assertion(signature: &Signature) -> bool {
+    signature.to_string().contains(": crash (SIGABRT): ")
 }
 
 /// A process that passed its time limit twice.

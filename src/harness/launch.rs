@@ -13,9 +13,10 @@ use std::{
     process::Command,
 };
 
-/// libFuzzer's defaults leave a Case no room to grow. And with the tens of thousands of features that a
-/// compiler has, its entropic schedule would take two thirds of the time.
-const DEFAULTS: [&str; 2] = ["-max_len=65536", "-entropic=0"];
+/// libFuzzer's default length leaves a Case no room to grow. With the tens of thousands of features that a
+/// compiler has, its entropic schedule would take two thirds of the time. And to count how often an edge
+/// is taken would fill the corpus with inputs that are only larger.
+const DEFAULTS: [&str; 3] = ["-max_len=65536", "-entropic=0", "-use_counters=0"];
 
 /// With these flags, libFuzzer works on given inputs, and an empty folder is meant to be empty.
 const OTHER_WORK: [&str; 4] = ["-merge", "-set_cover_merge", "-minimize_crash", "-seed_inputs"];

@@ -35,17 +35,19 @@ fn share_of_turns(seed: &Verdict) -> usize {
     for_its_time.min(if stops_early || seed.has_lost_results() { 15 } else { 100 })
 }
 
-fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
-}
+/// The most steps that a mutant appends. They share one run of the costly checks.
+const MAX_NEW_STEPS: u32 = 4;
 
-/// The percentage of mutants of a size that are run. A bug shows as well in a small module, which takes
-/// a fraction of the time, so each size gets about the same time. Growth beyond a point counts twice.
+/// A mutant of up to so many words, of which so many are not its seed's, is always run.
+const SMALL_MODULE: usize = 700;
+const SMALL_GROWTH: usize = 1000;
+
+/// The percentage of mutants of a size that are run. A bug shows as well in a small module, so beyond
+/// that each size gets about the same time, and a module that has grown much gets less.
 fn share_by_size(seed: usize, variant: usize) -> usize {
-    let share = |allowed: usize, words: usize| (100 * allowed / words.max(1)).min(100);
-    (share(knob("SMALL", 400), variant) * share(knob("GROWTH", 400), variant.saturating_sub(seed))
-        / 100)
-        .max(2)
+    let share = |small: usize, words: usize| (100 * small / words.max(1)).min(100);
+    let for_its_growth = share(SMALL_GROWTH, variant.saturating_sub(seed));
+    (share(SMALL_MODULE, variant) * for_its_growth / 100).max(2)
 }
 
 /// The percentage of mutants that keep their parent's steps and get other inputs.
@@ -243,8 +245,7 @@ impl Mutator {
         choices: &Choices,
     ) -> Option<Vec<u8>> {
         let empty = choices.one_of(EMPTY_SEEDS);
-        let percent =
-            knob("FRESH", FRESH_PROBES) as f64 * self.steering.weight(Source::Probe(empty));
+        let percent = FRESH_PROBES as f64 * self.steering.weight(Source::Probe(empty));
         if !self.is_minimising && choices.chance(percent as usize) {
             let mutant = only_a_probe(session, empty, choices).map(|it| it.to_bytes());
             if let Some(bytes) = mutant.filter(|bytes| bytes.len() <= max_size) {
@@ -355,7 +356,7 @@ impl Mutator {
             return Mutation { steps, new_seed, new_steps };
         };
         let mut append = |steps: &mut Vec<T>| {
-            let count = (choices.between(1, knob("STEPS", 3) as u32) as usize)
+            let count = (choices.between(1, MAX_NEW_STEPS) as usize)
                 .min(MAX_STEPS.saturating_sub(steps.len()));
             (0..count).for_each(|_| steps.push(new(steps)));
             count as u64

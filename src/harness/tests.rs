@@ -128,6 +128,11 @@ fn only_a_case_with_other_inputs_needs_version_2() {
     }
 }
 
+fn has_constant_condition(stages: &Stages<'_>) -> bool {
+    let mut branches = stages.job.module.insts_of(Op::BranchConditional);
+    branches.any(|branch| branch.def_at(0).unwrap().constant().is_some())
+}
+
 /// Rejects any module with a constant condition, in the way that it is told to.
 struct Picky(Rejection);
 
@@ -141,9 +146,7 @@ impl Compiler for Picky {
     }
 
     fn compile(&self, stages: &mut Stages<'_>) {
-        let mut branches =
-            stages.job.module.insts().filter(|inst| inst.op() == Op::BranchConditional);
-        let is_constant = branches.any(|branch| branch.def_at(0).unwrap().constant().is_some());
+        let is_constant = has_constant_condition(stages);
         stages.run("read", || if is_constant { Err(self.0.clone()) } else { Ok(()) });
     }
 }
@@ -170,6 +173,44 @@ fn the_report_names_the_guilty_step_however_often_the_input_runs() {
         fuzzer.session.counters.checked, 3,
         "the first step is judged once, and the guilty one twice"
     );
+}
+
+/// Copies a module, but cuts short one that has a constant condition.
+struct Garbler;
+
+impl Compiler for Garbler {
+    fn name(&self) -> &str {
+        "garbler"
+    }
+
+    fn version(&self) -> String {
+        "1".into()
+    }
+
+    fn compile(&self, stages: &mut Stages<'_>) {
+        let mut words = stages.words();
+        if has_constant_condition(stages) {
+            words.pop();
+        }
+        stages.run("write", || Ok(()));
+        stages.output("spv", &words);
+    }
+}
+
+#[test]
+fn a_mutants_steps_share_the_checks_of_their_outputs_until_one_fails() {
+    let mut fuzzer = harness(Garbler, KnownList::default(), Tolerance::Known);
+    fuzzer.expects_mutant = true;
+    let input = |passes| Input(Form::Plan(plan(passes)));
+    assert!(
+        fuzzer.walk(&input(&["add_synonym", "split_block", "add_synonym"])).unwrap().is_clear()
+    );
+    let passed = |stage: &str| fuzzer.session.counters.stages[stage].passed;
+    assert_eq!((passed("garbler/write"), passed("garbler/spv-result")), (3, 1));
+
+    let walk = fuzzer.walk(&input(&["split_block", "add_dead_block", "add_synonym"])).unwrap();
+    let report = walk.hit.unwrap().to_string();
+    assert!(report.contains("guilty step: 2 (add_dead_block)"), "{report}");
 }
 
 #[test]

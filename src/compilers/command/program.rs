@@ -18,7 +18,7 @@ use crate::{
     process::{Cut, Limits, Sandbox},
 };
 use std::{
-    cell::OnceCell,
+    cell::{Cell, OnceCell},
     fs::File,
     io::Read,
     process::Command,
@@ -43,6 +43,8 @@ pub struct Program {
     pub name: String,
     /// Whether a crash is run again under a debugger.
     pub wants_stacks: bool,
+    /// Whether it is being run for what a report shows.
+    pub is_on_show: Cell<bool>,
     template: Template,
     /// What the template's `{passes}` stands for.
     given_passes: Vec<String>,
@@ -69,6 +71,7 @@ impl Program {
         Program {
             name,
             wants_stacks: true,
+            is_on_show: Cell::new(false),
             template,
             given_passes,
             pass_list,
@@ -110,8 +113,11 @@ impl Program {
     ) -> Option<Feed> {
         let template = self.template(options);
         let Some(output) = stages.run("compile", || self.translate(&template, feed)) else {
+            let is_reducing = stages.job.only.is_some() && !self.is_on_show.get();
             let failure = stages.verdict.stages.last_mut()?.outcome.finding_mut()?;
-            if self.wants_stacks && messages::is_signal(&failure.signature) {
+            // A debugger takes as long as a hundred runs.
+            let can_do_without = is_reducing && messages::is_assertion(&failure.signature);
+            if self.wants_stacks && messages::is_signal(&failure.signature) && !can_do_without {
                 failure.stack = Some(Box::new(self.stack(&template, feed)));
             }
             return None;

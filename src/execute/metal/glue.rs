@@ -45,7 +45,7 @@ fn by_name(
     let is_called = |id: Id| {
         let mut names =
             module.section(Section::Debug).filter(|it| it.op() == Op::Name && it.id_at(0) == id);
-        parameter.name == format!("_{}", id.get())
+        ["_", "v_"].iter().any(|prefix| parameter.name == format!("{prefix}{}", id.get()))
             || names.any(|it| it.string_at(1) == parameter.name.as_bytes())
     };
     let mut found: Vec<_> = module.globals().filter(is_of_kind).collect();

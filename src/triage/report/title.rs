@@ -28,8 +28,10 @@ fn innermost(message: &str) -> Option<&str> {
 
 /// What an error says, for a reader: its innermost cause, without places and handles.
 fn message(finding: &Finding) -> Option<String> {
+    let mut lines = finding.detail.lines();
+    let line = lines.clone().find(|line| !line.contains("WARNING: ")).or(lines.next())?;
     // The fields of a struct that is printed for debugging are no causes.
-    let line = finding.detail.lines().next()?.split(" { ").next()?;
+    let line = line.split(" { ").next()?;
     let quoted =
         pattern!(r"(?:ERROR: \d+:\d+|error(?:\[\w+\])?|panicked at \S+): (.+)").captures(line);
     let whole = (!line.contains(": ")).then_some(line);
@@ -80,7 +82,14 @@ impl Report {
             || stage == "compile"
             || stage.ends_with("-bounds");
         let message = message(self.shown()).filter(|_| !is_own);
-        let message = message.as_deref().unwrap_or(what.trim_start_matches("rejected: "));
+        // A signature has no numbers, so a command's own line says more.
+        let said = what.strip_prefix("rejected: ").and_then(|general| {
+            finding
+                .detail
+                .lines()
+                .find(|line| generalise(line) == general && line.len() <= MAX_MESSAGE)
+        });
+        let message = message.as_deref().or(said).unwrap_or(what.trim_start_matches("rejected: "));
         let verb = if what.starts_with("panic") { "panics" } else { "fails" };
         match finding.crash_site() {
             Some(site) if what.ends_with(')') => format!("{what} in {}", site[0]),
