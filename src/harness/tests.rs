@@ -259,17 +259,17 @@ fn some_mutants_get_other_inputs_and_keep_their_own() {
 }
 
 #[test]
-fn only_a_mutant_is_given_up_when_a_known_bug_takes_its_result_checks() {
+fn only_a_mutant_is_rejected_when_a_known_bug_takes_its_result_checks() {
     let entry = r#"{"title": "", "signatures": ["picky/read: Constant"]}"#;
     let known = KnownList(vec![KnownEntry::read("constants", entry.as_bytes()).unwrap()]);
     let input = Input(Form::Plan(plan(&["add_synonym", "add_dead_block", "split_block"])));
-    for (is_mutant, steps) in [(true, 2), (false, 3)] {
+    for (is_mutant, lost) in [(true, 1), (false, 2)] {
         let compiler = Picky(Rejection::Error { kind: "Constant".into(), message: "no".into() });
         let mut fuzzer = harness(compiler, known.clone(), Tolerance::Known);
         fuzzer.expects_mutant = is_mutant;
         assert_eq!(fuzzer.run(&input), !is_mutant);
         let counters = &fuzzer.session.counters;
-        assert_eq!((counters.checked, counters.results_lost), (steps, steps - 1));
+        assert_eq!((counters.checked, counters.results_lost), (3, lost));
     }
 }
 

@@ -3,6 +3,7 @@
 mod experiment;
 mod hit;
 mod lane;
+mod memory;
 mod pairs;
 #[cfg(test)]
 mod tests;
@@ -12,7 +13,8 @@ mod walk;
 pub use experiment::{Attribution, Experiment};
 pub use hit::{Hit, token};
 pub use lane::Lane;
-pub use walk::{Blinds, Route, Start, Walk};
+pub use memory::Start;
+pub use walk::{Blinds, Route, Walk};
 
 use crate::{
     case::{Case, CaseError, Form, Input, OptionSpec, Options, Pinned, Pinner, Source},
@@ -24,13 +26,13 @@ use crate::{
     status::Counters,
     transform::{Features, Shader},
 };
+use memory::Memory;
 use std::{
     cell::{OnceCell, RefCell},
     collections::BTreeSet,
     rc::Rc,
 };
 use turns::HelperTurns;
-use walk::Memory;
 
 /// Which findings a run goes on after.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

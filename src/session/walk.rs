@@ -7,10 +7,10 @@
 //! A mutant's new steps share one run of the costly checks: each is verified and compiled, but only
 //! the last one's outputs are looked at. After a finding they are judged again one by one.
 
-use super::{Hit, Lane, Session, Setup, Trail, lane::Turns, pairs::compared_pairs};
+use super::{Hit, Lane, Session, Start, Trail, memory::key, pairs::compared_pairs};
 use crate::{
     case::{Case, Seed, SeedError, Step},
-    check::{Changes, CheckId, Effort, Finding, Pace, Reference, Verdict},
+    check::{Changes, CheckId, Effort, Finding, Pace, Verdict},
     format,
     interp::Inputs,
     ir::Module,
@@ -18,42 +18,14 @@ use crate::{
     panics::catch_panic,
     transform::{Entry, Family, Replay, Rules, Shader},
 };
-use rustc_hash::{FxHashMap, FxHashSet};
 use std::{
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher},
-    rc::Rc,
+    hash::{DefaultHasher, Hash, Hasher},
     sync::Arc,
 };
-
-const MAX_REMEMBERED_STEPS: usize = 1 << 20;
-
-/// A seed is slow to judge but quick to load again, and a loaded one is large.
-const MAX_JUDGED_SEEDS: usize = 4096;
-const MAX_LOADED_SEEDS: usize = 256;
 
 /// A variant is slow if it runs this many times its seed's instructions, and the spare ones.
 const SLOWDOWN: usize = 4;
 const SPARE_STEPS: usize = 10_000;
-
-/// An unchanged seed, judged.
-#[derive(Clone)]
-pub struct Start {
-    pub trail: Trail,
-    pub verdict: Verdict,
-}
-
-/// What earlier walks have shown. Seeds go by their hashes.
-#[derive(Default)]
-pub(super) struct Memory {
-    loaded: FxHashMap<u64, Rc<Shader>>,
-    interpreted: FxHashMap<u64, Rc<Reference>>,
-    /// By the seed, the options and the lane.
-    judged: FxHashMap<u64, Rc<Start>>,
-    /// Whether spirv-val takes the seeds that have led to a finding.
-    validated: FxHashMap<u64, Result<(), SeedError>>,
-    passed: FxHashSet<u64>,
-    turns: Turns,
-}
 
 /// Whether a step has made a check stop passing, or made the shader slow. One old bug would hide all
 /// that comes after such a step.
@@ -95,8 +67,7 @@ impl Walk {
 pub struct Route<'a> {
     /// The variant as the proposers left it, if they just did. The replay must give the same.
     pub proposed: Option<&'a Shader>,
-    /// A mutant's steps share the costly checks. Its walk ends at a step that loses every result check
-    /// to a known bug, as it is thrown away then.
+    /// A mutant's steps share the costly checks.
     pub is_mutant: bool,
     pub lane: Lane,
 }
@@ -121,8 +92,6 @@ struct Progress {
     prefix: Option<DefaultHasher>,
     /// The checks that lead to the fatal finding.
     path: Vec<CheckId>,
-    /// Whether a step has lost every result check to a known bug.
-    is_blinded: bool,
     /// The keys of the steps whose outputs wait for a later step's checks. None if no step may wait.
     waiting: Option<Vec<u64>>,
     /// The pass and the verdict of each step that was judged.
@@ -131,10 +100,6 @@ struct Progress {
     judged: Vec<(usize, Blinds)>,
     pairs: Vec<u64>,
     changes: Changes,
-}
-
-fn key(value: &impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
 /// What a step is remembered by. To have passed says nothing of checks that it did not get.
@@ -148,60 +113,7 @@ fn step_key(prefix: &DefaultHasher, finale: Option<Finale<'_>>) -> u64 {
     key.finish()
 }
 
-fn remember<T>(cache: &mut FxHashMap<u64, Rc<T>>, limit: usize, key: u64, value: T) -> Rc<T> {
-    if cache.len() == limit {
-        cache.clear();
-    }
-    cache.entry(key).or_insert(Rc::new(value)).clone()
-}
-
 impl Session {
-    /// A seed's verified shader.
-    pub fn load(&mut self, seed: &Seed) -> Result<Rc<Shader>, SeedError> {
-        let (key, loaded) = (key(seed), &mut self.memory.loaded);
-        match loaded.get(&key) {
-            Some(shader) => Ok(shader.clone()),
-            None => Ok(remember(loaded, MAX_LOADED_SEEDS, key, seed.load()?.0)),
-        }
-    }
-
-    /// What the checks of an unchanged seed came to, if that is remembered.
-    pub fn verdict_on(&self, case: &Case) -> Option<&Verdict> {
-        let seed = key(&case.seed);
-        let start = [Lane::ByTurns, Lane::Slow]
-            .into_iter()
-            .find_map(|lane| self.memory.judged.get(&key(&(seed, &case.options, lane))));
-        start.map(|start| &start.verdict)
-    }
-
-    /// The judged seed of a Case, under its options.
-    fn start_of(
-        &mut self,
-        case: &Case,
-        (seed_key, seed): (u64, &Shader),
-        lane: Lane,
-    ) -> Result<Rc<Start>, SeedError> {
-        let own_key = key(&(seed_key, &case.options, lane));
-        if let Some(start) = self.memory.judged.get(&own_key) {
-            return Ok(start.clone());
-        } else if !self.options().is_empty() {
-            case.options.check(self.options()).map_err(SeedError::in_options)?;
-        }
-        let reference = match self.memory.interpreted.get(&seed_key) {
-            Some(reference) => reference.clone(),
-            None => remember(
-                &mut self.memory.interpreted,
-                MAX_JUDGED_SEEDS,
-                seed_key,
-                Reference::of(seed, case.seed.load()?.1),
-            ),
-        };
-        let setup = Setup { options: &case.options, source: case.seed.source.as_ref(), lane };
-        let mut start = self.start_with(seed, Reference::clone(&reference), setup);
-        start.verdict.stages.iter_mut().for_each(|record| record.artifact = None);
-        Ok(remember(&mut self.memory.judged, MAX_JUDGED_SEEDS, own_key, start))
-    }
-
     /// Runs a Case up to its first fatal finding. It fails if the seed cannot be used, or turns out
     /// to be invalid.
     pub fn walk(&mut self, case: &Case, route: Route<'_>) -> Result<Walk, SeedError> {
@@ -248,7 +160,7 @@ impl Session {
         (seed, start): (&Shader, &Start),
         (case, other_inputs): (&Case, Option<&Arc<Inputs>>),
         (prefix, may_wait): (Option<DefaultHasher>, bool),
-        Route { proposed, is_mutant, lane }: Route<'_>,
+        Route { proposed, lane, .. }: Route<'_>,
     ) -> (Progress, Option<Box<Finding>>) {
         let mut progress = Progress {
             replay: Replay::new(seed.clone(), case.transformations(), Rules::Strict),
@@ -262,7 +174,6 @@ impl Session {
             lane,
             prefix,
             path: Vec::new(),
-            is_blinded: false,
             waiting: may_wait.then(Vec::new),
             verdicts: Vec::new(),
             known: Vec::new(),
@@ -287,9 +198,6 @@ impl Session {
             }
             for (step, number) in case.steps.iter().zip(1..) {
                 self.run_step(step, (number == case.steps.len()).then_some(finale), &mut progress)?;
-                if is_mutant && progress.is_blinded {
-                    return Ok(());
-                }
             }
             if let Some(proposal) = case.unresolved {
                 progress.case.unresolved = Some(proposal);
@@ -318,9 +226,8 @@ impl Session {
     ) -> Result<(), Box<Finding>> {
         let Progress { replay, case: Case { steps, .. }, prefix, .. } = progress;
         prefix.iter_mut().for_each(|prefix| step.to_bytes().hash(prefix));
-        let mut has_passed = prefix
-            .as_ref()
-            .is_some_and(|prefix| self.memory.passed.contains(&step_key(prefix, finale)));
+        let mut has_passed =
+            prefix.as_ref().is_some_and(|prefix| self.memory.has_passed(step_key(prefix, finale)));
 
         let index = steps.len();
         steps.push(Step { pass: step.pass.clone(), transformations: Vec::new() });
@@ -390,7 +297,6 @@ impl Session {
         let blinds = before != (progress.trail.flawed.len(), progress.trail.explained.len())
             || accepted.is_err()
             || verdict.steps > progress.max_steps;
-        progress.is_blinded |= blinds && verdict.has_lost_results();
         progress.verdicts.push((pass.to_owned(), verdict));
         self.note_step((effort.pace, finale), blinds, progress);
         accepted
@@ -415,13 +321,10 @@ impl Session {
             }
             (None, true) => {}
             (waiting, false) => {
-                if self.memory.passed.len() >= MAX_REMEMBERED_STEPS {
-                    self.memory.passed.clear();
-                }
                 if judged.iter().all(|&(_, own)| own == Blinds::No) {
-                    self.memory.passed.extend(waiting.map(std::mem::take).unwrap_or_default());
+                    self.memory.note_passed(waiting.map(std::mem::take).unwrap_or_default());
                 }
-                self.memory.passed.extend([step_key(prefix, None), step_key(prefix, finale)]);
+                self.memory.note_passed([step_key(prefix, None), step_key(prefix, finale)]);
             }
         }
     }
