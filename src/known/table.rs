@@ -2,7 +2,7 @@
 
 use super::{KnownEntry, KnownList, entry::Upstream};
 use crate::{compilers::PINNED, testing::path};
-use std::{env, fs};
+use std::{collections::BTreeSet, env, fs};
 
 const WRONG_RESULTS: &str = "Wrong results";
 const SECTIONS: [&str; 5] =
@@ -40,8 +40,11 @@ fn row(KnownEntry { name, title, same_cause_as, upstream, .. }: &KnownEntry) -> 
 }
 
 fn page(entries: &[KnownEntry]) -> String {
-    let causes = Vec::from_iter(entries.iter().filter(|entry| entry.same_cause_as.is_none()));
-    let wrong = causes.iter().filter(|entry| section(entry) == WRONG_RESULTS).count();
+    let causes = |is_counted: fn(&&KnownEntry) -> bool| {
+        let counted = entries.iter().filter(is_counted);
+        BTreeSet::from_iter(counted.map(|it| it.same_cause_as.as_ref().unwrap_or(&it.name))).len()
+    };
+    let wrong = causes(|entry| section(entry) == WRONG_RESULTS);
     let mut page = format!(
         "# The known bugs of naga {PINNED}
 
@@ -52,7 +55,7 @@ Causes are inferred from the reduced modules and naga's source. A model searched
 means only that it found no report. naga's maintainers may hold more to be intended, where WGSL has the same limit.
 ",
         entries.len(),
-        causes.len()
+        causes(|_| true)
     );
     for name in SECTIONS {
         page += &format!("\n## {name}\n\n| Entry | What goes wrong | Same cause as | Upstream |\n");
