@@ -53,11 +53,20 @@ impl Plot {
         // A rate over a moment says little, so each is over a few seconds at least.
         let mut spaced = samples.to_vec();
         spaced.dedup_by(|later, earlier| later.seconds - earlier.seconds < 2.0);
+        if let ([first], Some(last)) = (&spaced[..], samples.last())
+            && last.seconds > first.seconds
+        {
+            spaced.push(*last);
+        }
         let rate = |pair: &[Sample]| {
             let steps = pair[1].steps.saturating_sub(pair[0].steps) as f64;
             (pair[1].seconds, steps / (pair[1].seconds - pair[0].seconds))
         };
-        let rates = Vec::from_iter(spaced.windows(2).map(rate));
+        let mut rates = Vec::from_iter(spaced.windows(2).map(rate));
+        // The first rate holds from the start.
+        if let Some(&(_, first)) = rates.first() {
+            rates.insert(0, (spaced[0].seconds, first));
+        }
         let plots = [
             coverage.and_then(|title| total(title, |sample| sample.coverage)),
             total("Distinct causes", |sample| sample.causes),
