@@ -30,7 +30,7 @@ fn a_report_has_the_output_and_a_command_that_makes_it_in_an_empty_folder() {
     let (screen, _) = report.split_once("<details>").unwrap();
     assert!(screen.lines().count() < 50 && screen.contains("%int_4322"), "{report}");
     assert!(empty.reproduce(&report).status.success());
-    let name = dir.list("reports").into_iter().find(|name| !name.contains('.')).unwrap();
+    let name = &dir.report_names("reports")[0];
     assert_eq!(empty.read("output.spv"), dir.read(&format!("reports/{name}/output.spv")));
 }
 

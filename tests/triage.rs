@@ -35,10 +35,6 @@ fn forget_known(dir: &Folder) {
     }
 }
 
-fn reports(dir: &Folder) -> Vec<String> {
-    dir.list("reports").into_iter().filter(|name| !name.contains('.')).collect()
-}
-
 #[test]
 fn variants_of_five_bugs_give_five_reports_and_then_five_known_entries() {
     let dir = Folder::new();
@@ -58,7 +54,7 @@ fn variants_of_five_bugs_give_five_reports_and_then_five_known_entries() {
         .expect(3);
     assert!(said.contains("15 artifact(s): 15 in 5 report(s)"), "{said}");
 
-    for name in reports(&dir) {
+    for name in dir.report_names("reports") {
         let report = dir.text(&format!("reports/{name}/report.md"));
         for part in
             ["naga 31.0.1", "**Expected:**", "\nnaga ", "accepts the module", "Seen 3 time(s)"]

@@ -125,9 +125,14 @@ impl Folder {
         String::from_utf8(self.read(name)).unwrap()
     }
 
+    /// The names of the reports in a folder of reports.
+    pub fn report_names(&self, folder: &str) -> Vec<String> {
+        self.list(folder).into_iter().filter(|name| !name.contains('.')).collect()
+    }
+
     /// The text of each `report.md` below a folder of reports.
     pub fn reports(&self, folder: &str) -> Vec<String> {
-        let names = self.list(folder).into_iter().filter(|name| !name.contains('.'));
+        let names = self.report_names(folder).into_iter();
         names.map(|name| self.text(&format!("{folder}/{name}/report.md"))).collect()
     }
 
