@@ -25,7 +25,7 @@ impl Args {
         for entry in list.0.iter().filter(|entry| entry.is_about(compiler.name())) {
             let standing = match self.subject.is_given() || compiler.name() != Naga.name() {
                 true => entry.standing(&*compiler),
-                false => entry.standing_with_naga(),
+                false => entry.standing_in_process(&Naga),
             };
             compiler.health()?;
             say(format_args!("{:<40} {standing}", entry.name));

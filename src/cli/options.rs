@@ -181,6 +181,6 @@ pub struct KnownArgs {
 
 impl KnownArgs {
     pub fn list(&self, subject: &SubjectArgs) -> Result<KnownList, Failure> {
-        Ok(KnownList::for_run(&self.known, subject.baseline.is_some())?)
+        Ok(KnownList::for_run(&self.known, subject.baseline.is_some())?.for_linked_naga())
     }
 }

@@ -1,7 +1,6 @@
 //! Properties of opcodes, and of the instructions and operands that use them.
 
 use super::{Inst, Type, Use};
-use rspirv::grammar::reflect;
 use spirv::{Dim, GlslStd450Op as Glsl, ImageOperands, Op};
 
 /// What kind of thing an opcode does. An opcode that no list names gets the cautious answer.
@@ -10,23 +9,29 @@ pub trait OpClass: Copy {
     fn op(self) -> Op;
 
     /// Whether it lies in a stretch of the core opcodes, which the specification groups by kind.
+    #[inline]
     fn between(self, first: Op, last: Op) -> bool {
         (first as u32..=last as u32).contains(&(self.op() as u32))
     }
 
     /// Whether it ends a block.
     fn is_terminator(self) -> bool {
-        reflect::is_block_terminator(self.op())
+        let op = self.op();
+        matches!(op, Op::Branch | Op::BranchConditional | Op::Switch)
+            || op.is_return()
+            || op.is_abort()
     }
 
     /// Whether it is `OpReturn` or `OpReturnValue`.
     fn is_return(self) -> bool {
-        reflect::is_return(self.op())
+        matches!(self.op(), Op::Return | Op::ReturnValue)
     }
 
     /// Whether it ends the invocation, or claims never to run.
     fn is_abort(self) -> bool {
-        reflect::is_abort(self.op())
+        use Op::*;
+        matches!(self.op(), Kill | TerminateInvocation | Unreachable)
+            || matches!(self.op(), TerminateRayKHR | IgnoreIntersectionKHR | EmitMeshTasksEXT)
     }
 
     /// Whether it makes its block a header.

@@ -1,6 +1,6 @@
 //! One known bug.
 
-use super::{Site, Traits};
+use super::{Site, Traits, recheck::Recheck};
 use crate::{
     analysis::Analyses,
     case::Options,
@@ -9,10 +9,7 @@ use crate::{
     ir::Module,
 };
 use serde::{Deserialize, Serialize};
-use std::{
-    path::PathBuf,
-    sync::{Arc, OnceLock},
-};
+use std::{path::PathBuf, sync::Arc};
 
 /// The option that chooses a front end.
 const FRONT: &str = "front";
@@ -46,9 +43,9 @@ pub struct KnownEntry {
     /// The options that are part of its construct, each as `NAME=VALUE`, where `A | B` is either value.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<String>,
-    /// Whether the naga that is linked in still has it, if that is found out only when it matters.
+    /// Set if the entry is tried against the linked naga only when that matters.
     #[serde(skip)]
-    pub is_current: Option<Arc<OnceLock<bool>>>,
+    pub recheck: Option<Arc<Recheck>>,
     /// Another entry that one fix would mend too. Counts of bugs leave this one out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub same_cause_as: Option<String>,

@@ -36,12 +36,12 @@ impl KnownList {
         KnownList(entries.collect::<Result<_, _>>().expect("corpus/known is well formed"))
     }
 
-    /// [`KnownList::read`], without what the naga that is linked in no longer does. A baseline excuses
-    /// the old bugs itself, and a new one may look like any of them, so with one only the user's entries stay.
+    /// [`KnownList::read`] for a run. A baseline excuses the old bugs itself, and a new one may look like
+    /// any of them, so with one only the user's entries stay.
     pub fn for_run(folders: &[PathBuf], has_baseline: bool) -> Result<KnownList, ListError> {
         let mut list = KnownList::read(folders)?;
         list.0.retain(|entry| !has_baseline || entry.folder.is_some());
-        Ok(list.for_linked_naga())
+        Ok(list)
     }
 
     /// The embedded entries, those in the folders of `SPIRV_MORPH_KNOWN`, and those in `folders`.

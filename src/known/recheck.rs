@@ -22,7 +22,21 @@ use std::{
     error::Error,
     fmt, fs,
     io::{self, Write},
+    sync::OnceLock,
 };
+
+/// A try of an entry's reproducer that has been put off. It is handed naga, because to name that here
+/// would compile naga's writers into this library as well as into the fuzz target.
+pub struct Recheck {
+    naga: &'static (dyn Compiler + Sync),
+    holds: OnceLock<bool>,
+}
+
+impl fmt::Debug for Recheck {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.holds.fmt(f)
+    }
+}
 
 /// What an entry's reproducer does now.
 #[derive(Debug, PartialEq, Eq)]
@@ -93,13 +107,15 @@ impl KnownEntry {
 
     /// Whether it may hide findings. Standard error is told if it has just turned out not to.
     pub(super) fn still_holds(&self) -> bool {
-        self.is_current.as_ref().is_none_or(|it| *it.get_or_init(|| self.holds(&mut io::stderr())))
+        self.recheck
+            .as_ref()
+            .is_none_or(|it| *it.holds.get_or_init(|| self.holds(it.naga, &mut io::stderr())))
     }
 
-    fn holds(&self, log: &mut dyn Write) -> bool {
-        match self.is_about(Naga.name()).then(|| self.standing_with_naga()) {
+    fn holds(&self, naga: &dyn Compiler, log: &mut dyn Write) -> bool {
+        match self.is_about(naga.name()).then(|| self.standing_in_process(naga)) {
             Some(stale @ (Standing::Fixed | Standing::Changed(_))) => {
-                let (name, version) = (&self.name, Naga.version());
+                let (name, version) = (&self.name, naga.version());
                 _ = writeln!(
                     log,
                     "spirv-morph: known entry {name} is {stale} in naga {version}, and hides no more findings"
@@ -110,11 +126,11 @@ impl KnownEntry {
         }
     }
 
-    /// [`KnownEntry::standing`] with the naga in this process.
-    pub fn standing_with_naga(&self) -> Standing {
-        match self.ends_process_of(&Naga) {
+    /// [`KnownEntry::standing`] with a compiler that runs in this process.
+    pub fn standing_in_process(&self, compiler: &dyn Compiler) -> Standing {
+        match self.ends_process_of(compiler) {
             true => Standing::Unchecked("it would end this process; use `known --naga`".into()),
-            false => self.standing(&Naga),
+            false => self.standing(compiler),
         }
     }
 
@@ -178,19 +194,20 @@ impl KnownEntry {
 
 impl KnownList {
     /// The list as it holds for the naga that is linked in. Standard error is told what it loses.
-    pub(super) fn for_linked_naga(mut self) -> KnownList {
+    #[inline]
+    pub fn for_linked_naga(mut self) -> KnownList {
         if Naga.version() != PINNED {
-            self.drop_stale(&mut io::stderr());
+            self.drop_stale(&Naga, &mut io::stderr());
         }
         self
     }
 
-    fn drop_stale(&mut self, log: &mut dyn Write) {
+    fn drop_stale(&mut self, naga: &'static (dyn Compiler + Sync), log: &mut dyn Write) {
         self.0.retain_mut(|entry| {
             // A helper takes too long to be run for every entry at each start.
             let is_slow = entry.helpers().next().is_some();
-            entry.is_current = is_slow.then(Default::default);
-            is_slow || entry.holds(log)
+            entry.recheck = is_slow.then(|| Recheck { naga, holds: OnceLock::new() }.into());
+            is_slow || entry.holds(naga, log)
         });
     }
 }
@@ -257,7 +274,7 @@ mod tests {
 
         let (mut list, mut log) = (KnownList::read(&[folder.path().into()]).unwrap(), Vec::new());
         let before = list.0.len();
-        list.drop_stale(&mut log);
+        list.drop_stale(&Naga, &mut log);
         let log = String::from_utf8(log).unwrap();
         assert!(
             log.contains("mended is fixed in naga") && log.contains("moved is changed"),

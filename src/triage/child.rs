@@ -96,7 +96,7 @@ impl Triager {
 
     fn decide(&self, artifact: &Path) -> Result<Fate, Failure> {
         let (known, compiler) = (
-            KnownList::for_run(&self.known, self.subject.has_baseline())?,
+            KnownList::for_run(&self.known, self.subject.has_baseline())?.for_linked_naga(),
             self.subject.open(Arc::default())?,
         );
         // An artifact does not say which target made it, and the engine's checks are closer.
