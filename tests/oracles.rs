@@ -5,7 +5,7 @@
 
 mod common;
 
-use common::{FINDING, Folder, built, compiled, editor};
+use common::{FINDING, Folder, Ran, built, compiled, editor};
 
 const NO_VERDICT: i32 = 4;
 
@@ -193,4 +193,18 @@ fn a_device_is_chosen_by_number_or_name() {
     let run = |device| built("third.frag").morph(&["run", "a.spv", "--vulkan", "--device", device]);
     assert_eq!(run("0").expect(0), run("llvmpipe").expect(0));
     run("no such thing").fails_with("llvmpipe");
+}
+
+#[test]
+fn a_skipped_stage_is_off_with_those_below_it() {
+    let dir = Folder::new();
+    let check = |skip| {
+        let mut command = dir.command(&["check", "@seeds/crc32"]);
+        Ran(command.env("SPIRV_MORPH_SKIP", skip).output().unwrap()).expect(0)
+    };
+    let (all, some) = (check(""), check("msl-out, wgsl-out"));
+    for stage in ["naga/msl-out", "naga/wgsl-out", "naga/wgsl-spv-result"] {
+        assert!(all.contains(stage) && !some.contains(stage), "{stage}\n{all}{some}");
+    }
+    assert!(some.contains("naga/hlsl-out"), "{some}");
 }

@@ -2,7 +2,7 @@
 
 use super::state::{Identity, Pending, State};
 use crate::{
-    case::{Case, Form, Input},
+    case::{Case, Form},
     check::Finding,
     failure::{Failure, InFile, Status},
     files::{Output, Sources, make_folder},
@@ -190,7 +190,7 @@ impl Ledger {
 
     pub fn case(&self, pending: &Pending) -> Result<Case, Failure> {
         let path = self.case_path(&pending.file);
-        match Input::from_bytes(&Sources::default().bytes(&path)?).0 {
+        match Form::from_bytes(&Sources::default().bytes(&path)?) {
             Form::Case(case) => Ok(case),
             Form::Unreadable(error) => Err(Failure::in_file(&path, error)),
             Form::Plan(_) => Err(Failure::in_file(&path, "this is no Case")),

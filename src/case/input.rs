@@ -3,11 +3,16 @@
 use super::{Case, CaseError, MAGIC, Plan, Proposal};
 use crate::format;
 use arbitrary::{Arbitrary, Unstructured};
-use std::fmt;
+use rustc_hash::FxBuildHasher;
+use std::{fmt, hash::BuildHasher};
 
 /// A fuzzer input. Bytes that start like a Case file are read as one, and any others are a Plan.
 /// Its `Debug` lists the steps, which is what `cargo fuzz fmt` prints.
-pub struct Input(pub(crate) Form);
+pub struct Input {
+    pub(crate) form: Form,
+    /// A hash of the bytes.
+    pub(crate) digest: u64,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Form {
@@ -16,14 +21,20 @@ pub enum Form {
     Unreadable(CaseError),
 }
 
-impl Input {
-    pub(crate) fn from_bytes(bytes: &[u8]) -> Input {
-        Input(match bytes.strip_prefix(MAGIC) {
+impl Form {
+    pub fn from_bytes(bytes: &[u8]) -> Form {
+        match bytes.strip_prefix(MAGIC) {
             Some(body) => Case::from_body(body).map_or_else(Form::Unreadable, Form::Case),
             None => {
                 Form::Plan(Plan::arbitrary_take_rest(Unstructured::new(bytes)).unwrap_or_default())
             }
-        })
+        }
+    }
+}
+
+impl Input {
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Input {
+        Input { form: Form::from_bytes(bytes), digest: FxBuildHasher.hash_one(bytes) }
     }
 }
 
@@ -43,7 +54,7 @@ impl fmt::Debug for Input {
                 step.choices
             )
         };
-        match &self.0 {
+        match &self.form {
             Form::Unreadable(error) => write!(f, "{error}"),
             Form::Plan(plan) => {
                 write!(f, "Plan on seed {}, {} step(s)", plan.seed().name, plan.steps().len())?;

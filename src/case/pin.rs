@@ -5,7 +5,7 @@ use crate::{
     generate::embedded_donors,
     panics::catch_panic,
     transform::{
-        Choices, Donor, Entry, Features, FreshIds, Policy, Proposer, Replay, Rules, Shader,
+        Choices, Donor, Entry, Family, Features, FreshIds, Policy, Proposer, Replay, Rules, Shader,
     },
 };
 
@@ -19,6 +19,11 @@ const LEAST_STEPS: usize = 4;
 
 /// The most transformations in a step. Only a donation comes near it.
 const MAX_STEP_LENGTH: usize = 120;
+
+/// About how many words a step of a pass adds. Only a probe adds many.
+fn likely_growth(pass: &Entry) -> usize {
+    if pass.family == Family::Probe { 600 } else { 0 }
+}
 
 /// A step on its way into a Case.
 #[derive(Clone)]
@@ -42,7 +47,8 @@ pub struct Pinned {
     pub case: Case,
     /// The variant, unless something panicked.
     pub variant: Option<Shader>,
-    /// How many proposals found a site.
+    /// How many proposals were tried, and how many of those found a site.
+    pub proposed: u64,
     pub fired: u64,
 }
 
@@ -96,14 +102,25 @@ impl Pinner {
         let drafts = plan.steps().iter().copied();
         match plan.seed().load() {
             Ok((seed, _)) => self.pin(case, seed, drafts.map(Draft::Proposed).collect()),
-            Err(_) => Pinned { case, variant: None, fired: 0 },
+            Err(_) => Pinned { case, variant: None, proposed: 0, fired: 0 },
         }
     }
 
     /// Adds drafts to a Case with no steps, whose loaded seed is given. Overflow ids are written into the id maps, what is
     /// skipped is left out, and new ids start above all others, so that dropping a step later leaves
     /// the ids of the rest alone. What panics ends the Case, so that running it panics too.
-    pub fn pin(&self, mut case: Case, seed: Shader, drafts: Vec<Draft>) -> Pinned {
+    pub fn pin(&self, case: Case, seed: Shader, drafts: Vec<Draft>) -> Pinned {
+        self.pin_within(case, seed, drafts, usize::MAX)
+    }
+
+    /// [`Pinner::pin`], without the proposals that would likely take the module beyond so many words.
+    pub fn pin_within(
+        &self,
+        mut case: Case,
+        seed: Shader,
+        drafts: Vec<Draft>,
+        words: usize,
+    ) -> Pinned {
         let concrete = drafts.iter().filter_map(|draft| match draft {
             Draft::Concrete(step) => Some(&step.transformations),
             Draft::Proposed(_) => None,
@@ -111,9 +128,13 @@ impl Pinner {
         let seed_size = seed.module().size();
         let mut replay = Replay::new(seed, concrete.flatten(), Rules::Strict);
         let is_growing = drafts.iter().any(|draft| matches!(draft, Draft::Proposed(_)));
-        let (mut fired, mut work) = (0, 0);
+        let (mut proposed, mut fired, mut work) = (0, 0, 0);
         for draft in drafts {
-            work += replay.shader.module().size();
+            let size = replay.shader.module().size();
+            if matches!(&draft, Draft::Proposed(it) if size + likely_growth(it.entry()) > words) {
+                continue;
+            }
+            work += size;
             if is_growing && work > MAX_WORK && case.steps.len() >= LEAST_STEPS {
                 break;
             }
@@ -130,6 +151,7 @@ impl Pinner {
                 Draft::Proposed(proposal) => {
                     let (step, found_site) =
                         self.resolve(*proposal, &mut replay.shader, &mut replay.ids, seed_size);
+                    proposed += 1;
                     fired += u64::from(found_site);
                     step
                 }
@@ -142,8 +164,8 @@ impl Pinner {
                 (Err(_), Draft::Concrete(step)) => case.steps.push(step),
                 (Err(_), Draft::Proposed(proposal)) => case.unresolved = Some(proposal),
             }
-            return Pinned { case, variant: None, fired };
+            return Pinned { case, variant: None, proposed, fired };
         }
-        Pinned { case, variant: Some(replay.shader), fired }
+        Pinned { case, variant: Some(replay.shader), proposed, fired }
     }
 }

@@ -55,6 +55,9 @@ pub struct Job<'a> {
     pub pace: Pace,
     /// Without one, a thorough job takes every helper and a quick one none.
     pub gate: Option<Gate<'a>>,
+    /// Whether an output that loops much longer than its source is given up early. The failure is then
+    /// only a guess, and the verdict [says so](Verdict::is_hasty).
+    pub is_hasty: bool,
     /// The only checks to run, if not all.
     pub only: Option<&'a [CheckId]>,
 }
@@ -70,8 +73,20 @@ impl<'a> Job<'a> {
     pub fn new(module: &'a Module, inputs: &'a Inputs, expected: Option<&'a Outputs>) -> Job<'a> {
         let (others, strays, options, pace) =
             (&Vec::new, &Vec::new, Options::DEFAULT, Pace::Thorough);
-        let (source, gate, only) = Default::default();
-        Job { module, inputs, expected, others, strays, options, source, pace, gate, only }
+        let (source, gate, is_hasty, only) = Default::default();
+        Job {
+            module,
+            inputs,
+            expected,
+            others,
+            strays,
+            options,
+            source,
+            pace,
+            gate,
+            is_hasty,
+            only,
+        }
     }
 
     /// Whether any text in a language could go to a helper.

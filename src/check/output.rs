@@ -3,7 +3,7 @@
 use super::{
     Artifact, CheckKind, Job, Pace, Rejection, Stages, generalise, interface,
     job::Trial,
-    results::{Results, allowance_after},
+    results::{Results, allowance_after, hasty_allowance_after},
 };
 use crate::{
     analysis::Analyses,
@@ -106,11 +106,14 @@ impl Stages<'_> {
     pub(super) fn compare_runs(&mut self, stage: &str, run: Run<'_>) {
         let Some(id) = self.id(stage, CheckKind::Result) else { return };
         let mut results = Results::default();
-        let add = |results: &mut Results, expected: &Outputs, inputs: &Inputs, is_other: bool| {
-            let actual =
-                run(Setting { allowance: allowance_after(expected), ..Setting::on(inputs) });
-            results.add(&self.in_focus(expected), actual.as_ref(), is_other.then_some(inputs));
-        };
+        let allowance = if self.job.is_hasty { hasty_allowance_after } else { allowance_after };
+        let mut is_endless = false;
+        let mut add =
+            |results: &mut Results, expected: &Outputs, inputs: &Inputs, is_other: bool| {
+                let actual = run(Setting { allowance: allowance(expected), ..Setting::on(inputs) });
+                is_endless |= matches!(actual, Err(NoVerdict::Endless(_)));
+                results.add(&self.in_focus(expected), actual.as_ref(), is_other.then_some(inputs));
+            };
         if let Some(expected) = self.job.expected {
             add(&mut results, expected, self.job.inputs, false);
         }
@@ -123,6 +126,7 @@ impl Stages<'_> {
                 }
             }
         }
+        self.verdict.is_hasty |= self.job.is_hasty && is_endless;
         self.record_results(id, results);
     }
 

@@ -28,11 +28,12 @@ pub struct Effort<'a> {
     /// See [`Job`].
     pub source: Option<&'a Source>,
     pub gate: Option<Gate<'a>>,
+    pub is_hasty: bool,
 }
 
 impl Effort<'_> {
     pub const THOROUGH: Effort<'static> =
-        Effort { pace: Pace::Thorough, extra: None, source: None, gate: None };
+        Effort { pace: Pace::Thorough, extra: None, source: None, gate: None, is_hasty: false };
 }
 
 /// A seed's inputs, and its outputs if the interpreter has a verdict. A clone shares both.
@@ -110,7 +111,7 @@ impl Reference {
         reference: Option<Outcome>,
         expected: Option<&Outputs>,
         compiler: Option<&dyn Compiler>,
-        Effort { pace, extra, source, gate }: Effort<'_>,
+        Effort { pace, extra, source, gate, is_hasty }: Effort<'_>,
     ) -> Verdict {
         let module = shader.module();
         let others = || {
@@ -138,6 +139,7 @@ impl Reference {
             source,
             pace,
             gate,
+            is_hasty,
             ..Job::new(module, &self.inputs, expected)
         };
         let theirs = match compiler {

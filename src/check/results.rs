@@ -14,6 +14,11 @@ pub fn allowance_after(source: &Outputs) -> Allowance {
     Allowance { laps: source.longest * LAPS_PER_STEP + SPARE_LAPS, ..Allowance::FULL }
 }
 
+/// Less than [`allowance_after`], and yet enough for nearly every output that ends at all.
+pub fn hasty_allowance_after(source: &Outputs) -> Allowance {
+    Allowance { laps: source.longest + SPARE_LAPS / 32, ..Allowance::FULL }
+}
+
 /// What some runs have come to. It is a pass only if some word was compared.
 #[derive(Default)]
 pub struct Results {

@@ -2,7 +2,7 @@
 
 use super::{
     Artifact, Blame, CheckId, CheckKind, Compiler, Finding, Guard, Job, Outcome, Rejection,
-    Signature, StageRecord, Verdict, job::Trial, results::Results,
+    Signature, StageRecord, Verdict, job::Trial, results::Results, skipped::is_skipped,
 };
 use crate::{
     case::{Options, Source},
@@ -169,11 +169,12 @@ impl<'a> Stages<'a> {
         })
     }
 
-    /// None if the job leaves the check out.
+    /// None if the job or the user leaves the check out.
     pub(super) fn id(&self, stage: &str, kind: CheckKind) -> Option<CheckId> {
         let name = self.successor.as_ref().map_or(self.compiler.name(), |(name, _)| name);
         let id = CheckId::new(name, stage, kind);
-        self.job.only.is_none_or(|only| only.contains(&id)).then_some(id)
+        let is_wanted = self.job.only.is_none_or(|only| only.contains(&id));
+        (is_wanted && !is_skipped(stage)).then_some(id)
     }
 
     pub(super) fn check<T>(

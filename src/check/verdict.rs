@@ -53,6 +53,8 @@ pub struct Verdict {
     /// About how many instructions the module ran, if it ended.
     pub steps: usize,
     pub changes: Changes,
+    /// Whether an output was taken for endless on less than its whole allowance.
+    pub is_hasty: bool,
 }
 
 impl StageRecord {

@@ -45,7 +45,7 @@ impl Args {
             ));
         }
         let input = Input::from_bytes(&bytes);
-        if matches!(input.0, Form::Plan(_)) {
+        if matches!(input.form, Form::Plan(_)) {
             note("note: this is a Plan, which means the same only to the release that made it");
         }
         let walk = |mut session: Session| {

@@ -14,7 +14,6 @@ mod tests;
 mod values;
 
 use crate::{
-    analysis::Analyses,
     interp::{self, Inputs},
     ir::{IdMap, Module},
     known::{KnownEntry, Remedy, Site, Spot},
@@ -31,20 +30,19 @@ const MAX_ROUNDS: usize = 16;
 
 /// The valid module without an entry's construct. None if no remedy gives one.
 pub fn excise(shader: &Shader, inputs: &Inputs, entry: &KnownEntry) -> Option<Shader> {
-    let mut module = shader.module().clone();
+    let mut current = shader.clone().with_facts(Default::default());
     let before = Before { module: shader.module(), inputs, values: OnceCell::new() };
     for _ in 0..MAX_ROUNDS {
-        let candidates = entry.sites(&module, &Analyses::default());
+        let candidates = entry.sites(current.module(), current.analyses());
         if candidates.is_empty() {
-            return Shader::new(module, shader.options()).ok();
+            return Some(current);
         }
-        module = candidates.iter().find_map(|sites| {
-            let mut changed = module.clone();
+        current = candidates.iter().find_map(|sites| {
+            let mut changed = current.module().clone();
             let mut surgery = Surgery { draft: Draft::new(&mut changed, true), before: &before };
             let treated = sites.iter().filter_map(|&site| surgery.treat(site)).count();
             // The next round looks for sites, which takes a valid module.
-            let is_valid = || Shader::new(changed.clone(), shader.options()).is_ok();
-            (treated > 0 && is_valid()).then_some(changed)
+            (treated > 0).then(|| Shader::new(changed, shader.options()).ok())?
         })?;
     }
     None

@@ -19,7 +19,7 @@ pub use parsers::parse_anything;
 
 use crate::{
     case::{Form, Input, Plan},
-    check::{Compiler, take_compiler_time},
+    check::{Compiler, skipped_stages, take_compiler_time},
     compilers::Naga,
     known::KnownList,
     session::{Blinds, Hit, Lane, Route, Session, Tolerance, Walk},
@@ -27,6 +27,7 @@ use crate::{
 };
 use collector::Collector;
 use mutator::Mutator;
+use rustc_hash::FxHashSet;
 use std::{
     mem::take,
     rc::Rc,
@@ -36,6 +37,8 @@ use watchdog::Watchdog;
 
 /// How often a supervised target sends its counts.
 const EVENT_INTERVAL: Duration = Duration::from_millis(500);
+
+const MAX_SEEN: usize = 1 << 18;
 
 /// The state of one fuzz target. It prints a summary to standard error when it is dropped.
 ///
@@ -55,6 +58,8 @@ pub struct Harness {
     mutator: Mutator,
     watchdog: Watchdog,
     collector: Option<Collector>,
+    /// The digests of the inputs that were run.
+    seen: FxHashSet<u64>,
     /// Whether the next input comes from the mutator, and not from a file.
     expects_mutant: bool,
     /// Whether libFuzzer fuzzes, and so loads a corpus, where it could be reproducing artifacts. It
@@ -79,19 +84,19 @@ impl Harness {
     /// - `SPIRV_MORPH_KNOWN_FATAL=1` makes known findings count as new ones.
     /// - `SPIRV_MORPH_KEEP_GOING` names a folder. Findings are saved there, and the run goes on.
     pub fn new(compiler: impl Compiler + 'static) -> Harness {
-        Harness::checking(Rc::new(compiler))
+        Harness::checking(Rc::new(compiler), |known| known)
     }
 
     /// [`Harness::new`] for naga.
     #[inline]
     pub fn naga() -> Harness {
-        Harness::new(Naga)
+        Harness::checking(Rc::new(Naga), KnownList::for_linked_naga)
     }
 
-    fn checking(compiler: Rc<dyn Compiler>) -> Harness {
+    fn checking(compiler: Rc<dyn Compiler>, recheck: fn(KnownList) -> KnownList) -> Harness {
         let baseline = std::env::var(BASELINE).ok();
-        let known =
-            KnownList::for_run(&[], baseline.is_some()).unwrap_or_else(|error| fail(&error));
+        let known = KnownList::for_run(&[], baseline.is_some()).map(recheck);
+        let known = known.unwrap_or_else(|error| fail(&error));
         #[cfg(feature = "cli")]
         let compiler = match baseline {
             Some(command) => {
@@ -113,6 +118,7 @@ impl Harness {
             mutator: Mutator::default(),
             watchdog: Watchdog::start(),
             collector: Collector::from_env(),
+            seen: FxHashSet::default(),
             expects_mutant: false,
             is_fuzzing: false,
             has_met_unusable: false,
@@ -124,6 +130,10 @@ impl Harness {
     /// Checks an input, and says whether it belongs in the corpus. On a finding it prints the
     /// report and aborts the process, which is how libFuzzer learns of it.
     pub fn run(&mut self, input: &Input) -> bool {
+        if self.is_repeat(input) {
+            self.expects_mutant = false;
+            return false;
+        }
         let walk = self.walk(input);
         let is_mutant = take(&mut self.expects_mutant);
         if let Some(hit) = walk.as_ref().and_then(|walk| walk.hit.as_ref()) {
@@ -136,9 +146,17 @@ impl Harness {
         walk.is_some_and(|walk| walk.is_clear() || !is_mutant && walk.hit.is_none())
     }
 
+    /// Whether the mutator has made an input that was run before. It hands back a parent that has no turn.
+    fn is_repeat(&mut self, input: &Input) -> bool {
+        if self.seen.len() == MAX_SEEN {
+            self.seen.clear();
+        }
+        !self.seen.insert(input.digest) && self.expects_mutant && !self.mutator.is_minimising
+    }
+
     /// Runs and counts an input. None if it cannot be used.
     fn walk(&mut self, input: &Input) -> Option<Walk> {
-        self.is_fuzzing |= input.0 == Form::Plan(Plan::default());
+        self.is_fuzzing |= input.form == Form::Plan(Plan::default());
         let pinned = self.session.pin(input).map_err(|error| error.to_string());
         let walk = pinned.and_then(|(case, proposed)| {
             let is_routine =
@@ -212,6 +230,7 @@ impl Harness {
             _ = Event::Counted(Box::new(counters)).send();
         } else if counters.runs > 1 {
             note(counters);
+            skipped_stages().for_each(|line| note(format_args!("spirv-morph: {line}")));
         }
     }
 }

@@ -8,7 +8,7 @@ use super::{
     steering::{Source, Steering},
 };
 use crate::{
-    case::{Case, Draft, Form, Input, MAGIC, MAX_STEPS, Plan, Proposal, Seed},
+    case::{Case, Draft, Form, MAGIC, MAX_STEPS, Plan, Proposal, Seed},
     check::{CheckKind, Outcome, Verdict},
     format::proto::{AddProbe, Kind},
     interp::{Draw, Inputs},
@@ -42,12 +42,18 @@ const MAX_NEW_STEPS: u32 = 4;
 const SMALL_MODULE: usize = 700;
 const SMALL_GROWTH: usize = 1000;
 
-/// The percentage of mutants of a size that are run. A bug shows as well in a small module, so beyond
-/// that each size gets about the same time, and a module that has grown much gets less.
-fn share_by_size(seed: usize, variant: usize) -> usize {
+/// How many words a mutant of a seed may have, given a lot below 100. A bug shows as well in a small
+/// module, so beyond that each size gets about the same time, and a module that has grown much gets less.
+fn size_limit(seed: usize, lot: usize) -> usize {
+    const ANY_SIZE_PERCENT: usize = 2;
     let share = |small: usize, words: usize| (100 * small / words.max(1)).min(100);
-    let for_its_growth = share(SMALL_GROWTH, variant.saturating_sub(seed));
-    (share(SMALL_MODULE, variant) * for_its_growth / 100).max(2)
+    let fits = |growth: &usize| {
+        share(SMALL_MODULE, seed + growth) * share(SMALL_GROWTH, *growth) / 100 > lot
+    };
+    match lot {
+        ..ANY_SIZE_PERCENT => usize::MAX,
+        _ => (0..).step_by(50).take_while(fits).last().map_or(0, |growth| seed + growth),
+    }
 }
 
 /// The percentage of mutants that keep their parent's steps and get other inputs.
@@ -173,7 +179,7 @@ impl Mutator {
         let any_plan = || Plan { seed: choices.bits() as u8, ..Plan::default() };
         // A cut Case runs nothing. Any other input could crash in another way and end the minimising.
         let dud = || MAGIC.iter().copied().take(max_size).collect();
-        let plan = match Input::from_bytes(parent).0 {
+        let plan = match Form::from_bytes(parent) {
             Form::Plan(plan) if self.is_minimising || max_size < ROOM_FOR_A_CASE => plan,
             Form::Plan(plan) => {
                 let pinned = session.pinner().pin_plan(&plan).case;
@@ -182,7 +188,7 @@ impl Mutator {
                     None => plan,
                 }
             }
-            // Running it again costs little, as its steps are remembered.
+            // libFuzzer wants some input, and the harness does not run one twice.
             Form::Case(case) if !self.is_minimising && !self.has_turn(session, &case, &choices) => {
                 return parent.to_vec();
             }
@@ -282,7 +288,7 @@ impl Mutator {
         }
         // They were drawn for the parent's last variant, so only a crash keeps them.
         let other_inputs = parent.other_inputs.clone().filter(|_| self.is_minimising);
-        let mut unchanged = None;
+        let (mut unchanged, lot) = (None, if self.is_minimising { 0 } else { choices.below(100) });
         for _ in 0..ATTEMPTS {
             let mut drafts = inherited();
             drafts.extend(parent.unresolved.map(Draft::Proposed));
@@ -306,13 +312,15 @@ impl Mutator {
                 options: parent.options.clone(),
                 ..Case::of(seed.clone())
             };
-            let pinned = session.pinner().pin(start, (*shader).clone(), mutation.steps);
+            let limit = size_limit(shader.module().size(), lot);
+            let pinned =
+                session.pinner().pin_within(start, (*shader).clone(), mutation.steps, limit);
             let size = pinned.variant.as_ref().map_or(0, |variant| variant.module().size());
-            if !self.is_minimising && !choices.chance(share_by_size(shader.module().size(), size)) {
+            if size > limit && pinned.fired == 0 {
                 self.sources.clear();
                 return Some(parent.to_bytes()).filter(|bytes| bytes.len() <= max_size);
             }
-            session.counters.proposed += mutation.new_steps;
+            session.counters.proposed += pinned.proposed.min(mutation.new_steps);
             session.counters.applied += pinned.fired.min(mutation.new_steps);
             let bytes = Some(pinned.case.to_bytes()).filter(|bytes| bytes.len() <= max_size);
             if pinned.case == *parent {

@@ -1,14 +1,14 @@
 use super::*;
 use crate::{
     case::{Case, CaseError, Form, MAX_STEPS, Plan, Proposal, Seed, Step},
-    check::{Rejection, Stages},
+    check::{Pace, Rejection, Stages},
     format,
     known::KnownEntry,
     testing::{files, path},
     transform::{Choices, Entry, Replay, Rules},
 };
 use spirv::Op;
-use std::fs;
+use std::{cell::Cell, fs};
 
 const ROOMY: usize = 65536;
 
@@ -68,7 +68,7 @@ fn the_engine_fuzzes_clean_and_most_steps_apply_and_get_a_verdict() {
 
     // Every mutant is pinned: all of it applies, and it draws no overflow id.
     for bytes in &corpus[1..] {
-        let Form::Case(case) = Input::from_bytes(bytes).0 else { panic!("a mutant is no Case") };
+        let Form::Case(case) = Form::from_bytes(bytes) else { panic!("a mutant is no Case") };
         let sequence: Vec<_> = case.transformations().cloned().collect();
         assert!(case.steps.len() <= MAX_STEPS);
         assert_eq!(
@@ -82,7 +82,7 @@ fn the_engine_fuzzes_clean_and_most_steps_apply_and_get_a_verdict() {
 fn without_room_for_a_case_mutants_stay_plans() {
     let mut fuzzer = naga();
     let corpus = fuzz(&mut fuzzer, 4096, 25);
-    assert!(corpus.iter().all(|bytes| matches!(Input::from_bytes(bytes).0, Form::Plan(_))));
+    assert!(corpus.iter().all(|bytes| matches!(Form::from_bytes(bytes), Form::Plan(_))));
     assert!(fuzzer.session.counters.checked > 15, "{}", fuzzer.session.counters);
 }
 
@@ -90,7 +90,7 @@ fn without_room_for_a_case_mutants_stay_plans() {
 fn a_plan_survives_its_bytes_and_lists_its_steps() {
     let plan = plan(&["split_block", "add_synonym"]);
     let input = Input::from_bytes(&plan.to_bytes());
-    assert_eq!(input.0, Form::Plan(plan));
+    assert_eq!(input.form, Form::Plan(plan));
     assert!(format!("{input:?}").contains("step 2: add_synonym"));
 }
 
@@ -100,7 +100,7 @@ fn a_case_survives_its_bytes_and_damage_is_rejected() {
     let case = Case { unresolved: Some(proposal("load", 9)), ..pin(&plan(&["split_block"])) };
     let bytes = case.to_bytes();
     let input = Input::from_bytes(&bytes);
-    assert_eq!(input.0, Form::Case(case));
+    assert_eq!(input.form, Form::Case(case));
     assert!(format!("{input:?}").contains("step 1: split_block\n    split_block {"));
     assert_eq!(fuzzer.walk(&input).unwrap().case.steps.len(), 2);
 
@@ -109,12 +109,12 @@ fn a_case_survives_its_bytes_and_damage_is_rejected() {
         damaged[at] ^= 4;
         for bytes in [&damaged[..], &bytes[..at]] {
             let input = Input::from_bytes(bytes);
-            assert_eq!(input.0, Form::Unreadable(CaseError::Damaged));
+            assert_eq!(input.form, Form::Unreadable(CaseError::Damaged));
             assert!(!fuzzer.run(&input));
         }
     }
     let newer = [&bytes[..8], &[3, 0, 0, 0], &bytes[12..]].concat();
-    assert_eq!(Input::from_bytes(&newer).0, Form::Unreadable(CaseError::Newer(3)));
+    assert_eq!(Form::from_bytes(&newer), Form::Unreadable(CaseError::Newer(3)));
 }
 
 #[test]
@@ -124,7 +124,7 @@ fn only_a_case_with_other_inputs_needs_version_2() {
     for (case, version) in [(plain, 1), (other, 2)] {
         let bytes = case.to_bytes();
         assert_eq!(bytes[8..12], [version, 0, 0, 0]);
-        assert_eq!(Input::from_bytes(&bytes).0, Form::Case(case));
+        assert_eq!(Form::from_bytes(&bytes), Form::Case(case));
     }
 }
 
@@ -158,7 +158,8 @@ fn picky(rejection: Rejection) -> Harness {
 #[test]
 fn the_report_names_the_guilty_step_however_often_the_input_runs() {
     let mut fuzzer = picky(Rejection::Error { kind: "Constant".into(), message: "no".into() });
-    let input = Input(Form::Plan(plan(&["add_synonym", "add_dead_block", "add_synonym"])));
+    let input =
+        Input::from_bytes(&plan(&["add_synonym", "add_dead_block", "add_synonym"]).to_bytes());
     for _ in 0..2 {
         let report = fuzzer.walk(&input).unwrap().hit.unwrap();
         let text = report.to_string();
@@ -201,7 +202,7 @@ impl Compiler for Garbler {
 fn a_mutants_steps_share_the_checks_of_their_outputs_until_one_fails() {
     let mut fuzzer = harness(Garbler, KnownList::default(), Tolerance::Known);
     fuzzer.expects_mutant = true;
-    let input = |passes| Input(Form::Plan(plan(passes)));
+    let input = |passes| Input::from_bytes(&plan(passes).to_bytes());
     assert!(
         fuzzer.walk(&input(&["add_synonym", "split_block", "add_synonym"])).unwrap().is_clear()
     );
@@ -213,10 +214,50 @@ fn a_mutants_steps_share_the_checks_of_their_outputs_until_one_fails() {
     assert!(report.contains("guilty step: 2 (add_dead_block)"), "{report}");
 }
 
+/// Has a check of its output that gets only one turn.
+struct Sparing(Cell<bool>);
+
+impl Compiler for Sparing {
+    fn name(&self) -> &str {
+        "sparing"
+    }
+
+    fn version(&self) -> String {
+        "1".into()
+    }
+
+    fn compile(&self, stages: &mut Stages<'_>) {
+        if stages.job.pace != Pace::Bare && has_constant_condition(stages) && self.0.take() {
+            let error = Rejection::Error { kind: "Constant".into(), message: "no".into() };
+            stages.run("helper", || Err::<(), _>(error));
+        }
+    }
+}
+
+#[test]
+fn a_finding_of_a_check_that_takes_turns_outlasts_the_search_for_its_step() {
+    let mut fuzzer = harness(Sparing(Cell::new(true)), KnownList::default(), Tolerance::Known);
+    fuzzer.expects_mutant = true;
+    let input = Input::from_bytes(&plan(&["add_synonym", "add_dead_block"]).to_bytes());
+    assert!(fuzzer.walk(&input).unwrap().hit.is_some());
+}
+
+#[test]
+fn a_mutant_is_run_once_and_a_file_every_time() {
+    let mut fuzzer = picky(Rejection::Unsupported(String::new()));
+    let input = Input::from_bytes(&plan(&["add_synonym"]).to_bytes());
+    for (is_mutant, runs) in [(true, 1), (true, 1), (false, 2)] {
+        fuzzer.expects_mutant = is_mutant;
+        fuzzer.run(&input);
+        assert_eq!(fuzzer.session.counters.runs, runs);
+    }
+}
+
 #[test]
 fn a_step_that_blinds_a_check_keeps_its_input_out() {
     let mut fuzzer = picky(Rejection::Unsupported("constant conditions".into()));
-    let mut keeps = |passes| fuzzer.walk(&Input(Form::Plan(plan(passes)))).unwrap().is_clear();
+    let mut keeps =
+        |passes| fuzzer.walk(&Input::from_bytes(&plan(passes).to_bytes())).unwrap().is_clear();
     assert!(keeps(&["add_synonym"]));
     assert!(!keeps(&["add_synonym", "add_dead_block", "add_synonym"]));
     assert!(!keeps(&["add_synonym", "add_dead_block", "add_synonym"]));
@@ -237,7 +278,7 @@ fn a_corpus_of_inputs_that_all_blind_a_check_still_grows() {
             return false;
         }
         let mutant = Input::from_bytes(&data[..size]);
-        let Form::Case(case) = &mutant.0 else { panic!("a mutant is no Case") };
+        let Form::Case(case) = &mutant.form else { panic!("a mutant is no Case") };
         assert!(!case.steps.contains(&old.steps[1]));
         harness.run(&mutant) && case.steps.first() == old.steps.first()
     });
@@ -250,7 +291,7 @@ fn some_mutants_get_other_inputs_and_keep_their_own() {
     let parent = pin(&plan(&["add_synonym"]));
     let with_others = (0..100).find_map(|seed| {
         let mutant = fuzzer.mutator.mutate(&mut fuzzer.session, &parent.to_bytes(), ROOMY, seed);
-        let Form::Case(case) = Input::from_bytes(&mutant).0 else { return None };
+        let Form::Case(case) = Form::from_bytes(&mutant) else { return None };
         case.other_inputs.is_some().then_some(case)
     });
     let mutant = with_others.unwrap();
@@ -262,7 +303,8 @@ fn some_mutants_get_other_inputs_and_keep_their_own() {
 fn only_a_mutant_is_rejected_when_a_known_bug_takes_its_result_checks() {
     let entry = r#"{"title": "", "signatures": ["picky/read: Constant"]}"#;
     let known = KnownList(vec![KnownEntry::read("constants", entry.as_bytes()).unwrap()]);
-    let input = Input(Form::Plan(plan(&["add_synonym", "add_dead_block", "split_block"])));
+    let input =
+        Input::from_bytes(&plan(&["add_synonym", "add_dead_block", "split_block"]).to_bytes());
     for (is_mutant, lost) in [(true, 1), (false, 2)] {
         let compiler = Picky(Rejection::Error { kind: "Constant".into(), message: "no".into() });
         let mut fuzzer = harness(compiler, known.clone(), Tolerance::Known);
@@ -280,7 +322,8 @@ fn a_step_that_only_adds_a_known_construct_is_kept() {
     let known = KnownList(vec![KnownEntry::read("copies", entry.as_bytes()).unwrap()]);
     let compiler = Picky(Rejection::Unsupported(String::new()));
     let mut fuzzer = harness(compiler, known, Tolerance::Known);
-    let mut keeps = |passes| fuzzer.walk(&Input(Form::Plan(plan(passes)))).unwrap().is_clear();
+    let mut keeps =
+        |passes| fuzzer.walk(&Input::from_bytes(&plan(passes).to_bytes())).unwrap().is_clear();
     assert!(keeps(&["split_block", "add_copy_memory"]));
     assert!(!keeps(&["split_block", "add_copy_memory", "add_dead_block"]));
 }
@@ -291,7 +334,7 @@ fn going_on_past_findings_saves_each_that_may_be_another_bug() {
     let (folder, mut harness) = (tempfile::tempdir().unwrap(), picky(rejection.clone()));
     harness.collector = Some(Collector::new(Some(folder.path().join("found"))));
     let inputs = [&["add_dead_block"][..], &["add_dead_block"], &["wrap_region_in_selection"]];
-    assert!(inputs.iter().all(|passes| !harness.run(&Input(Form::Plan(plan(passes))))));
+    assert!(inputs.iter().all(|passes| !harness.run(&Input::from_bytes(&plan(passes).to_bytes()))));
     let saved = fs::read_dir(folder.path().join("found")).unwrap();
     let saved = saved.map(|file| Input::from_bytes(&fs::read(file.unwrap().path()).unwrap()));
     let fails: Vec<_> =
@@ -302,7 +345,7 @@ fn going_on_past_findings_saves_each_that_may_be_another_bug() {
 #[test]
 fn a_known_finding_is_fatal_only_when_asked() {
     let module = fs::read(path("corpus/known/snegate_unsigned_type.spv")).unwrap();
-    let input = Input(Form::Case(Case::of(Seed { module, ..Seed::default() }.into())));
+    let input = Input::from_bytes(&Case::of(Seed { module, ..Seed::default() }.into()).to_bytes());
     assert_eq!(naga().walk(&input).unwrap().known.len(), 1);
     let mut strict = harness(Naga, KnownList::embedded(), Tolerance::None);
     assert_eq!(
@@ -319,9 +362,7 @@ fn asked_for_less_the_mutator_drops_steps() {
         (case.to_bytes(), case.steps.iter().map(|step| &step.pass).collect::<Vec<_>>());
     for seed in 0..10 {
         let mutant = Mutator::default().mutate(&mut session, &bytes, bytes.len() - 1, seed);
-        let Form::Case(smaller) = Input::from_bytes(&mutant).0 else {
-            panic!("a mutant is no Case")
-        };
+        let Form::Case(smaller) = Form::from_bytes(&mutant) else { panic!("a mutant is no Case") };
         assert!(
             smaller.steps.len() < 3
                 && smaller.steps.iter().all(|Step { pass, .. }| passes.contains(&pass))

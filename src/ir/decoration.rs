@@ -79,9 +79,9 @@ impl Module {
     }
 
     fn find_decoration(&self, id: Id, member: Option<u32>, wanted: Decoration) -> Option<u32> {
-        let mut decorations = self.decorations(id).into_iter();
-        decorations
-            .find(|d| d.member == member && d.decoration() == Some(wanted))
-            .map(Decorated::value)
+        let is_it =
+            |it: &&Decorated<'_>| it.member == member && it.inst.word(it.slot) == wanted as u32;
+        self.index.annotations.get(&id)?;
+        self.decorations(id).iter().find(is_it).map(|it| it.value())
     }
 }

@@ -14,6 +14,7 @@ type Entry = &'static grammar::Instruction<'static>;
 const CORE_OPCODES: usize = Op::PtrDiff as usize + 1;
 
 /// The grammar of an opcode. rspirv's own lookup is a linear search.
+#[inline]
 pub(super) fn lookup(opcode: u16) -> Option<Entry> {
     static CORE: LazyLock<[Option<Entry>; CORE_OPCODES]> = LazyLock::new(|| {
         let mut table = [None; CORE_OPCODES];
@@ -28,12 +29,14 @@ pub(super) fn lookup(opcode: u16) -> Option<Entry> {
 }
 
 /// Whether an opcode has a result type, and whether it has a result id.
+#[inline]
 pub(super) fn results(entry: Entry) -> (bool, bool) {
     let has = |kind| entry.operands.iter().take(2).any(|operand| operand.kind == kind);
     (has(Kind::IdResultType), has(Kind::IdResult))
 }
 
 /// The operands after the results.
+#[inline]
 pub(super) fn inputs(entry: Entry) -> &'static [LogicalOperand] {
     let (ty, id) = results(entry);
     &entry.operands[usize::from(ty) + usize::from(id)..]

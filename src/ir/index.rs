@@ -37,7 +37,12 @@ impl Index {
     /// For a module with this id bound and this many words.
     pub fn for_module(bound: u32, words: usize) -> Index {
         let (defs, uses) = (IdTable::for_ids(bound, words), IdTable::for_ids(bound, words));
-        Index { defs, uses, ..Index::default() }
+        let mut index = Index { defs, uses, ..Index::default() };
+        // Growing these from nothing would take much of the time to read a small module.
+        let few = (words / 16).min(128);
+        index.globals.reserve(few);
+        index.types.reserve(few / 2);
+        index
     }
 
     #[inline]
@@ -64,6 +69,7 @@ impl Index {
         self.globals.get(&content_hash(inst)).map_or(&[], |handles| handles)
     }
 
+    #[inline]
     pub fn add_use(&mut self, id: Id, operand: OperandRef, parent: Parent) {
         self.uses.entry(id).0.push(operand);
         if parent == Parent::Section(Section::Annotations) {

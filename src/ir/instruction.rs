@@ -22,6 +22,7 @@ pub enum Operand {
 
 impl Operand {
     /// The word as it is written.
+    #[inline]
     pub fn word(self) -> u32 {
         match self {
             Operand::Id(id) => id.get(),
@@ -174,6 +175,7 @@ impl Instruction {
     }
 
     /// Whether the opcode or any word is beyond the grammar.
+    #[inline]
     pub fn is_opaque(&self) -> bool {
         self.is_unknown()
             || matches!(self.operands.last(), Some(Operand::Opaque(_) | Operand::OpaqueLiteral(_)))
@@ -215,6 +217,7 @@ impl Instruction {
     }
 
     /// The id in a slot, or [`Id::NONE`] if there is none.
+    #[inline]
     pub fn id_at(&self, slot: usize) -> Id {
         self.operands.get(slot).and_then(|operand| operand.id()).unwrap_or_default()
     }

@@ -53,6 +53,7 @@ impl Module {
     }
 
     /// Notes an instruction as it is now.
+    #[inline]
     pub(super) fn touch(&mut self, handle: InstRef) {
         if !self.journal.is_open {
             return;

@@ -54,12 +54,15 @@ pub struct Experiment<'a> {
     pub(super) options: &'a Options,
     /// The file that was compiled in place of the module. Nothing can be taken out of that.
     pub(super) source: Option<&'a Source>,
+    /// See [`Job`]. Only a failure that is a guess itself may be looked into this way.
+    pub(super) is_hasty: bool,
 }
 
 impl Experiment<'_> {
     fn job<'j>(&'j self, shader: &'j Shader, expected: Option<&'j Outputs>) -> Job<'j> {
         let job = Job::new(shader.module(), self.inputs, expected);
-        Job { only: Some(self.path), options: self.options, source: self.source, ..job }
+        let Experiment { path, options, source, is_hasty, .. } = *self;
+        Job { only: Some(path), options, source, is_hasty, ..job }
     }
 
     /// What a report shows of the failure in a module.
@@ -120,8 +123,9 @@ impl Experiment<'_> {
                 options.clone()
             };
             let outcome = without.as_ref().and_then(|without| {
+                let expected = interp::run(without.module(), self.inputs).ok();
                 Experiment { options: &without_options, ..*self }
-                    .outcome(without, interp::run(without.module(), self.inputs).ok().as_ref())
+                    .outcome(without, expected.as_ref())
             });
             let is_its_error =
                 entry.signatures.contains(self.signature) && !self.signature.is_wrong_result();

@@ -149,7 +149,7 @@ impl Session {
 
     /// The Case that an input means for the compiler, and the variant if it was resolved just now.
     pub fn pin(&self, input: &Input) -> Result<(Case, Option<Shader>), CaseError> {
-        match &input.0 {
+        match &input.form {
             Form::Unreadable(error) => Err(error.clone()),
             Form::Case(case) => Ok((case.clone(), None)),
             Form::Plan(plan) => {
@@ -201,7 +201,13 @@ impl Session {
     /// stages below it, and only while it lasts.
     pub fn judge(&self, trail: &mut Trail, variant: &Shader, effort: Effort<'_>) -> Verdict {
         let verdict = trail.reference.check(variant, self.compiler(), effort);
-        self.attribute(verdict, variant, trail)
+        let verdict = self.attribute(verdict, variant, trail);
+        // An endless loop costs hundreds of ordinary runs, so only a new one is followed to its end.
+        let is_excused = verdict.findings().next().is_some() && self.fatal(&verdict).is_none();
+        match verdict.is_hasty && !is_excused {
+            true => self.judge(trail, variant, Effort { is_hasty: false, ..effort }),
+            false => verdict,
+        }
     }
 
     /// The first new finding, or else the first known one unless those are tolerated.
@@ -222,14 +228,15 @@ impl Session {
     ) -> Option<Experiment<'s>> {
         let compiler = self.compiler().filter(|_| !path.is_empty())?;
         let (Finding { signature, options, .. }, source) = (finding, finding.source.as_deref());
-        Some(Experiment { compiler, known: &self.known, signature, path, inputs, options, source })
+        let (known, is_hasty) = (&self.known, false);
+        Some(Experiment { compiler, known, signature, path, inputs, options, source, is_hasty })
     }
 
     /// Names the known entry of each failure of the compiler that has one.
     fn attribute(&self, mut verdict: Verdict, shader: &Shader, trail: &mut Trail) -> Verdict {
         for index in 0..verdict.stages.len() {
             let Some(finding) = verdict.stages[index].outcome.finding() else { continue };
-            let entry = self.entry_behind(finding, &verdict.path_to(finding), shader, trail);
+            let entry = self.entry_behind(finding, &verdict, shader, trail);
             let signature = &finding.signature;
             if !verdict.stages[index].is_aside()
                 && !signature.is_wrong_result()
@@ -248,7 +255,7 @@ impl Session {
     fn entry_behind(
         &self,
         finding @ Finding { signature, .. }: &Finding,
-        path: &[CheckId],
+        verdict: &Verdict,
         shader: &Shader,
         trail: &Trail,
     ) -> Option<String> {
@@ -256,7 +263,9 @@ impl Session {
             return Some(entry.clone());
         }
         let inputs = finding.inputs(trail.reference.inputs());
-        let experiment = self.experiment(finding, path, &inputs)?;
+        let path = verdict.path_to(finding);
+        let experiment =
+            Experiment { is_hasty: verdict.is_hasty, ..self.experiment(finding, &path, &inputs)? };
         let Attribution::Known(entry) = experiment.settle(shader) else { return None };
         log::info!("{signature} is the known bug {entry}");
         Some(entry)

@@ -107,6 +107,41 @@ fn each_planted_compiler_fault_has_its_own_signature() {
     }
 }
 
+/// The subject, after a loop of so many laps that does nothing.
+fn after_idle_laps(laps: u32) -> Module {
+    let body = format!(
+        "OpBranch %start
+        %start = OpLabel
+        OpBranch %header
+        %header = OpLabel
+        %lap = OpPhi %int %int_0 %start %more %header
+        %more = OpIAdd %int %lap %int_1
+        %goes_on = OpSLessThan %bool %more %laps
+        OpLoopMerge %after %header None
+        OpBranchConditional %goes_on %header %after
+        %after = OpLabel {BODY}"
+    );
+    Names::default().assemble(&shader(&format!("%laps = OpConstant %int {laps}"), &body))
+}
+
+#[test]
+fn haste_takes_no_slow_output_for_an_endless_one() {
+    fn idling<const LAPS: u32>(module: &mut Module) -> Result<(), Rejection> {
+        *module = after_idle_laps(LAPS);
+        Ok(())
+    }
+    let shader = subject(&Names::default());
+    for (compiler, is_endless) in
+        [(Planted(idling::<5000>), false), (Planted(idling::<50_000>), true)]
+    {
+        let session = session(compiler, KnownList::default());
+        let mut trail = start(&session, &shader, "").trail;
+        let effort = Effort { is_hasty: true, ..Effort::THOROUGH };
+        assert!(trail.reference.check(&shader, session.compiler(), effort).is_hasty);
+        assert_eq!(session.judge(&mut trail, &shader, effort).is_pass(), !is_endless);
+    }
+}
+
 #[test]
 fn a_wrong_result_shows_expected_and_actual() {
     let inputs = r#"{"buffers": [{"set": 0, "binding": 0, "words": [1000, 0, 0, 0, 0, 0, 0, 0]}]}"#;

@@ -92,9 +92,11 @@ struct Progress {
     prefix: Option<DefaultHasher>,
     /// The checks that lead to the fatal finding.
     path: Vec<CheckId>,
-    /// The keys of the steps whose outputs wait for a later step's checks. None if no step may wait.
-    waiting: Option<Vec<u64>>,
-    /// The pass and the verdict of each step that was judged.
+    /// Whether a step may leave the checks of its outputs to the last step.
+    may_wait: bool,
+    /// The keys of the steps that have done so.
+    waiting: Vec<u64>,
+    /// The pass and the verdict of each step that was judged. They are counted only if this attempt stands.
     verdicts: Vec<(String, Verdict)>,
     known: Vec<(usize, Finding)>,
     judged: Vec<(usize, Blinds)>,
@@ -146,8 +148,11 @@ impl Session {
     ) -> Walk {
         let shares = route.is_mutant && route.lane == Lane::ByTurns && self.compiler.is_some();
         let (mut progress, mut fatal) = self.attempt(start, case, (prefix.clone(), shares), route);
-        if fatal.is_some() && progress.waiting.as_ref().is_some_and(|steps| !steps.is_empty()) {
-            (progress, fatal) = self.attempt(start, case, (prefix, false), route);
+        if fatal.is_some() && !progress.waiting.is_empty() {
+            // The check that failed may not have its turn again, and its finding must not be lost.
+            if let again @ (_, Some(_)) = self.attempt(start, case, (prefix, false), route) {
+                (progress, fatal) = again;
+            }
         }
         let hit = fatal.map(|finding| Box::new(hit(*finding, start.0, &progress)));
         let Progress { replay, case, known, judged, pairs, changes, verdicts, .. } = progress;
@@ -174,7 +179,8 @@ impl Session {
             lane,
             prefix,
             path: Vec::new(),
-            waiting: may_wait.then(Vec::new),
+            may_wait,
+            waiting: Vec::new(),
             verdicts: Vec::new(),
             known: Vec::new(),
             judged: Vec::new(),
@@ -190,7 +196,7 @@ impl Session {
                     pace,
                     extra: other_inputs,
                     source: case.seed.source.as_ref(),
-                    gate: None,
+                    ..Effort::THOROUGH
                 };
                 let verdict = self
                     .in_lane(lane, effort, |effort| self.judge(&mut progress.trail, seed, effort));
@@ -264,7 +270,7 @@ impl Session {
             Some(Finale { lane, .. }) => {
                 self.memory.turns.pace(lane, progress.replay.shader.module())
             }
-            None if progress.waiting.is_some() => Pace::Bare,
+            None if progress.may_wait => Pace::Bare,
             None => Pace::Quick,
         };
         // All of a first probe is new, so it is worth the time of every front end.
@@ -282,6 +288,7 @@ impl Session {
         let effort = Effort {
             pace: self.pace(pass, finale, progress),
             extra: finale.and_then(|it| it.other_inputs).map(|(inputs, _)| inputs),
+            is_hasty: progress.lane == Lane::ByTurns,
             ..Effort::THOROUGH
         };
         let before = (progress.trail.flawed.len(), progress.trail.explained.len());
@@ -311,21 +318,19 @@ impl Session {
     ) {
         judged.push((case.steps.len() - 1, if blinds { Blinds::Yes } else { Blinds::No }));
         let Some(prefix) = prefix else { return };
-        let waiting = waiting.as_mut().filter(|steps| pace == Pace::Bare || !steps.is_empty());
-        match (waiting, blinds) {
-            (Some(waiting), _) if pace == Pace::Bare => waiting.push(step_key(prefix, None)),
-            (Some(_), true) => {
-                let sharers = judged.iter_mut().rev().enumerate();
-                let sharers = sharers.filter(|(age, (_, own))| *age == 0 || *own == Blinds::No);
-                sharers.for_each(|(_, (_, own))| *own = Blinds::Perhaps);
+        if pace == Pace::Bare {
+            waiting.push(step_key(prefix, None));
+        } else if !blinds {
+            if judged.iter().all(|&(_, own)| own == Blinds::No) {
+                self.memory.note_passed(waiting.drain(..));
             }
-            (None, true) => {}
-            (waiting, false) => {
-                if judged.iter().all(|&(_, own)| own == Blinds::No) {
-                    self.memory.note_passed(waiting.map(std::mem::take).unwrap_or_default());
-                }
-                self.memory.note_passed([step_key(prefix, None), step_key(prefix, finale)]);
-            }
+            self.memory.note_passed([step_key(prefix, None), step_key(prefix, finale)]);
+        } else if !waiting.is_empty() {
+            // These checks were shared, so any step that is not yet known to be guilty may be.
+            let last = case.steps.len() - 1;
+            let suspects =
+                judged.iter_mut().filter(|&&mut (index, own)| index == last || own == Blinds::No);
+            suspects.for_each(|(_, own)| *own = Blinds::Perhaps);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::Report;
 use crate::{
-    case::{Case, Form, Input, Pinner, Seed},
+    case::{Case, Form, Pinner, Seed},
     compilers::linked,
     execute::Validation,
     failure::{Failure, InFile, Status},
@@ -109,7 +109,7 @@ pub fn read(path: &Path) -> Result<Vec<Case>, Failure> {
         let seed = Seed { source, ..Seed::new(&stem(path), &shader, facts, &inputs) };
         return Ok(vec![Case { options: embedded::options(path), ..Case::of(Arc::new(seed)) }]);
     }
-    match Input::from_bytes(&bytes).0 {
+    match Form::from_bytes(&bytes) {
         Form::Unreadable(error) => Err(Failure::in_file(path, error)),
         Form::Case(case) => Ok(vec![case]),
         Form::Plan(plan) => {

@@ -2,7 +2,7 @@
 
 use super::cause::Cause;
 use crate::{
-    case::{Case, Form, Input},
+    case::{Case, Form},
     check::{Exhibit, Finding, Signature},
     execute::Validation,
     ir::Module,
@@ -83,7 +83,7 @@ pub(super) struct Bytes(#[serde(with = "hex")] pub Vec<u8>);
 
 impl Bytes {
     pub fn case(&self) -> Option<Case> {
-        match Input::from_bytes(&self.0).0 {
+        match Form::from_bytes(&self.0) {
             Form::Case(case) => Some(case),
             _ => None,
         }

@@ -113,6 +113,7 @@ impl Folder {
             .current_dir(self.0.path())
             .env_remove("SPIRV_MORPH_KNOWN_FATAL")
             .env_remove("SPIRV_MORPH_KNOWN")
+            .env_remove("SPIRV_MORPH_SKIP")
             .env("SPIRV_MORPH_HELPERS", "none");
         command
     }

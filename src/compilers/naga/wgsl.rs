@@ -7,7 +7,7 @@ use super::{
     spirv,
 };
 use crate::{
-    check::{Job, Rejection, Stages},
+    check::{Job, Pace, Rejection, Stages},
     execute::{Language, Translation, tokens},
     interp::Inputs,
     ir::Module,
@@ -50,9 +50,13 @@ pub fn read_back(text: &str, source: &Module, inputs: &Inputs) -> Result<Ir, Rej
 
 /// Runs the stage `wgsl-out`, and those below it.
 pub fn check(stages: &mut Stages<'_>, ir: &Ir, settings: Settings<'_>) -> Option<()> {
-    let Job { module: source, inputs, .. } = stages.job;
+    let Job { module: source, inputs, pace, .. } = stages.job;
     let text = stages.run("wgsl-out", || write(ir, settings))?;
     stages.keep(Language::Wgsl, &text);
+    // To read the text back takes as long as all the writers do.
+    if pace == Pace::Bare {
+        return Some(());
+    }
     let again = stages.run("wgsl-in", || read_back(&text, source, inputs))?;
     if stages.job.has_helper(Language::Wgsl)
         && let Some(entry) = source.entry_points().next()

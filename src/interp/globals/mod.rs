@@ -41,8 +41,8 @@ impl Globals {
         let has_model = |slot, word: u32| model.is_some_and(|model| model.word(slot) == word);
         let mut globals = Globals {
             shapes: Shapes::new(module),
-            slots: IdMap::default(),
-            cells: Vec::new(),
+            slots: IdMap::with_capacity_and_hasher(module.size() / 3, Default::default()),
+            cells: Vec::with_capacity(2 * module.globals().len()),
             workgroup: Vec::new(),
             resources: Vec::new(),
             views: Vec::new(),
@@ -68,6 +68,7 @@ impl Globals {
         globals
     }
 
+    #[inline]
     pub fn slot(&self, id: Id) -> Result<Slot, Fault> {
         *self.slots.get(&id).unwrap_or(&Err(Fault::MALFORMED))
     }

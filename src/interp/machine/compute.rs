@@ -11,12 +11,13 @@ use crate::{
         shape::Slot,
         verdict::Fault,
     },
-    ir::OpClass,
+    ir::{Id, OpClass},
 };
 use spirv::{Decoration, GlslStd450Op as Glsl, Op};
 
 impl<'a> Machine<'a, '_, '_> {
     /// A step with the values that its operands have among some cells.
+    #[inline]
     pub fn operation<'o>(&self, step: &'o Decoded<'_>, cells: &'o [Cell]) -> Operation<'o>
     where
         'a: 'o,
@@ -30,13 +31,19 @@ impl<'a> Machine<'a, '_, '_> {
     }
 
     /// The pointer in an operand, which may be a buffer address.
+    #[inline]
     fn pointer(&self, step: &Decoded<'_>, slot: usize, value: Value<'_>) -> Result<Cell, Fault> {
-        let (cell, globals) = (value.lane(0), &self.program.globals);
-        if value.number != Number::ADDRESS {
-            return Ok(cell);
+        match value.number {
+            Number::ADDRESS => self.at_address(step.inst.id_at(slot), value.lane(0)),
+            _ => Ok(value.lane(0)),
         }
+    }
+
+    #[cold]
+    fn at_address(&self, address: Id, cell: Cell) -> Result<Cell, Fault> {
         let null = Err(Fault::Undefined("an address outside device memory"));
-        let shape = (*self.program.pointees.get(&step.inst.id_at(slot)).unwrap_or(&null))?;
+        let shape = (*self.program.pointees.get(&address).unwrap_or(&null))?;
+        let globals = &self.program.globals;
         let object = globals.device_memory.ok_or(Fault::MALFORMED)?;
         Pointer { object, shape, offset: 0 }.at_address(cell, globals.shapes.granule)
     }

@@ -129,6 +129,7 @@ impl<'a, 'm> Machine<'a, '_, 'm> {
     }
 
     /// Makes `self.value` the result of a step.
+    #[inline]
     pub fn assign(&mut self, index: u32, it: &mut Invocation) -> Result<(), Fault> {
         let result = &mut it.cells[self.program.steps[index as usize].result.range()];
         if result.len() != self.value.len() {
@@ -140,6 +141,7 @@ impl<'a, 'm> Machine<'a, '_, 'm> {
     }
 
     /// Follows every step that defines an id.
+    #[inline]
     fn finish(&mut self, index: u32, it: &mut Invocation) {
         let step = &self.program.steps[index as usize];
         if step.modifiers.contains(Modifiers::RELAXED) {

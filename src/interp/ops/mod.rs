@@ -33,16 +33,19 @@ pub struct Value<'a> {
 }
 
 impl<'a> Value<'a> {
+    #[inline]
     pub fn new(slot: Slot, cells: &'a [Cell]) -> Self {
         let cells = cells.get(slot.range()).unwrap_or_default();
         Value { cells, shape: slot.shape, number: slot.number, is_relaxed: false }
     }
 
     /// One component. A scalar stands for all.
+    #[inline]
     pub fn lane(self, lane: usize) -> Cell {
         self.cells.get(lane).or(self.cells.first()).copied().unwrap_or(Cell::UNDEFINED)
     }
 
+    #[inline]
     pub fn real(self, lane: usize) -> Real {
         let real = Real::of(self.lane(lane), self.number);
         if self.is_relaxed && self.number.width == 32 { real.relaxed() } else { real }
@@ -92,6 +95,7 @@ pub struct Operation<'a> {
 }
 
 impl<'a> Operation<'a> {
+    #[inline]
     pub fn arg(&self, index: usize) -> Value<'a> {
         let value = Value::new(self.args.get(index).copied().unwrap_or(Slot::NONE), self.cells);
         Value { is_relaxed: self.modifiers.contains(Modifiers::RELAXED), ..value }

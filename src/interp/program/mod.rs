@@ -63,7 +63,6 @@ impl<'m> Program<'m> {
             (Vec::with_capacity(module.size() / 4), Default::default());
         let cells = globals.cells.len();
         let mut program = Program { module, globals, steps, cells, ranks, pointees, args };
-        program.globals.slots.reserve(module.size() / 4);
         program.args.reserve(module.size() / 2);
         let modified = Modified::of(module);
         let functions = || module.functions().filter(|function| function.entry().is_some());
@@ -106,6 +105,7 @@ impl<'m> Program<'m> {
     }
 
     /// A step's id operands. An `OpVariable` has its storage before them.
+    #[inline]
     pub(super) fn args(&self, step: &Decoded<'_>) -> &[Slot] {
         &self.args[step.args.start as usize..step.args.end as usize]
     }

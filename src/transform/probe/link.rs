@@ -4,12 +4,11 @@
 //! inputs. That keeps the module valid and its outputs the same. Whether the probe's own run is defined
 //! is its proposer's concern.
 
+use super::recent::valid_probe;
 use crate::{
-    analysis::Analyses,
     interp::{Binding, PROBE_BINDINGS},
     ir::{EntryPoint, Module, Section},
     transform::prelude::*,
-    verify::verify,
 };
 use spirv::{BuiltIn, ExecutionMode};
 
@@ -38,9 +37,8 @@ impl Transformation for AddProbe {
     }
 
     fn check(&self, cx: Context<'_>) -> Result<Linked, Refusal> {
-        let probe = Module::from_words(&self.word).ok();
-        let probe = probe.filter(|it| verify(it, &Analyses::default(), cx.options).is_ok());
-        let probe = probe.or_refuse("the probe is no valid module")?;
+        let probe =
+            valid_probe(&self.word, cx.options).or_refuse("the probe is no valid module")?;
         // The last one is for the call.
         require(self.fresh_id.len() == probe.bound() as usize, "the number of fresh ids is wrong")?;
         let own = only_entry_point(&probe)?;

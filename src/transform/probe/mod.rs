@@ -13,6 +13,7 @@ mod memory;
 mod names;
 mod operations;
 mod propose;
+mod recent;
 mod stage;
 mod table;
 #[cfg(test)]

@@ -10,6 +10,7 @@ use super::{
 use crate::{ir::Opcode, transform::Features};
 use spirv::{GlslStd450Op, Op};
 use std::ops::Range;
+use std::sync::LazyLock;
 
 /// How often an instruction with a wanted result is drawn for, before a plain operand takes its place.
 const DRAWS: usize = 40;
@@ -141,19 +142,24 @@ impl Builder {
 
     /// Each opcode gets the same chance, but for those that build composites and take them apart.
     fn any_opcode(&self) -> (&'static Row, Opcode) {
-        let wants_composite = self.choose.chance(COMPOSITE_PERCENT);
-        let is_wanted = |(_, opcode): &(&Row, Opcode)| {
+        static ALL: LazyLock<Vec<(&Row, Opcode)>> = LazyLock::new(|| {
+            ROWS.iter()
+                .flat_map(|row| row.opcodes.iter().map(move |&opcode| (row, opcode)))
+                .collect()
+        });
+        if !self.choose.chance(COMPOSITE_PERCENT) {
+            return ALL[self.choose.below(ALL.len())];
+        }
+        let is_composite = |(_, opcode): &&(&Row, Opcode)| {
             use Op::*;
-            !wants_composite
-                || matches!(
-                    opcode,
-                    Opcode::Core(
-                        CompositeConstruct | CompositeExtract | CompositeInsert | VectorShuffle
-                    )
+            matches!(
+                opcode,
+                Opcode::Core(
+                    CompositeConstruct | CompositeExtract | CompositeInsert | VectorShuffle
                 )
+            )
         };
-        let all = ROWS.iter().flat_map(|row| row.opcodes.iter().map(move |&opcode| (row, opcode)));
-        self.choose.pick(all.filter(is_wanted)).unwrap_or((&ROWS[0], ROWS[0].opcodes[0]))
+        self.choose.pick(ALL.iter().filter(is_composite)).map_or(ALL[0], |it| *it)
     }
 
     fn any_plain_opcode(&self) -> Option<(&'static Row, Opcode)> {

@@ -61,6 +61,7 @@ pub fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
     }
     let kinds = if live.is_some() { LIVE_KINDS } else { KINDS };
     let (mut parts, mut size, wanted) = (Vec::new(), 0, p.between(1, MAX_PARTS) as usize);
+    let mut first_alone = None;
     for _ in 0..3 * wanted {
         let lots = kinds.iter().flat_map(|kind| std::iter::repeat_n(kind, kind.1));
         let &(write, _, is_convergent) = p.pick(lots)?;
@@ -68,14 +69,15 @@ pub fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
         if let Some(words) = judged(&setting, &[part]) {
             size += words.len();
             parts.push(part);
+            first_alone.get_or_insert(words);
         }
         if parts.len() == wanted || size >= MAX_WORDS {
             break;
         }
     }
     // Together they may need more room than there is.
-    let word = (1..=parts.len()).rev().find_map(|count| judged(&setting, &parts[..count]));
-    let word = word.or_refuse("no part of a probe was defined")?;
+    let word = (2..=parts.len()).rev().find_map(|count| judged(&setting, &parts[..count]));
+    let word = word.or(first_alone).or_refuse("no part of a probe was defined")?;
     let (host_id, bound) = (host.map_or(0, |it| it.inst().id_at(1).get()), word[3]);
     let (fresh_id, live) = ((0..bound).map(|_| p.fresh()).collect(), live.map(|(_, live)| live));
     p.apply(AddProbe { word, fresh_id, host_id, live })
