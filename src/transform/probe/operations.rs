@@ -309,8 +309,11 @@ impl Builder {
             let (ty, domain) = &wanted[nth];
             let twin = values.iter().flatten().find(|it: &&Value| it.ty == *ty).cloned();
             values[nth] = match twin {
-                // Equal operands are where a comparison or a rule has its edge.
-                Some(twin) if self.choose.chance(12) => Some(twin),
+                // Equal operands are where a comparison or a rule has its edge. In an open chain the
+                // twin may be any value, so it cannot serve as an index or a shift.
+                Some(twin) if (!chain.is_open || is_free(*domain)) && self.choose.chance(12) => {
+                    Some(twin)
+                }
                 // Many rules match two operands that are made alike, as `a * b + a * c`.
                 Some(twin) if is_free(*domain) && sibling.is_some() && self.choose.chance(40) => {
                     Some(self.operate(sibling?, chain).filter(|it| it.ty == *ty).unwrap_or(twin))

@@ -1,7 +1,10 @@
 //! Points one use of a constant at a load from a uniform that is known to hold it.
 
 use super::operands::is_portable;
-use crate::{facts::KnownUniform, transform::prelude::*};
+use crate::{
+    facts::KnownUniform,
+    transform::{memory::interface::may_have_effects, prelude::*},
+};
 
 pub struct Site {
     operand: OperandRef,
@@ -27,6 +30,7 @@ impl Transformation for ReplaceConstantWithUniform {
         let uniform = uniform.or_refuse("the uniform's value is not known")?;
         holds(cx, uniform, operand)?;
         let point = cx.place_for_constant(operand)?;
+        point.function().map_or(Ok(()), |function| may_have_effects(cx, function))?;
 
         let pointer = cx.pointer_type(StorageClass::Uniform, uniform.ty);
         let pointer = pointer.or_refuse("the pointer type is missing")?;
@@ -200,6 +204,17 @@ mod tests {
         let mut t = fixture("; spv1.4");
         t.apply(replace(&t, "word", 2, 0));
         t.assert_has("OpEntryPoint GLCompute %main \"main\" %data %known");
+    }
+
+    #[test]
+    fn a_function_that_promises_to_read_no_memory_keeps_its_constants() {
+        let mut t = fixture("");
+        t.shader.tamper(|module, _| {
+            let main = module.functions().next().unwrap().def().handle();
+            let promise = Operand::Literal(spirv::FunctionControl::CONST.bits());
+            module.edit().update(main, |def| def.operands[0] = promise);
+        });
+        t.apply_leniently(replace(&t, "phi", 0, 0), "Pure or Const");
     }
 
     #[test]
