@@ -7,9 +7,13 @@ use rand_pcg::{
 };
 use std::cell::{Cell, RefCell};
 
-/// The most candidates that one search looks at, with those of the searches inside it. In a large
-/// module it then misses some rare sites, and does not cost more than in a small one.
+/// The most candidates that one search looks at, with those of the searches inside it.
 const MAX_LOOKS: u64 = 600;
+
+/// Beyond so many words a module outgrows the processor's caches, and each look takes longer. Searches
+/// then shrink, down to the least. They miss some rare sites, and cost about what they do in a small one.
+const ROOMY_WORDS: u64 = 16_000;
+const LEAST_LOOKS: u64 = 60;
 
 /// Each is a prime above the length of any list, so stepping by it visits every item once.
 const STRIDES: [u32; 8] = [
@@ -28,6 +32,8 @@ const STRIDES: [u32; 8] = [
 pub struct Choices {
     random: RefCell<Pcg32>,
     looks: Cell<u64>,
+    /// How many looks a search gets.
+    patience: Cell<u64>,
     /// The number of looks at which the search in progress ends.
     last_look: Cell<Option<u64>>,
 }
@@ -36,7 +42,12 @@ impl Choices {
     /// The stream for a seed.
     pub fn new(seed: u64) -> Choices {
         let random = RefCell::new(Pcg32::seed_from_u64(seed));
-        Choices { random, looks: Cell::new(0), last_look: Cell::new(None) }
+        Choices {
+            random,
+            looks: Cell::new(0),
+            patience: Cell::new(MAX_LOOKS),
+            last_look: Cell::new(None),
+        }
     }
 
     /// Any 64 bits.
@@ -102,6 +113,13 @@ impl Choices {
         self.looks.get()
     }
 
+    /// Fits the searches to a module of so many words, and says how many looks each gets.
+    pub(super) fn fit_searches(&self, words: usize) -> u64 {
+        let looks = MAX_LOOKS * ROOMY_WORDS / (words as u64).max(ROOMY_WORDS);
+        self.patience.set(looks.max(LEAST_LOOKS));
+        self.patience.get()
+    }
+
     /// Tries the items in scattered order, and returns the first answer that `accept` gives.
     /// The iterator's `nth` should be quick.
     pub fn find<I: ExactSizeIterator + Clone, T>(
@@ -115,7 +133,7 @@ impl Choices {
 
     fn search(&self, len: usize, test: Test<'_, usize>) -> Result<(), Refusal> {
         let outer = self.last_look.get();
-        self.last_look.set(outer.or(Some(self.looks() + MAX_LOOKS)));
+        self.last_look.set(outer.or(Some(self.looks() + self.patience.get())));
         let is_found = self.scatter(len).take_while(|_| self.look()).any(|n| test(n).is_ok());
         self.last_look.set(outer);
         is_found.then_some(()).or_refuse("there is no site for it")

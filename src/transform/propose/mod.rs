@@ -26,10 +26,6 @@ use std::ops::Deref;
 /// How often a proposer is asked before its pass gives up.
 const ATTEMPTS: usize = 6;
 
-/// It is not asked again once its searches have looked at this many candidates: it has then most
-/// likely seen that there is no site.
-const RETRY_LOOKS: u64 = 300;
-
 /// What may be proposed.
 #[derive(Clone, Copy)]
 pub struct Policy<'a> {
@@ -88,8 +84,9 @@ impl<'a> Proposer<'a> {
     /// Runs the pass of one kind, and says whether a transformation of that kind applied. What a
     /// failed attempt applied on its way stays.
     pub fn run(&mut self, entry: &Entry) -> bool {
-        let (start, patience) = (self.applied.len(), self.looks() + RETRY_LOOKS);
-        let choices = self.choices;
+        let (start, choices) = (self.applied.len(), self.choices);
+        // After half the looks of a whole search, a proposer has most likely seen that there is no site.
+        let patience = choices.looks() + choices.fit_searches(self.shader.module().size()) / 2;
         self.policy.allows(entry)
             && (0..ATTEMPTS).take_while(|_| choices.looks() < patience).any(|_| {
                 _ = (entry.propose)(self);
