@@ -18,8 +18,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=src/execute/helpers/hosts");
     name_naga();
 
-    // JSON needs these at run time. Facts have their own small set, as most runs
-    // need no other.
+    // Reading and writing JSON needs the descriptors at run time. Facts have their own small set,
+    // as most runs need no other.
     let out = PathBuf::from(env::var("OUT_DIR")?);
     for name in ["facts", "transformations"] {
         let mut compiler = protox::Compiler::new(["proto"])?;

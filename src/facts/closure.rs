@@ -1,7 +1,8 @@
 //! Composites whose parts are synonyms, pair by pair, are synonyms too.
 //!
-//! Each composite is filed under its type and the leaders of its parts. A leader that is deposed
-//! never leads again, so old entries do no harm, and only composites with a changed part are filed anew.
+//! Each composite is filed under its type and the leaders of its parts' classes. A node that stops
+//! leading never leads again, so old entries do no harm, and only composites with a changed part are
+//! filed anew.
 
 use super::{Datum, Facts, synonyms::Node};
 use crate::ir::{Id, Module};
@@ -13,7 +14,7 @@ type Key = (Id, SmallVec<[Node; 4]>);
 #[derive(Clone, Default)]
 pub(super) struct Closure {
     first_with: FxHashMap<Key, Datum>,
-    /// The limit of the last closure. What that passed over counts under a higher one.
+    /// The limit of the last closure. Under a higher one, the parts that it skipped are looked at again.
     max_class_size: usize,
 }
 

@@ -49,7 +49,7 @@ impl Facts {
         inst.block().is_some_and(|block| self.is_dead(block))
     }
 
-    /// Whether a function ends, stays in bounds, does not kill, and calls only its like.
+    /// Whether a function ends, stays in bounds, does not kill, and calls only livesafe functions.
     pub fn is_livesafe(&self, function: impl Into<Id>) -> bool {
         self.livesafe_functions.contains(function.into())
     }

@@ -25,7 +25,8 @@ pub(super) struct Class {
     pub conversions: Vec<(Op, Id, Node)>,
 }
 
-/// The smaller class always joins the larger, so no datum moves more than log n times.
+/// Each class is known by one of its members, its *leader*. The smaller class always joins the
+/// larger, so no datum moves more than log n times.
 #[derive(Clone, Default)]
 pub(super) struct Classes {
     data: Vec<Datum>,

@@ -20,7 +20,7 @@ fn group_of(inst: &Instruction) -> Opcode {
 
 impl Module {
     /// Each opcode that the blocks have or had, with its instructions in an order that only the
-    /// edits so far decide. One of GLSL.std.450 comes with those of its number from other sets.
+    /// edits so far decide. A GLSL.std.450 group also holds other sets' instructions of that number.
     pub fn insts_by_opcode(&self) -> impl ExactSizeIterator<Item = (Opcode, Insts<'_>)> + Clone {
         self.index.by_opcode.groups.iter().map(|(opcode, insts)| (*opcode, self.view(insts)))
     }

@@ -44,7 +44,7 @@ impl<'m> Scalar<'m> {
         }
     }
 
-    /// The value as a double, which is how WebGPU takes that of an override.
+    /// The value as a double, the form in which WebGPU takes the value of an override.
     pub fn number(self) -> f64 {
         let whole = if self.ty.is_signed() { self.signed() as f64 } else { self.bits as f64 };
         self.float().unwrap_or(whole)
@@ -111,7 +111,7 @@ impl<'m> Inst<'m> {
         }
     }
 
-    /// The bits of an integer constant that fit 32.
+    /// The value of an integer constant, read as unsigned, if it fits in 32 bits.
     pub fn constant_u32(self) -> Option<u32> {
         self.constant().filter(|value| value.ty.is_int())?.bits.try_into().ok()
     }

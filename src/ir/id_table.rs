@@ -2,7 +2,7 @@
 
 use super::{Id, IdMap};
 
-/// The array may have this many slots for each write so far, and this many bytes to begin with.
+/// The array may take `FREE_BYTES`, plus this many slots for each write so far.
 const SLOTS_PER_WRITE: usize = 4;
 const FREE_BYTES: usize = 32 << 10;
 
@@ -16,7 +16,7 @@ pub struct IdTable<T> {
 }
 
 impl<T: Default> IdTable<T> {
-    /// A table with an array for the ids below `bound`, or for `most` of them.
+    /// A table whose array starts with a slot for each id below `bound`, but no more than `most`.
     pub(super) fn for_ids(bound: u32, most: usize) -> Self {
         let near = std::iter::repeat_with(T::default).take(most.min(bound as usize)).collect();
         IdTable { near, far: IdMap::default(), writes: 0 }

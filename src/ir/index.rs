@@ -23,7 +23,7 @@ impl Clone for Uses {
 pub(super) struct Index {
     pub defs: IdTable<Option<InstRef>>,
     pub uses: IdTable<Uses>,
-    /// The uses that are annotations, apart, as a type has few of these and many of the others.
+    /// The uses in annotations, listed again so that finding a type's decorations skips its other uses.
     pub annotations: IdMap<SmallVec<[OperandRef; 2]>>,
     pub types: IdMap<Summary>,
     pub by_opcode: ByOpcode,

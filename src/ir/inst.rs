@@ -184,7 +184,7 @@ impl<'m> Inst<'m> {
             Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => pointer.def_at(0),
             _ => None,
         };
-        // Unreachable code may define pointers in a circle.
+        // An invalid module may define pointers in a circle.
         std::iter::successors(Some(self), base).take(self.module.nodes.len()).last().unwrap_or(self)
     }
 }

@@ -16,7 +16,7 @@ pub enum Operand {
     Continued(u32),
     /// A word that the grammar does not explain. It may be an id.
     Opaque(u32),
-    /// Such a word that equals no id which its instruction could name.
+    /// An unexplained word that is no id: it equals none that its instruction could name.
     OpaqueLiteral(u32),
 }
 

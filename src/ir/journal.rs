@@ -23,7 +23,7 @@ pub struct Mark(u64);
 
 #[derive(Clone, Default)]
 pub(super) struct Journal {
-    /// Not while the module is being read.
+    /// Whether edits are recorded. They are not while the module is being read.
     pub is_open: bool,
     forgotten: u64,
     touches: Vec<Touch>,
@@ -35,7 +35,8 @@ impl Module {
         Mark(self.journal.forgotten + self.journal.touches.len() as u64)
     }
 
-    /// What was touched after a moment, with repeats. None if that is a large part of the module.
+    /// What was touched after a moment, with repeats. None if the journal no longer goes back that
+    /// far: it keeps about a quarter as many entries as the module has instructions.
     pub fn touched_since(&self, mark: Mark) -> Option<&[Touch]> {
         let Journal { is_open, forgotten, touches } = &self.journal;
         touches.get(mark.0.checked_sub(*forgotten)? as usize..).filter(|_| *is_open)

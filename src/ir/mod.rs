@@ -5,7 +5,7 @@
 //! [`Function`] and [`Type`], and changed only through an [`Editor`]. A view's `handle()` outlives
 //! the borrow, which is how a precondition hands what it found to an effect.
 //!
-//! Views never panic on a module that merely reads, so the verifier can use them on broken ones.
+//! Views never panic on a module that could be read, so the verifier can use them on invalid ones.
 
 mod block;
 mod by_opcode;

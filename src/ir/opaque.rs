@@ -24,7 +24,8 @@ impl Module {
     }
 }
 
-/// An unknown opcode counts as part of the section before it, so any before the globals may.
+/// Whether it may be a name or a decoration. The reader leaves an unknown opcode in the section
+/// before it, so any that comes before the globals may be one.
 fn may_annotate(inst: Inst<'_>) -> bool {
     inst.section().is_some_and(|section| {
         matches!(section, Section::Debug | Section::Annotations)

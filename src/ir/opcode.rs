@@ -342,7 +342,7 @@ impl<'m> Use<'m> {
         else {
             return false;
         };
-        // Only the leading operands are sure to be free.
+        // Only Bias, Lod and Grad, which come first, are sure to take any value.
         let mask = ImageOperands::from_bits_truncate(self.user.word(mask_slot));
         let free = [(ImageOperands::BIAS, 1), (ImageOperands::LOD, 1), (ImageOperands::GRAD, 2)];
         let count: usize =

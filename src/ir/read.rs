@@ -219,7 +219,7 @@ impl Reader<'_> {
         sets.iter().any(|prefix| name.starts_with(prefix)).then_some(function)
     }
 
-    /// Lets such an instruction ride along with the next, as an `OpLine` does.
+    /// Lets debug information between blocks ride along with the next instruction, like an `OpLine`.
     fn carry_debug_info(&mut self, function: FuncRef, inst: &Instruction, raw: Raw<'_>) {
         // DebugScope, DebugNoScope, DebugLine and DebugNoLine name only globals.
         const MARKERS: [u32; 4] = [23, 24, 103, 104];

@@ -28,7 +28,8 @@ bitflags::bitflags! {
     }
 }
 
-/// Worked out once when a type is declared, since types can nest exponentially.
+/// Worked out once when a type is declared, since types can nest exponentially. So it misses any
+/// decoration or capability that is added later.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Summary {
     pub holds: Holds,

@@ -70,7 +70,7 @@ fn check_subgroup(o: &Operation<'_, '_>) -> Validity {
     o.check(Rule::Subgroup).require(fits, MISMATCH)
 }
 
-/// The value of a scope or of semantics, unless it may be and is a specialisation constant.
+/// The value of a scope or of semantics. None for a specialisation constant, where one is allowed.
 fn constant(o: &Operation<'_, '_>, slot: usize, rule: Rule) -> Result<Option<u32>, Invalid> {
     let value = o.def(slot).and_then(Inst::constant_u32);
     let is_late = || o.is_constant(slot) && o.cx.allows(Capability::CooperativeMatrixNV);

@@ -24,14 +24,14 @@ use spirv::{Op, StorageClass};
 #[derive(Clone)]
 pub struct Verifier {
     options: Options,
-    /// When the module last passed, unless it has failed since.
+    /// When the module last passed and what that check learnt, unless it has failed since.
     passed: Option<(Mark, Summary)>,
 }
 
 impl Verifier {
     /// Starts with [`verify`](super::verify).
     pub fn new(module: &Module, analyses: &Analyses, options: Options) -> Result<Self, Invalid> {
-        // That leaves out what only an edit can break, so earlier edits are still to be checked.
+        // `check_all` leaves out what only an edit can break, so the mark is from before any edit.
         let passed = Some((Mark::default(), check_all(module, analyses, options)?));
         Ok(Verifier { options, passed })
     }
@@ -224,7 +224,8 @@ impl Suspects {
         Ok(())
     }
 
-    /// Whether a Uniform pointer may be stored to depends on its root, however far off that is.
+    /// Adds the users of an id, and those of any Uniform pointer derived from it: whether such a
+    /// pointer may be stored to depends on its root, however far off that is.
     fn add_users(&mut self, module: &Module, id: Id) {
         let mut pending = smallvec::SmallVec::<[Id; 4]>::from_slice(&[id]);
         while let Some(id) = pending.pop() {

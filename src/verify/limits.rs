@@ -50,7 +50,7 @@ fn exceeds(inst: Inst<'_>, limit: usize, what: &str) -> Validity {
     Rule::UniversalLimit.on(inst).fail(format_args!("SPIR-V allows at most {limit} {what}"))
 }
 
-/// They are counted only in a module that has room for too many.
+/// Variables are counted only in a module that is large enough to have too many.
 pub(super) fn check_variables(module: &Module) -> Validity {
     let is_variable = |inst: &Inst<'_>| inst.op() == Op::Variable;
     if module.globals().len() > GLOBAL_VARIABLES

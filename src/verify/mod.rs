@@ -1,9 +1,9 @@
 //! The validity check that runs on every input and after every transformation.
 //!
 //! It agrees with spirv-val's Vulkan environments on what our edits can break and on what the
-//! transformations and the interpreter rely on. It accepts whatever spirv-val accepts, our own
-//! limits aside, so opcodes, operands and types that it does not know get the benefit of the doubt.
-//! `docs/verify.md` lists the rules, and what is left to spirv-val.
+//! transformations and the interpreter rely on. With few exceptions it accepts whatever spirv-val
+//! accepts, so opcodes, operands and types that it does not know get the benefit of the doubt.
+//! `docs/verify.md` lists the rules, those exceptions, and what is left to spirv-val.
 //!
 //! There are three stages, and each relies on those before it: the declarations; each function on
 //! its own, which gives a [`Footprint`](stages::Footprint); and the entry points against those.
@@ -50,7 +50,7 @@ use operation::Operation;
 use spirv::Op;
 use stages::Footprints;
 
-/// Relaxations, with the meanings of spirv-val's flags of the same names.
+/// Relaxations. The first three mean what spirv-val's flags of the same names do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     /// Variables may hold pointers, and functions may take and return any pointer.

@@ -3,7 +3,7 @@
 //! SPIR-V states its rules for each construct's set of blocks, which costs a pass per level of
 //! nesting. Here one pass down the structural dominator tree gives each block its [`Place`], and
 //! each edge is then judged by the places of its two ends. Blocks that are not structurally
-//! reachable are in no construct, and are nearly free.
+//! reachable are in no construct, and few rules apply to them.
 //!
 //! Blocks are their positions in the function.
 

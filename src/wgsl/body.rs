@@ -18,13 +18,14 @@ use std::mem::{replace, take};
 /// A longer value gets a name, which also bounds how deep expressions nest.
 const MAX_NESTED_BYTES: usize = 160;
 
-/// Is set once a function has ended its invocation, since `discard` lets that go on.
+/// A private flag that a function sets when it kills its invocation. `discard` lets the invocation
+/// run on, so each caller tests the flag and returns.
 pub const KILLED: &str = "killed";
 
 pub enum Statement {
     /// An assignment or a call without its semicolon, which can stand in the head of a `for`.
     Simple(String),
-    /// Leaves a loop if the first holds. The second is its opposite.
+    /// A condition on which a loop is left, and its negation for the head of a `while` or a `for`.
     BreakIf([String; 2]),
     /// An `if`, which can follow an `else`.
     If(String),
@@ -76,7 +77,7 @@ pub fn phi_name(phi: Inst<'_>) -> String {
 fn keeps_its_value(phi: Inst<'_>) -> bool {
     let feeds_neighbour =
         phi.uses().any(|it| it.user.op() == Op::Phi && it.user.block() == phi.block());
-    // A `break if` comes after the assignments for both of its ways.
+    // A loop's phis are assigned before its `break if`, so on the way out too.
     let has_exit =
         |block: Block<'_>| block.predecessors().iter().any(|it| it.successors().len() > 1);
     !feeds_neighbour && !phi.block().is_some_and(|block| block.is_loop_header() && has_exit(block))
@@ -107,7 +108,7 @@ impl<'m> Printer<'m> {
         result
     }
 
-    /// The value under a name of its own, which makes it no constant.
+    /// Binds the value with `let`, so that WGSL does not take it for a constant expression.
     pub(super) fn hide(&mut self, value: &Expr) -> Printed<Expr> {
         let name = self.fresh("t");
         self.line(format!("let {name} = {value};"))?;

@@ -133,7 +133,7 @@ impl<'m> Printer<'m> {
                 .for_each(|it| *it = pair.make([&*it, &Expr::literal("0")]));
             return Ok(Expr::call(name, &operands).then(".x"));
         }
-        // The first operand gives the others their type, but for an exponent.
+        // The first operand gives the others their type, except for the exponent of `ldexp`.
         let rest = operands[1..].iter().map(|it| if op == Ldexp { it } else { it.loose() });
         let value = Expr::call(name, [&operands[0]].into_iter().chain(rest));
         self.as_result(inst, value, sign)

@@ -166,7 +166,8 @@ impl<'m> Printer<'m> {
             4 if value.bits() == 0 => ty.make([]),
             _ => Expr::literal(format!("{digits}{suffix}")),
         };
-        // The shortest digits of a single could round otherwise by way of a double.
+        // Ways 0 and 2 get no abstract form: an f32's shortest digits, read as a double, may round
+        // to another f32.
         if way >= 3 || way == 1 {
             typed.bare = Some(Box::new(bare));
         }
@@ -182,7 +183,7 @@ impl<'m> Printer<'m> {
             return None;
         }
         let own = if scalar.is_int() { INTEGER_FORMULAS } else { FLOAT_FORMULAS };
-        // Zero has a sign that they might change.
+        // The negative formulas could turn a float zero into -0.
         let has_sign = scalar == Scalar::I32 || scalar.is_float() && number > 0.0;
         let all = [WHOLE_FORMULAS, own, if has_sign { NEGATIVE_FORMULAS } else { &[] }].concat();
         let formula = all[self.spelling.pick(Kind::Formulas, id, all.len())];

@@ -66,7 +66,7 @@ const PAIRS: &[(Kind, &str, &str)] = &[
 impl<'m> Printer<'m> {
     /// The same value, perhaps by a longer way.
     pub(super) fn detour(&mut self, inst: Inst<'m>, value: Expr) -> Printed<Expr> {
-        // The bits of a float keep its range only while they are left alone.
+        // The interpreter may know a float only as a range, which arithmetic on its bits would lose.
         if value.time != Time::Run
             || !inst.ty().is_some_and(|ty| ty.is_int32())
             || inst.op() == Op::Bitcast

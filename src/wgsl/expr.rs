@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-/// When an expression is evaluated. One that cannot be is an error before run time, even in code
-/// that never runs.
+/// When an expression is evaluated. Before run time, one that overflows or is undefined is an error,
+/// even in code that never runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Time {
     Constant,
@@ -31,7 +31,7 @@ pub struct Expr {
     pub text: String,
     pub time: Time,
     rank: Rank,
-    /// The same as an abstract number, for a place that gives it its type.
+    /// The same value as one of WGSL's abstract numbers, for a place that gives it its type.
     pub bare: Option<Box<Expr>>,
     /// For a binary operation: its left operand, its operator and its right operand.
     pub parts: Option<Box<(String, &'static str, String)>>,

@@ -37,7 +37,7 @@ impl Printer<'_> {
             .is_some_and(|all| all.iter().all(|it| *it == 0.0 || range.contains(&it.abs())))
     }
 
-    /// Whether each pair of lanes of two constants is related.
+    /// Whether both are constants, and `holds` is true of each pair of their lanes.
     fn all_lanes(&self, [a, b]: [Id; 2], holds: impl Fn(f64, f64) -> bool) -> bool {
         let both = self.numbers(a).zip(self.numbers(b));
         both.is_some_and(|(a, b)| a.into_iter().zip(b).all(|(a, b)| holds(a, b)))

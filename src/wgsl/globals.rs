@@ -4,7 +4,8 @@ use super::{Printed, Printer, lacks, layout::Form, memory::Reference, sure};
 use crate::ir::{Inst, OpClass, Type};
 use spirv::{Decoration, ExecutionModel, Op, StorageClass};
 
-/// The instructions that use a pointer or one made from it, each with the members that lead there.
+/// The instructions that use a pointer or one made from it. Each comes with the slot of that use, and
+/// the struct members that lead there; array indices are left out.
 pub fn accesses(variable: Inst<'_>) -> Vec<(Inst<'_>, usize, Vec<u32>)> {
     let (mut found, mut pending) = (Vec::new(), vec![(variable, Vec::new())]);
     while let Some((pointer, path)) = pending.pop() {
@@ -125,7 +126,7 @@ impl<'m> Printer<'m> {
     }
 }
 
-/// It recurses no deeper than a type that has a name.
+/// The verifier's limit on the depth of types bounds the recursion.
 fn has_array(ty: Type<'_>) -> bool {
     ty.def().op() == Op::TypeArray || ty.is_struct() && ty.parts().any(has_array)
 }

@@ -46,7 +46,7 @@ pub struct Handle<'m> {
 /// What an instruction needs to know of its texture.
 #[derive(Clone, Copy)]
 struct Texture {
-    /// How many coordinates point within a layer, and how many sides a layer has.
+    /// How many coordinates point within a layer, and how many numbers give its size: 3 and 2 for a cube.
     coordinates: u32,
     sides: u32,
     is_arrayed: bool,
@@ -101,7 +101,7 @@ fn compares(op: Op) -> bool {
     )
 }
 
-/// The first id of an optional image operand.
+/// The slot of an optional image operand's first id, if the instruction has that operand.
 fn extra(inst: Inst<'_>, wanted: Extra) -> Option<usize> {
     let slot = inst.image_operands_slot()?;
     let mask = Extra::from_bits_retain(inst.word(slot));

@@ -45,7 +45,7 @@ pub struct Laid {
 /// What has been made of each struct that has no atomics.
 pub type Layouts = IdMap<Printed<Laid>>;
 
-/// The members, at any depth, that lead to an atomic number. An array has no step in a path.
+/// For each atomic number, the path of struct members that leads to it. Array indices are left out.
 pub type AtomicPaths<'a> = &'a [&'a [u32]];
 
 /// What a struct says of the matrices in one of its members.

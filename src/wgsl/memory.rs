@@ -289,7 +289,7 @@ impl<'m> Printer<'m> {
         }
     }
 
-    /// WGSL's exchange may fail for no reason, so it is tried until it has one.
+    /// WGSL's compare-exchange is weak, so it is repeated until it succeeds or finds another value.
     fn compare_exchange(&mut self, inst: Inst<'m>, address: &Expr) -> Printed<()> {
         let (new, expected) = (self.value(inst.id_at(4))?, self.value(inst.id_at(5))?);
         self.name_waiting()?;

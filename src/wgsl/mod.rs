@@ -37,11 +37,11 @@ use crate::{
 };
 use std::collections::BTreeSet;
 
-/// Values that are used twice, cases that are fallen into and copies of arrays are written out, so
+/// Pointers at each use, cases that are fallen into and copies of arrays are written out, so
 /// the text can grow much faster than the module.
 const MAX_TEXT_BYTES: usize = 4 << 20;
 
-/// Something that WGSL cannot say. It holds nothing particular to one module.
+/// Something that WGSL cannot say. The text has no ids or names, so it is the same for any module.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("WGSL has no {0}")]
 pub struct Unprintable(String);
@@ -52,7 +52,7 @@ fn lacks<T>(what: impl Into<String>) -> Printed<T> {
     Err(Unprintable(what.into()))
 }
 
-/// For what a valid module is sure to have.
+/// Unwraps what nearly every valid module has. One that lacks it is unprintable.
 fn sure<T>(found: Option<T>) -> Printed<T> {
     found.map_or_else(|| lacks("form for an operand of this kind"), Ok)
 }

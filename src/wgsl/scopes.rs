@@ -45,7 +45,7 @@ impl Scopes {
         self.open.pop();
     }
 
-    /// Notes a use. It is near if it may take a value of the same block as it is written.
+    /// Notes a use of `def`. `near` is the user, if a value from its own block may be nested in it.
     fn note(&mut self, def: Option<Inst<'_>>, near: Option<Inst<'_>>) {
         let mut pending = Vec::from_iter(def.map(|def| (def, near)));
         while let Some((def, near)) = pending.pop() {
@@ -96,7 +96,7 @@ impl Scopes {
                     }
                 }
                 Node::Edge(from, to) => {
-                    // Only one assignment can be sure that no other has come before it.
+                    // A value nests only in a lone assignment, as an earlier one could change a phi in it.
                     let is_alone = to.phis().count() == 1 && from.successors().len() == 1;
                     for phi in to.phis() {
                         self.note(

@@ -54,7 +54,7 @@ kinds! {
     Interface = "interface",
     /// `bitcast` between integers, in the place of a conversion.
     Bitcasts = "bitcasts",
-    /// The rest are the built-in functions that SPIR-V has no single instruction for.
+    /// This and those below are built-in functions that SPIR-V has no single instruction for.
     Saturate = "saturate",
     UnsignedAbs = "unsigned-abs",
     CountZeros = "count-zeros",

@@ -314,7 +314,7 @@ impl<'m> Printer<'m> {
         Ok(Port { attributes, ty: wanted.to_string(), place, conversion })
     }
 
-    /// It recurses no deeper than a type that has a name.
+    /// Adds a port for each scalar or vector. `type_name` has accepted the type, so it nests little.
     fn add_locations(
         &mut self,
         ty: Type<'m>,

@@ -149,7 +149,7 @@ impl<'m> Builder<'_, 'm> {
         self.near_frames().iter().any(is_of)
     }
 
-    /// Goes to a block. Gives it if its code comes next.
+    /// Adds the jump to a block if one is needed. Returns the block if its code comes next instead.
     fn arrive(
         &mut self,
         to: Block<'m>,
@@ -220,7 +220,7 @@ impl<'m> Builder<'_, 'm> {
                 return self.add_branch(block, follow, out);
             }
             (Op::BranchConditional, Some(_)) if block.successors().len() == 1 => {
-                // One statement does for both, but the construct must stay for jumps to its end.
+                // Both edges go to one block, so there is no `if`: the arm is written in line.
                 let arm = self.arm(block, target(block, 1)?, merge)?;
                 let jumps = !matches!(
                     arm.last(),

@@ -35,7 +35,7 @@ fn tint_accepts_the_seeds_and_their_variants_in_every_spelling() {
         let mut variant = original.clone();
         generator.generate(&mut variant, number.into());
         for (shader, count) in [original, variant].iter().zip(&mut printed) {
-            // Other spellings of its operands keep an increment from being one.
+            // `++` needs a plain literal 1, which the other kinds would respell.
             let terse = Spelling::new(number, [Kind::Nesting, Kind::Loops, Kind::Compound]);
             for spelling in [Spelling::default(), terse, every_kind(number)] {
                 let Ok(text) = print(shader.module(), &inputs, spelling) else { continue };
