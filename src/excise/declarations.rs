@@ -30,8 +30,8 @@ impl Surgery<'_> {
         (variables.len() + dropped > 0).then_some(())
     }
 
-    /// Uniforms must have their padding, so their values are taken instead. A storage buffer keeps
-    /// its code, and finds other words at its new offsets.
+    /// Takes the padding out of a type. Uniforms must have theirs, so their loads are replaced by the
+    /// values seen. A storage buffer keeps its code, and finds other words at its new offsets.
     pub(super) fn repack(&mut self, ty: InstRef) -> Option<()> {
         self.take_out_type(ty, |variable| {
             let block = variable.ty().and_then(|pointer| pointer.pointee());

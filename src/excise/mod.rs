@@ -2,8 +2,9 @@
 //!
 //! A second bug must survive this, or it would pass for the known one. So most remedies are
 //! equivalent rewrites. Where there is none, an instruction's result is replaced by the value that
-//! the interpreter first saw there, which is equivalent for code that runs once. Only stores to a
-//! variable that is taken out, and the layout of a repacked buffer, change what the module means.
+//! the interpreter first saw there, which is equivalent for code that runs once. A few remedies
+//! change what the module means, such as taking out a variable with its stores, repacking a buffer,
+//! dropping an initialiser, or changing the signedness of an atomic.
 
 mod control;
 mod declarations;
@@ -61,7 +62,7 @@ impl Before<'_> {
     }
 }
 
-/// A module under the knife. An earlier edit may have dealt with a site, so each remedy looks
+/// A module that is being edited. An earlier edit may have dealt with a site, so each remedy looks
 /// everything up again, and gives none if it is moot or impossible.
 struct Surgery<'a> {
     draft: Draft<'a>,

@@ -49,7 +49,7 @@ impl Surgery<'_> {
                 let value = self.compute(handle, Instruction::load(ty, Id::NONE, from));
                 self.replace(handle, Instruction::store(to, value));
             }
-            // Memory has one type, so here it is the opcode that gives way.
+            // The memory cannot be cast, so the opcode is changed to match its signedness.
             op @ (AtomicSMin | AtomicUMin | AtomicSMax | AtomicUMax) => {
                 let usual = match (matches!(op, AtomicSMin | AtomicUMin), inst.ty()?.is_signed()) {
                     (true, true) => AtomicSMin,

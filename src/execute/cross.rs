@@ -1,4 +1,5 @@
-//! SPIRV-Cross, which writes the GLSL for a compiler's front end, and the controls for other helpers.
+//! SPIRV-Cross, which writes the GLSL for a compiler's front end. Its text is also a control: if that
+//! fails with a helper too, the helper may be at fault.
 
 use super::{
     Language,

@@ -83,8 +83,8 @@ fn is_misfit(error: &str) -> bool {
         || error.contains("arguments of type ()")
 }
 
-/// Slang's message from the first error on that any compiler would give. An error about a name or about
-/// syntax may follow from an earlier one, so it counts only if it is the first.
+/// The rest of Slang's message, from the first error that any compiler would give. An error about a
+/// name or about syntax may follow from an earlier one, so it counts only if it is the first.
 fn certain_error(message: &str) -> Option<&str> {
     let unknown = pattern!(r"^error\[E30015\]: (?s:.*?)undefined identifier '(\w+)'");
     let mut errors = message.match_indices("error[").map(|(at, _)| &message[at..]).enumerate();

@@ -1,4 +1,5 @@
-//! The outside programs that judge or run a module or a text. The reference interpreter is in the core.
+//! The outside programs that judge or run a module or a text. The reference interpreter is in
+//! `interp`.
 
 pub mod cross;
 pub mod dispatch;

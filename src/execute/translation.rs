@@ -48,7 +48,7 @@ impl Language {
     }
 }
 
-/// What the hosts call an entry point's stage.
+/// What the scripts in `helpers/hosts/` call an entry point's stage.
 pub fn stage_name(entry: EntryPoint<'_>) -> Result<&'static str, Trouble> {
     match entry.model() {
         Some(ExecutionModel::GLCompute) => Ok("comp"),

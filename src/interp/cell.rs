@@ -105,7 +105,7 @@ impl Cell {
         Cell::new(bits.into(), Taint::empty())
     }
 
-    /// A doubt from outside the cell knows no bound.
+    /// Adds taint. If that is inexact, the cell's range no longer holds, and is dropped.
     pub fn tainted(self, more: Taint) -> Cell {
         let bound = if more.is_inexact() { Bound::NONE } else { self.bound };
         Cell { taint: self.taint | more, bound, ..self }
@@ -252,7 +252,7 @@ impl Number {
             32 => f32::from_bits(bits as u32).classify(),
             _ => f64::from_bits(bits).classify(),
         });
-        // Read as anything but a zero, the bits of a zero with either sign are two values.
+        // A zero whose sign is free has two bit patterns, so read as any other value it is inexact.
         let mut other = taint - Taint::ZERO_SIGN;
         other |= Taint::INEXACT.when(taint.contains(Taint::ZERO_SIGN));
         let flushable = |more: Taint| {

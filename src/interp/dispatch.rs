@@ -30,7 +30,7 @@ pub struct Setting<'a> {
 }
 
 impl<'a> Setting<'a> {
-    /// With the interpreter's own choices, and a full tank.
+    /// With the interpreter's own choices, and all the fuel that a run can have.
     pub fn on(inputs: &'a Inputs) -> Self {
         Setting { inputs, leeway: Leeway::Shared, allowance: Allowance::FULL, reads_zero: false }
     }
@@ -117,7 +117,8 @@ impl<'a, 'm> Dispatch<'a, 'm> {
     fn run(&mut self, watcher: &mut Watcher<'_>, fuel: &mut Fuel) -> Result<(), NoVerdict> {
         let Setting { inputs, leeway, allowance, reads_zero } = self.setting;
         let mut races = Races::new(self.seating.is_shared());
-        // Only a first run leaves a log, so this goes round at most twice.
+        // A run that finds races is repeated with their taint. The second looks for none, so it is
+        // last.
         loop {
             let mut memory = Memory::new(&self.program.globals, inputs, races, *fuel)?;
             memory.reads_zero = reads_zero;
@@ -217,7 +218,8 @@ impl Host for Dispatch<'_, '_> {
         for port in self.ports.iter().filter(|port| !port.is_output) {
             it.cells[port.cell as usize] = self.seating.input(port, it);
         }
-        // A compiler may fill these in a loop.
+        // A compiler may initialise these cells in a loop, so they count towards the laps it is
+        // allowed.
         it.steps = (initial.len() + self.program.globals.workgroup.len()) / 8;
         (it.next.step, it.state) = (self.first_step, State::Ready);
         Ok(())

@@ -32,7 +32,7 @@ impl Allowance {
     pub const FULL: Allowance = Allowance { steps: usize::MAX, laps: usize::MAX };
 }
 
-/// How much work is left. An instruction costs one unit, and so do eight cells moved.
+/// How much work is left. Moving a cell costs one unit, and an instruction costs eight.
 #[derive(Clone, Copy)]
 pub struct Fuel(usize);
 

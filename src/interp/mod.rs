@@ -5,6 +5,9 @@
 //! modules that do the same arithmetic give the same words, and [`compare`] needs them only to judge
 //! a difference. Where the interpreter cannot tell, it gives no verdict. `docs/interpreter.md` lists
 //! what is and is not modelled.
+//!
+//! Two words differ from the glossary here: a *step* is one decoded instruction, and a *helper* is a
+//! fragment's helper invocation.
 
 mod cell;
 mod compare;

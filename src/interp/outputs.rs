@@ -36,7 +36,7 @@ pub struct Stage {
     pub regions: BTreeMap<Place, Region>,
     /// Only a fragment has this. A discarded one has no locations or built-ins.
     pub discarded: Option<bool>,
-    /// Whether a device could only tell that the fragment wrote no location.
+    /// Whether `discarded` is a guess, because a device only showed that no location was written.
     pub is_fate_guessed: bool,
     /// The taint of all that chose a branch or the address of a store.
     pub steering: Taint,
@@ -72,7 +72,7 @@ impl Outputs {
         self.stages.iter().any(|stage| stage.steering.is_inexact())
     }
 
-    /// The first output that an undefined value was stored to. One that was never written is none.
+    /// The first output that an undefined value was stored to. An unwritten one does not count.
     pub fn undefined(&self) -> Option<NoVerdict> {
         self.stages.iter().find_map(|stage| {
             stage.regions.iter().find_map(|(place, region)| {

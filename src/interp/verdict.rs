@@ -34,12 +34,12 @@ impl NoVerdict {
         NoVerdict::Unsupported(reason.into().into())
     }
 
-    /// For one that certainly leaves an array or a buffer, as the text says.
+    /// For such a run that certainly leaves an array or a buffer. `how` says in what way.
     pub fn out_of_bounds(how: String) -> NoVerdict {
         Fault::Undefined(OUT_OF_BOUNDS).in_place(how)
     }
 
-    /// For an output that uses a binding to which its compiler was told to move nothing.
+    /// For a compiler's output that uses a binding which no resource was mapped to.
     pub fn unbound(at: Binding) -> NoVerdict {
         Fault::Undefined("nothing is bound there").in_place(at.to_string())
     }

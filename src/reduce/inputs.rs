@@ -36,7 +36,7 @@ pub fn trim(shader: &Shader, inputs: &Inputs, test: &mut dyn FnMut(&Inputs) -> b
         for words in rows {
             let mut too_few = 0;
             while too_few + 1 < length(&tree, &words) {
-                // Few words are likely enough, so the probes start small.
+                // A few words are often enough, so short lengths are tried first.
                 let keep = (2 * too_few + 1).min(too_few.midpoint(length(&tree, &words)));
                 if !attempt(&mut tree, &words, &|words| {
                     _ = words.as_array_mut().map(|words| words.truncate(keep))

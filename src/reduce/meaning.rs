@@ -35,7 +35,8 @@ impl Meaning {
 #[derive(Clone, Copy, Default)]
 pub struct Standard {
     pub meaning: Meaning,
-    /// Many candidates loop for ever, and would take most of the time with a full tank.
+    /// The instructions that a candidate may run. Many loop for ever, and would take most of the
+    /// time.
     pub steps: usize,
 }
 

@@ -55,7 +55,7 @@ pub enum Reply {
     Rows(Vec<Vec<u32>>),
     /// It finds fault with what it was given, in these words.
     Rejected(String),
-    /// It could not do the work, for a reason that has nothing particular to one input.
+    /// It could not do the work. The reason is worded alike for every input.
     Unable(String),
 }
 
@@ -64,7 +64,7 @@ pub enum Reply {
 pub enum Trouble {
     /// It finds fault with what it was given, in these words.
     Rejected(String),
-    /// It gave no answer, for a reason that has nothing particular to one input.
+    /// It gave no answer. The reason is worded alike for every input.
     Unable(String),
 }
 
@@ -78,7 +78,8 @@ impl Trouble {
 struct State {
     is_chosen: bool,
     host: host::Host,
-    /// Its latest answers, by their requests. An unchanged seed makes the same ones for each mutant.
+    /// Its latest answers, by request. Fuzz inputs that share a seed repeat the requests for that
+    /// seed.
     answers: FxHashMap<String, Reply>,
     time: Duration,
 }

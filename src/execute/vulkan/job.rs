@@ -1,4 +1,4 @@
-//! One submission, and the objects that live as long as it does.
+//! One submission, called a job elsewhere, and the objects that live as long as it does.
 
 use super::{Device, VulkanError, unsupported};
 use ash::{prelude::VkResult, vk};

@@ -89,7 +89,7 @@ impl Real {
     pub fn sqrt(self) -> Real {
         self.in_domain(0.0, f64::INFINITY, || match self.permitted() {
             Range { high: 0.0, .. } => self.settled(),
-            // It is a quotient, of 2.5 units, with an inverse square root, of 2.
+            // It inherits from `1 / inversesqrt(x)`: 2.5 units in the last place, and 2 more.
             range => {
                 let root = range.map(libm::sqrt).within_ulps(5.0, self.precision);
                 self.within(libm::sqrt(self.value), Range { low: root.low.max(0.0), ..root })

@@ -42,15 +42,15 @@ bitflags::bitflags! {
 #[derive(Clone, Copy, Debug)]
 #[repr(C, packed)]
 pub struct Terms {
-    /// The sum of their magnitudes.
+    /// The sum of the terms' magnitudes.
     size: f32,
-    /// No product of some factors of one is above this.
+    /// No partial product within a term is above this.
     peak: f32,
     /// How many times a grouping rounds.
     roundings: u16,
-    /// Each is a multiple of two to this power.
+    /// Each term is a multiple of two to this power.
     grain: i8,
-    /// No part of one is above two to this power, or has a digit below its reciprocal.
+    /// No part of a term is above two to this power, or has a digit below the reciprocal of that.
     reach: u8,
     form: Form,
     marks: Marks,

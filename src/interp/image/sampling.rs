@@ -193,7 +193,7 @@ impl Lookup<'_> {
         let position = self.position();
         let corners = [[-0.5, 0.5], [0.5, 0.5], [0.5, -0.5], [-0.5, -0.5]];
         out.extend(corners.into_iter().enumerate().map(|(nth, corner)| {
-            // With an offset of its own, each texel is the first corner of another gather.
+            // With ConstOffsets, each texel is the corner (i0, j0) of a gather at its own offset.
             let own =
                 |offsets: Value<'_>| [0, 1].map(|axis| offsets.signed(2 * nth + axis) as f64 - 0.5);
             let [x, y] = self.extra(Extra::CONST_OFFSETS).map_or(corner, own);

@@ -23,7 +23,7 @@ use rand_pcg::{
 const MAX_RUNS: usize = 64;
 const MAX_STEPS: usize = 1_500_000;
 
-/// Other inputs may take this many times the instructions of the first, and the spare ones.
+/// Other inputs may take `SLOWDOWN` times the instructions of the first, plus `SPARE_STEPS`.
 const SLOWDOWN: usize = 4;
 const SPARE_STEPS: usize = 20_000;
 
@@ -213,7 +213,7 @@ pub struct Draw {
 }
 
 /// Other inputs for a module. They keep the dispatch, the sizes of buffers and the specialisation
-/// constants, and no fact.
+/// constants, but may break any fact.
 #[derive(Default)]
 pub struct Drawn {
     /// Those on which some of its output can be judged, the most telling first.

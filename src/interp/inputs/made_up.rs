@@ -175,8 +175,8 @@ impl Filler<'_> {
         }
     }
 
-    /// The address of a new block of device memory. With no type it has the first that an integer
-    /// is cast to.
+    /// The address of a new block of device memory. If no `pointee` is given, its type comes from the
+    /// module's first cast to a buffer address.
     fn allocate(&mut self, pointee: Id) -> Option<u64> {
         let cast = || {
             let casts =

@@ -33,7 +33,7 @@ pub struct Pointer {
 }
 
 impl Pointer {
-    /// An offset is at most [`MAX_CELLS`], which leaves room for all three.
+    /// Packs the three fields into 64 bits. They fit, since an offset is at most [`MAX_CELLS`].
     pub fn cell(self) -> Cell {
         let (object, shape) = (u64::from(self.object.0), u64::from(self.shape.0));
         Cell::exact(object << 52 | shape << 21 | u64::from(self.offset))

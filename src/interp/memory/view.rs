@@ -27,7 +27,7 @@ impl View {
 /// How the last invocation to reach a cell has used it.
 #[derive(Clone, Copy, Default)]
 pub struct Claim {
-    /// The invocation and its view. No view stands for several.
+    /// The invocation, and the view that it used, or `None` if it used several.
     by: Option<(u32, Option<u32>)>,
     is_written: bool,
 }

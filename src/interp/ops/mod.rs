@@ -75,7 +75,7 @@ bitflags::bitflags! {
         const PRECISE = 1 << 1;
         const NO_SIGNED_WRAP = 1 << 2;
         const NO_UNSIGNED_WRAP = 1 << 3;
-        /// No decoration gives this: the device defines a remainder for them.
+        /// Remainders of negative operands are defined. It comes from maintenance8, not a decoration.
         const NEGATIVE_OPERANDS = 1 << 4;
     }
 }

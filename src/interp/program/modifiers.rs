@@ -16,7 +16,7 @@ fn modifier(decoration: Option<Decoration>) -> Modifiers {
     }
 }
 
-/// The ids that have some, and the types that hold members of relaxed precision.
+/// The ids that have such decorations, and the types that hold members of relaxed precision.
 pub struct Modified(IdMap<Modifiers>);
 
 impl Modified {

@@ -148,8 +148,8 @@ impl<'a, 'm> Machine<'a, '_, 'm> {
         Ok(())
     }
 
-    /// What goes wrong in a helper may well happen in no implementation, and need not in two
-    /// modules that mean the same. Only a device must be kept from it.
+    /// A fault in a helper may happen in no implementation, or in only one of two equivalent modules,
+    /// so it just loses the helper. It stops the run only if a device is to run the module too.
     fn advance_helper(
         &mut self,
         it: &mut Invocation,

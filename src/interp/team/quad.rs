@@ -54,7 +54,7 @@ impl<'a> Party<'a> {
         self.members.get(index).filter(|_| self.has(index))
     }
 
-    /// Whether every implementation would miss a member that is not here.
+    /// Whether a member that is absent here would be absent in every implementation.
     pub(super) fn is_accounted_for(self) -> bool {
         self.members.len() >= 4 && self.members.iter().all(|it| it.state != State::Lost)
     }

@@ -124,8 +124,9 @@ impl<'a> Reducer<'a> {
         }
     }
 
-    /// Runs each pass once, and says whether that helped. Otherwise nothing is changed, since a
-    /// change may add a constant and leave the removal of the old one to a later pass.
+    /// Runs each pass once, and says whether that helped. If not, it is undone. A round is judged as
+    /// a whole, since a change may add a constant and leave the removal of the old one to a later
+    /// pass.
     fn round(&mut self, passes: &[Pass], in_bulk: bool) -> bool {
         let before = self.best.clone();
         passes.iter().for_each(|&pass| self.run(pass, in_bulk));

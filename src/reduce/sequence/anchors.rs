@@ -21,7 +21,7 @@ const FIELDS: [&str; 3] =
     ["baseInstructionResultId", "targetInstructionOpcode", "numOpcodesToIgnore"];
 
 impl Shrinker<'_> {
-    /// Says whether any went.
+    /// Says whether the sequence became shorter.
     pub(super) fn drop_anchors(&mut self) -> bool {
         let length = self.best.len();
         for index in (0..length.saturating_sub(1)).rev() {
@@ -91,7 +91,7 @@ fn moved(message: &Message, old: &Shader, new: &Shader, rank: usize) -> Option<M
     format::read_sequence(tree.to_string().as_bytes()).ok()?.pop()
 }
 
-/// The instruction of `new` that has the nearest id at or before one of another module.
+/// Walks back from an instruction of another module to the first id that `new` has too.
 fn counterpart<'m>(inst: Inst<'_>, new: &'m Shader) -> Option<Inst<'m>> {
     let earlier = successors(Some(inst), |inst| {
         let block = inst.block()?;
@@ -109,7 +109,7 @@ fn other_value<'m>(lost: Inst<'_>, new: &'m Shader) -> Option<Inst<'m>> {
     operands.chain(constants).find(|other| lost.ty().is_some() && other.type_id() == lost.type_id())
 }
 
-/// The instructions of `new` about where `target` is, the likest first.
+/// The instructions of `new` near the place of `target`, the most similar first.
 fn stand_ins<'m>(target: Inst<'_>, new: &'m Shader) -> Vec<Inst<'m>> {
     let following = successors(counterpart(target, new), |inst| inst.next());
     let mut found: Vec<_> = following.filter(|inst| inst.op() != Op::Label).take(TARGETS).collect();
