@@ -2,7 +2,7 @@
 
 use crate::transform::prelude::*;
 
-/// New instructions in order. Built with no ids, it tells a proposer how many are needed.
+/// New instructions in order. A proposer builds it with no ids first, to count how many it needs.
 pub struct Expansion<'a> {
     ids: &'a [u32],
     code: Vec<Instruction>,

@@ -54,14 +54,14 @@ trait Transformation: Kind {
     /// What [`Transformation::check`] looked up, as handles and ids.
     type Site;
 
-    /// The ids that it may define. They are known to be fresh and distinct before `check` runs, so
-    /// an optional one that is 0 is left out.
+    /// The ids that it may define. The registry refuses the message before `check` runs unless all
+    /// are fresh and distinct, so leave out an optional one that is 0.
     fn fresh_ids(&self) -> Vec<u32> {
         Vec::new()
     }
 
-    /// Fills the gaps in its id maps from `fresh`. This runs before `check`, on any message: for a
-    /// proposer, which may leave the maps empty, and in replay, where it draws overflow ids.
+    /// Fills the gaps in its id maps from `fresh`. This runs before `check`, on any message: a proposer
+    /// may leave the maps empty, and a replay may need more ids than were stored (overflow ids).
     fn complete(&mut self, _cx: Context<'_>, _fresh: &mut dyn FnMut() -> u32) {}
 
     /// The precondition. It is safe to ask of any message on any valid module.

@@ -113,7 +113,7 @@ impl<'m> Region<'m> {
 }
 
 impl Proposer<'_> {
-    /// Searches the regions that there are without splitting a block.
+    /// Searches the regions that exist already, so that no block has to be split.
     pub(super) fn find_region<'s, T>(
         &'s self,
         mut accept: impl FnMut(&Region<'s>) -> Result<T, Refusal>,

@@ -25,7 +25,7 @@ impl fmt::Display for Skipped {
 pub struct Replay {
     /// The shader so far.
     pub shader: Shader,
-    /// The transformations that applied, with any overflow ids that they drew.
+    /// The transformations that applied, with any overflow ids: those drawn for gaps in their id maps.
     pub applied: Vec<Message>,
     /// The others.
     pub skipped: Vec<Skipped>,

@@ -62,7 +62,7 @@ impl Shader {
     /// what edits can have broken since it last passed.
     pub fn verify(&self) -> Result<(), Invalid> {
         let verdict = self.verifier.borrow_mut().verify(&self.module, &self.analyses);
-        // Every test that edits a shader is a test of that.
+        // This makes every test that edits a shader a test of the incremental check too.
         #[cfg(test)]
         assert_eq!(verdict, self.verify_all(), "the incremental and the full check disagree");
         verdict

@@ -29,7 +29,7 @@ fn rounds(default: u64) -> std::ops::Range<u64> {
     0..env::var("SPIRV_MORPH_ROUNDS").map_or(default, |rounds| rounds.parse().unwrap())
 }
 
-/// The seeds, and the awkward modules.
+/// The seeds, and modules with rarer features such as debug information or big-endian words.
 fn subjects() -> Vec<(String, Shader)> {
     let all = [files("corpus/seeds", "spv"), files("tests/data/ordinary", "spv")].concat();
     let usable = all.iter().filter(|file| !file.ends_with("scalar_layout.spv"));

@@ -18,7 +18,7 @@ impl Transformation for AddCapability {
         let row = WIDTHS.iter().find(|row| row.0 as u32 == self.capability);
         let &(capability, class, width, _) = row.or_refuse("that capability may not be added")?;
         require(!cx.has_capability(capability), "the module has that capability already")?;
-        // What is known about a type that was for storage alone would go stale.
+        // A type of that width is recorded as storage-only, which the capability would make untrue.
         let is_declared = class == Class::Int
             && [false, true].into_iter().any(|signed| cx.int_type(width, signed).is_some());
         require(!is_declared, "the module has that width for storage")

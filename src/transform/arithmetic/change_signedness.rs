@@ -113,7 +113,7 @@ impl ChangeSignedness {
     }
 }
 
-/// No long literal comes before an operand that may change, so its index is its slot.
+/// Its index in the message. That equals its slot, since no multi-word literal comes before it.
 fn index_of(operand: Use<'_>) -> u32 {
     operand.slot as u32
 }

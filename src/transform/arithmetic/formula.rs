@@ -184,7 +184,7 @@ impl Writer<'_, '_> {
             Form::Reduce => (Shape::BOOL, from.lanes > 1),
             Form::Gather => (from.with_lanes(arguments.len() as u32), from.lanes == 1),
             Form::Convert => (target, (class, width) != (from.class, from.width)),
-            // A float keeps its width, or other bits than the rule meant would be its exponent.
+            // A cast to or from a float keeps the width, or the wrong bits would be its exponent.
             Form::Bitcast => {
                 let bits = from.width * from.lanes;
                 let differs_once = (class == from.class) != (width == from.width);

@@ -15,7 +15,7 @@ pub enum Form {
     Count,
     /// The amount may have another width.
     Shift,
-    /// So many arguments have the result's 32-bit type, and the rest are scalars.
+    /// This many leading arguments have the result's 32-bit type, and the rest are scalars.
     Field(usize),
     Compare,
     /// From a boolean vector to a boolean.
@@ -113,7 +113,7 @@ impl Opcode {
         !self.is_unsigned() && !matches!(self.form(), None | Some(Form::Gather | Form::Index(_)))
     }
 
-    /// The same for an argument.
+    /// Whether an integer argument may take the other signedness.
     pub fn sign_of(self, argument: usize) -> Sign {
         match self.form() {
             None | Some(Form::Unsigned | Form::Gather) => Sign::Fixed,

@@ -21,10 +21,10 @@ pub enum Relevance {
 /// makes special. Only here can the rules change an effect, and not just refuse it.
 #[derive(Clone, Copy)]
 pub enum Decorated<'m> {
-    /// It takes it like any other, as spirv-fuzz does.
+    /// The search takes it like any other, as spirv-fuzz does.
     Taken,
     Skipped,
-    /// It skips it, and sets this flag.
+    /// The search skips it and sets this flag, since a lenient replay would give other words.
     Noted(&'m Cell<bool>),
 }
 

@@ -166,7 +166,7 @@ impl<'m> Context<'m> {
         }
     }
 
-    /// Under strict rules, refuses to put blocks in other control flow if they hold such an instruction.
+    /// Under strict rules, refuses to put blocks in other control flow if an instruction is convergent.
     pub fn solitary(self, blocks: &[Block<'m>]) -> Result<(), Refusal> {
         let has_none = || {
             let is_clear =

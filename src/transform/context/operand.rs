@@ -39,7 +39,8 @@ impl<'m> Context<'m> {
     }
 }
 
-/// Other indices need a device feature, or a particular built-in, unless they are constants.
+/// Whether an index may be computed at run time. One that selects a resource or goes into a stage
+/// variable may need a device feature, or have to be a constant or a particular built-in.
 fn indexes_plain_memory(index: Use<'_>) -> bool {
     use StorageClass::*;
     let pointer = index.user.type_at(0);

@@ -53,7 +53,7 @@ impl Transformation for AddSpecConstantOp {
     }
 }
 
-/// Whether a shader's constant may apply `op` to operands of these types, and get a `result`.
+/// Whether an `OpSpecConstantOp` in a shader may apply `op` to these operand types and give `result`.
 fn is_well_typed<'m>(
     cx: Context<'m>,
     op: Op,

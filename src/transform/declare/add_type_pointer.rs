@@ -15,7 +15,7 @@ impl Transformation for AddTypePointer {
         let pointee = cx.ty(self.base_type_id)?;
         require(pointee.kind() != TypeKind::Function, "a pointer cannot point to a function")?;
         let class = StorageClass::from_u32(self.storage_class);
-        // Any other class needs a capability or an extension, which a pointer into it proves.
+        // Any other class needs a capability or an extension. An existing pointer into it proves that.
         let is_core = matches!(
             class,
             Some(

@@ -1,4 +1,4 @@
-//! Declares a struct type. Structs that look alike are distinct, so it may be a twin.
+//! Declares a struct type. Structs that look alike are distinct, so it may repeat an existing one.
 
 use super::member_type;
 use crate::transform::prelude::*;

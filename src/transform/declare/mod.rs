@@ -23,7 +23,7 @@ use super::prelude::*;
 /// Composites nest no deeper than this, which is well inside what `verify` accepts.
 const MAX_DEPTH: u32 = 32;
 
-/// The declaration, unless its type may be declared once only and is there.
+/// Refuses to declare a type again. SPIR-V allows that only for aggregates and pointers.
 fn unique(cx: Context<'_>, declaration: Instruction) -> Result<Instruction, Refusal> {
     match cx.type_like(declaration.clone()) {
         Some(existing) => Err(Refusal::of(existing, "declares that type already")),

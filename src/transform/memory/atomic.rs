@@ -1,8 +1,9 @@
 //! The conditions on a new atomic load.
 //!
 //! The messages take Invocation scope only, with semantics that name the pointer's storage class.
-//! Vulkan forbids naming one at that scope. That leaves loads from the class that needs no name:
-//! Uniform, where buffers were kept before SPIR-V 1.3. Stores take its scalars for read-only.
+//! Vulkan forbids naming one at that scope. That leaves the one class whose semantics are 0:
+//! Uniform, where storage buffers were kept before SPIR-V 1.3. There are no new atomic stores,
+//! because [`Place::writable`] treats a scalar in that class as read-only, as spirv-fuzz does.
 
 use super::place::Place;
 use crate::transform::prelude::*;

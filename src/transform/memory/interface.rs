@@ -53,7 +53,7 @@ fn may_join(
     let must_be_listed = cx.version() >= Version::V1_4 || matches!(class, Input | Output);
     let fits_stage = match class {
         Private | Uniform | UniformConstant | StorageBuffer | Input => true,
-        // Naming it calls for an execution mode.
+        // Using FragDepth needs the execution mode DepthReplacing.
         Output => {
             cx.decoration(variable, Decoration::BuiltIn) != Some(spirv::BuiltIn::FragDepth as u32)
         }

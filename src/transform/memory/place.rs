@@ -114,7 +114,7 @@ impl<'m> Place<'m> {
     pub fn writable(self) -> Result<Self, Refusal> {
         let is_writable = match self.class {
             Function | Private | Workgroup | Output | StorageBuffer => true,
-            // spirv-fuzz takes a pointer to a part of a BufferBlock for read-only.
+            // spirv-fuzz treats a pointer to a part of a BufferBlock as read-only.
             Uniform => self.pointee.is_buffer_block(),
             _ => false,
         };

@@ -48,7 +48,7 @@ fn may_fuse<'m>(cx: Context<'m>, load: Inst<'m>, store: Inst<'m>) -> Result<(), 
     require(is_in_order, "they are in different blocks")?;
     let (source, ty) = cx.value(load.id_at(0))?.pointer()?;
     let (target, stored) = cx.value(store.id_at(0))?.pointer()?;
-    // A copy is judged by what lies behind a pointer that it moves.
+    // No pointers: spirv-val would apply its storage-only rule to what a copied pointer points to.
     let is_copyable = ty == stored && !ty.holds(Holds::STORAGE_ONLY) && !ty.is_pointer();
     require(is_copyable, "OpCopyMemory cannot move that type")?;
     may_drop_memory_operands(cx, load)?;

@@ -23,7 +23,7 @@ impl Transformation for Store {
     }
 
     fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
-        // Results depend on a store to live memory not happening, so dead blocks are best.
+        // Dead blocks are best: a store there may hit live memory, so it shows if it wrongly runs.
         let point =
             if p.chance(60) { p.point_in_dead_block()? } else { p.find_point(Ok)?.handle() };
         let existing = p.find_place_at(p.cx().module.inst(point), |place| {

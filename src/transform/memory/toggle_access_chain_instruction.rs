@@ -1,4 +1,4 @@
-//! Switches between `OpAccessChain` and `OpInBoundsAccessChain`. The latter is a promise.
+//! Switches between `OpAccessChain` and `OpInBoundsAccessChain`. The latter promises to stay in bounds.
 
 use super::pointer::{has_bounded_indices, is_accessed_anyway};
 use crate::transform::prelude::*;

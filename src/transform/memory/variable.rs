@@ -51,7 +51,8 @@ impl NewVariable {
     }
 }
 
-/// Once inlined, such a function's store has a twin, and a call to either may go anywhere.
+/// A Private variable cannot carry a value in such a function. Once it is inlined, a new call to it
+/// could land between the inlined store and load, and overwrite the variable.
 fn is_in_livesafe_function(cx: Context<'_>, point: Inst<'_>) -> bool {
     point.function().is_some_and(|function| cx.facts.is_livesafe(function))
 }

@@ -23,7 +23,7 @@ pub struct Pointer {
 /// A function that is being written.
 #[derive(Default)]
 struct Body {
-    /// Up to its first label, and its variables.
+    /// Its `OpFunction`, parameters, first label and variables.
     head: Vec<u32>,
     code: Vec<u32>,
     block: u32,
@@ -195,7 +195,7 @@ impl Assembler {
         Value { id: self.declare(Op::ConstantComposite, type_id, parts), ty: ty.clone() }
     }
 
-    /// Declares a variable whose id has been drawn, of the type with an id.
+    /// Declares a variable with a given id. `ty` is the id of its pointee, and `first` its initialiser.
     pub fn variable_at(&mut self, id: u32, class: StorageClass, ty: u32, first: Option<u32>) {
         let pointer = self.pointer_type(class, ty);
         let is_listed = self.version >= Version::V1_4 && class != StorageClass::Function
@@ -255,7 +255,7 @@ impl Assembler {
         self.bodies.last().map_or(0, |body| body.block)
     }
 
-    /// An instruction whose result has the type with an id.
+    /// [`Assembler::emit`], for a result type that is given by its id.
     pub fn raw(&mut self, op: Op, ty: u32, operands: &[u32]) -> u32 {
         let id = self.id();
         self.effect(op, &[&[ty, id], operands].concat());
@@ -291,7 +291,7 @@ impl Assembler {
         self.effect(Op::Store, &[to.id, value.id]);
     }
 
-    /// A pointer to a part, of a type, of what the pointer with an id points to.
+    /// An access chain from the pointer `base` to a part of type `ty`.
     pub fn chain(
         &mut self,
         (base, class): (u32, StorageClass),

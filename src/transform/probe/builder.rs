@@ -33,7 +33,7 @@ pub struct Setting {
     /// Whether it takes the forms that few front ends write, such as operands of the other signedness.
     pub is_unusual: bool,
     pub has_names: bool,
-    /// What is still free.
+    /// The bindings, SpecIds and locations that are still free.
     pub bindings: Range<u32>,
     pub spec_ids: Range<u32>,
     pub inputs: Range<u32>,
@@ -170,8 +170,8 @@ impl Builder {
         }
     }
 
-    /// Declares and binds a variable whose id has been drawn. Now and then it is an array of the type
-    /// that has an id. Gives a pointer to one of that type.
+    /// Declares and binds a variable with a given id. It holds one `ty`, or now and then an array of
+    /// them. Gives a pointer to one `ty`.
     pub fn resource_at(&mut self, variable: u32, class: StorageClass, ty: u32) -> Option<u32> {
         self.bind(variable)?;
         if !self.unusually(20) {

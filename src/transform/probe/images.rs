@@ -23,7 +23,7 @@ struct Kind {
 }
 
 impl Kind {
-    /// How many numbers give its size, and how many a place in it, without the layer.
+    /// How many numbers give its size, without the layers.
     fn sides(self) -> u32 {
         match self.dim {
             Dim::Dim1D => 1,
@@ -32,6 +32,7 @@ impl Kind {
         }
     }
 
+    /// How many numbers give a place in it, without the layer.
     fn axes(self) -> u32 {
         if self.dim == Dim::DimCube { 3 } else { self.sides() }
     }
@@ -94,7 +95,7 @@ impl Builder {
         Some((self.load_handle(ty)?, ty))
     }
 
-    /// It must be used in the block that it is made in.
+    /// A new `OpSampledImage`, which must be used in the current block.
     fn load_sampled(&mut self, image: Kind) -> Option<u32> {
         let ((image, ty), sampler) =
             (self.load_image(image)?, self.declare(Op::TypeSampler, None, &[]));
@@ -204,7 +205,7 @@ impl Builder {
         Some(self.emit(op, image.texel.times(4), &with_extras(operands, &extras)))
     }
 
-    /// The whole numbers of a texel that each of the first three levels has.
+    /// The integer coordinate of a texel that exists at each of the first three levels.
     fn any_texel(&mut self, image: Kind) -> u32 {
         let count = image.axes() + u32::from(image.is_arrayed);
         let (numbers, scalar) = (

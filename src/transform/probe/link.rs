@@ -39,7 +39,7 @@ impl Transformation for AddProbe {
     fn check(&self, cx: Context<'_>) -> Result<Linked, Refusal> {
         let probe =
             valid_probe(&self.word, cx.options).or_refuse("the probe is no valid module")?;
-        // The last one is for the call.
+        // One for each id below the bound, and the last for the call.
         require(self.fresh_id.len() == probe.bound() as usize, "the number of fresh ids is wrong")?;
         let own = only_entry_point(&probe)?;
         let host = Id::from(self.host_id).some().map(|id| host_entry(cx, id)).transpose()?;
@@ -86,7 +86,7 @@ impl Transformation for AddProbe {
     }
 
     fn apply(&self, linked: Linked, edit: &mut Edit<'_>) {
-        // Names come before these.
+        // Names must come before any `OpModuleProcessed`.
         let processed = edit.section(Section::Debug).find(|it| it.op() == Op::ModuleProcessed);
         let processed = processed.map(Inst::handle);
         // What is known about a type is worked out when it is added, after its decorations.
@@ -165,7 +165,8 @@ fn require_fit(cx: Context<'_>, probe: &Module) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// What is known about a type that was for storage alone would go stale with its capability.
+/// Whether the module has a capability or may gain it. It may not if it has that width as a
+/// storage-only type, since what is recorded about that type would become untrue.
 pub(super) fn may_compute_with(cx: Context<'_>, capability: Capability) -> bool {
     let has_int = |width| [false, true].into_iter().any(|sign| cx.int_type(width, sign).is_some());
     cx.has_capability(capability)
@@ -215,7 +216,7 @@ pub(super) fn first_free_location(entry: EntryPoint<'_>, class: StorageClass) ->
     let listed = entry.interface().filter_map(|id| module.def(id));
     let end = |variable: Inst<'_>| {
         let ty = variable.ty().filter(|ty| ty.storage_class() == Some(class))?.pointee()?;
-        // Two sources for blending allow no other output.
+        // Dual-source blending allows no other output.
         if module.has_decoration(variable, Decoration::Index) {
             return Some(u32::MAX);
         }

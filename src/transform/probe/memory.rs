@@ -12,7 +12,7 @@ use spirv::{ExecutionModel, Op, Scope, StorageClass};
 const MAX_SCALARS: u32 = 48;
 const MAX_OBSERVED: u32 = 16;
 
-/// A variable. A buffer's block is no value, so its members are the least that can be reached.
+/// A variable. A buffer's block is no value, so a buffer is never loaded or stored whole.
 struct Place {
     root: Pointer,
     is_buffer: bool,
@@ -163,7 +163,7 @@ impl Builder {
         Some(Place { root, is_buffer: true, is_writable: memory == Memory::Storage })
     }
 
-    /// A pointer to a part that has at most so many scalars, or else is one.
+    /// A pointer to a part that is a scalar, or has at most `most` scalars.
     fn any_part(&mut self, place: &Place, most: u32) -> Option<Pointer> {
         let (mut base, mut ty) = (place.root.clone(), place.root.ty.clone());
         let (mut indices, mut must_go_on) = (Vec::new(), place.is_buffer);

@@ -12,7 +12,7 @@ use spirv::{GlslStd450Op, Op};
 use std::ops::Range;
 use std::sync::LazyLock;
 
-/// How often an instruction with a wanted result is drawn for, before a plain operand takes its place.
+/// How many random instructions are tried in search of one with the wanted types.
 const DRAWS: usize = 40;
 
 /// Most folding rules are about plain arithmetic, so this percentage of a chain is drawn from that.
@@ -24,10 +24,10 @@ const COMPOSITE_PERCENT: usize = 8;
 /// About how many results a sweep has.
 const SWEPT_SCALARS: u32 = 24;
 
-/// The empty seeds' inputs give values to these.
+/// The SpecIds to which the inputs of the empty seeds give values.
 const OPEN_SPEC_IDS: Range<u32> = 700..708;
 
-/// One instruction's opcode and types.
+/// One instruction's opcode and types. `t`, `m` and `n` are its row's T, `Size::M` and `Size::N`.
 #[derive(Clone, Copy)]
 struct Instance {
     row: &'static Row,
@@ -47,7 +47,7 @@ pub struct Chain {
     pub given: Option<Value>,
     /// Whether the given value may be any, so that every operation must be defined for any.
     is_open: bool,
-    /// Those so far. Rules mostly match an opcode under itself, or under one of few others.
+    /// The operations so far. Folding rules often match an opcode under itself, so they are reused.
     operations: Vec<Instance>,
 }
 
@@ -257,7 +257,7 @@ impl Builder {
         Some(self.compute(instance.opcode, ty, &[ids(&values), literals].concat()))
     }
 
-    /// The same, with the last operation in a function that takes its operands.
+    /// [`Builder::operate`], with the last operation in a function that takes its operands.
     fn in_function(&mut self, instance: Instance, chain: &mut Chain) -> Option<Value> {
         let (values, literals) = self.operands(instance, chain)?;
         let ty = self.type_in(instance.row.result, instance)?;
@@ -350,7 +350,7 @@ impl Builder {
         })
     }
 
-    /// One draw of an instruction, if its result has a type.
+    /// Draws one instruction, and keeps it if its result has the type `ty`.
     fn giving(&self, ty: &Ty, chain: &Chain) -> Option<Instance> {
         let (row, opcode) = match self.choose.pick(&chain.operations) {
             Ok(earlier) if self.choose.chance(8) => (earlier.row, earlier.opcode),

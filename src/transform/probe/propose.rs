@@ -56,7 +56,7 @@ pub fn propose(p: &mut Proposer<'_>) -> Result<(), Refusal> {
     let live = host.filter(|_| p.chance(LIVE_PERCENT)).and_then(|host| any_live(p, host).ok());
     let mut setting = setting(p, host);
     if let Some((shape, _)) = live {
-        // An output must be written whichever way the host goes.
+        // The host may not reach the call, which would leave an output of the probe unwritten.
         (setting.live, setting.outputs) = (Some(shape), 0..0);
     }
     let kinds = if live.is_some() { LIVE_KINDS } else { KINDS };
@@ -167,7 +167,7 @@ fn setting(p: &Proposer<'_>, host: Option<EntryPoint<'_>>) -> Setting {
         bindings: free(bindings.map(|at| at.binding)),
         spec_ids: free(module.globals().filter_map(|it| module.decoration(it, Decoration::SpecId))),
         inputs: first_free(StorageClass::Input).max(PROBE_LOCATIONS.start)..PROBE_LOCATIONS.end,
-        // Every device has so many.
+        // Every device has this many output locations.
         outputs: first_free(StorageClass::Output)..if model == Vertex { 15 } else { 4 },
         may_push: variables(module).all(|(_, class)| class != StorageClass::PushConstant),
         live: None,

@@ -29,7 +29,7 @@ pub fn write_input(b: &mut Builder) -> Option<()> {
             (LocalInvocationIndex, ids.times(1)),
         ],
         Vertex => &[(VertexIndex, int), (InstanceIndex, int)],
-        // The number of a sample makes a whole entry point run for each.
+        // SampleId makes the whole entry point run once per sample, so no host may get it.
         _ if b.setting.own_name.is_some() => &[(SampleId, int), (PrimitiveId, int)],
         _ => &[(FrontFacing, BOOL), (FragCoord, FLOAT.times(4)), (PrimitiveId, int)],
     };
@@ -158,7 +158,7 @@ pub fn write_subgroup(b: &mut Builder) -> Option<()> {
         .into_iter()
         .for_each(|it| b.need(it));
     let mut result = b.emit(op, ty, &[vec![scope], operands].concat());
-    // The first invocation, which stores, sees the least of a scan or a shift.
+    // The first invocation stores, but a scan or a shift shows it little, so take lane 2's result.
     if ty != BOOL {
         result = b.emit(GroupNonUniformBroadcast, ty, &[scope, result.id, two]);
     }

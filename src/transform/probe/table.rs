@@ -19,7 +19,7 @@ pub enum Over {
     Signed,
     Unsigned,
     OnlyUnsigned,
-    /// The same, at 32 bits.
+    /// `Ints`, `Signed` and `Unsigned`, at 32 bits only.
     Words,
     SignedWords,
     UnsignedWords,
@@ -184,6 +184,7 @@ pub const ROWS: &[Row] = rows! {
     Core[FConvert] Floats ANY => T, Resized;
     Core[Bitcast] Numbers ANY => T, Recast;
     Core[QuantizeToF16] Floats ANY => T, T;
+    // These four rows do not use T, so `Booleans ONE` is a placeholder.
     Glsl[PackSnorm4x8 PackUnorm4x8] Booleans ONE => Fixed(UINT), Fixed(FLOAT.times(4));
     Glsl[PackSnorm2x16 PackUnorm2x16 PackHalf2x16] Booleans ONE => Fixed(UINT), Fixed(FLOAT.times(2));
     Glsl[UnpackSnorm4x8 UnpackUnorm4x8] Booleans ONE => Fixed(FLOAT.times(4)), Fixed(UINT);

@@ -97,7 +97,7 @@ impl Ty {
         if let Ty::Simple(shape) = self { Some(*shape) } else { None }
     }
 
-    /// How many parts it has. A scalar has none, and a runtime array has at least two.
+    /// How many parts it has. A scalar has none, and a runtime array counts as having two.
     pub fn count(&self) -> u32 {
         match self {
             Ty::Simple(Shape { lanes: 1, .. }) => 0,
@@ -124,7 +124,7 @@ impl Ty {
         self.parts().map(|part| part.scalars()).sum::<u32>().max(1)
     }
 
-    /// Whether it can be a value, which takes a length.
+    /// Whether it holds no runtime array, and so can be a value.
     pub fn is_sized(&self) -> bool {
         !matches!(self, Ty::Array { length: None, .. }) && self.parts().all(|part| part.is_sized())
     }

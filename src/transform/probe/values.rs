@@ -15,7 +15,7 @@ pub enum Domain {
     NonZero,
     NonNegative,
     Positive,
-    /// The same two, but negative on the inputs that have maintenance8.
+    /// `NonNegative` and `Positive`, but they may turn negative on inputs that have maintenance8.
     Dividend,
     Divisor,
     /// From -1 to 1.
@@ -157,7 +157,7 @@ impl Builder {
                 }
             }
             (Some(shape @ Shape { lanes: 1, width: 32, .. }), 4) => {
-                // The first ids are for those that may be given other values.
+                // From the end, since the inputs may give other values to the first SpecIds.
                 if let Some(spec_id) = self.setting.spec_ids.next_back() {
                     return self.any_specialised(shape, domain, spec_id);
                 }

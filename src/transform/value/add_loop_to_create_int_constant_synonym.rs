@@ -92,7 +92,7 @@ impl Transformation for AddLoopToCreateIntConstantSynonym {
         let (constant, ty, lanes, point) = p.find_live_operand(|value, point| {
             let (ty, goals) = integers(cx, value)?;
             let block = point.block().or_refuse("it is in no block")?;
-            // Trips multiply, and a loop inside one of these loops would be inside a new one next.
+            // Trip counts multiply, and repeated steps would nest these loops ever deeper.
             let loops = cx.flow(block.function()).loop_depth(block);
             require(!block.is_loop_header() && loops < 2, "it runs too often")?;
             let lane = |goal: Scalar<'_>| {

@@ -3,7 +3,7 @@
 use super::operands::holds_data;
 use crate::transform::prelude::*;
 
-/// What fits an instruction's word count.
+/// The most that an instruction's 16-bit word count has room for.
 const MAX_COMPONENTS: usize = 65_532;
 
 impl Transformation for CompositeConstruct {

@@ -184,7 +184,7 @@ impl Chain<'_, '_> {
         self.p.vector_type(scalar, lanes)
     }
 
-    /// A synonym of `a` that goes there and back.
+    /// A synonym of `a`, from operations that cancel.
     fn round_trip(&mut self, a: Id, ty: Id) -> Result<Id, Refusal> {
         use Op::*;
         let cx = self.p.cx();

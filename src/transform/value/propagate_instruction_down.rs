@@ -2,11 +2,11 @@
 //! phi where they meet. The copies and the phi are synonyms.
 //!
 //! The operands are available at the top of each copy's block, so every copy has the value that the
-//! original would have, also around a loop. Facts about the old id are left to outlive it.
+//! original would have, also around a loop. Facts about the old id stay, though it is removed.
 
 use crate::transform::{control::joins::decorations_fit_phi, prelude::*};
 
-/// The block that gets a phi, and the target behind each of its predecessors.
+/// The block that gets a phi, and its edges: the block whose copy comes in, and the predecessor.
 type Join<'m> = (Block<'m>, Vec<(Block<'m>, Block<'m>)>);
 
 /// Where an instruction goes.
@@ -92,7 +92,7 @@ impl Transformation for PropagateInstructionDown {
                 require(is_worthwhile, "little would change").map(|()| block.id())
             })
         };
-        // Most results are used in their own block, until it is cut.
+        // Most results are used in their own block, so they can move only once that block is split.
         let cut = || {
             p.find_point(|point| {
                 let last =

@@ -52,7 +52,7 @@ fn constant(cx: Context<'_>, id: impl Into<Id>) -> Result<Value<'_>, Refusal> {
 /// Compares a constant with another of its shape, or with zero.
 fn are_equal<'m>(a: Inst<'m>, b: Option<Inst<'m>>) -> bool {
     let unless_null = |part: Option<Inst<'m>>| part.filter(|part| part.op() != Op::ConstantNull);
-    // Constants share their parts, so a walk without a memory can take exponential time.
+    // Constants share their parts, so a walk without `seen` can take exponential time.
     let (mut pending, mut seen) = (vec![[Some(a), b]], FxHashSet::default());
     while let Some(pair) = pending.pop() {
         let pair = pair.map(unless_null);
