@@ -43,7 +43,7 @@ pub struct KnownEntry {
     /// The options that are part of its construct, each as `NAME=VALUE`, where `A | B` is either value.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<String>,
-    /// Set if the entry is tried against the linked naga only when that matters.
+    /// Set if its reproducer is too slow to try at start-up, and is tried when the entry first matches.
     #[serde(skip)]
     pub recheck: Option<Arc<Recheck>>,
     /// Another entry that one fix would mend too. Counts of bugs leave this one out.
@@ -87,7 +87,7 @@ impl KnownEntry {
         }
     }
 
-    /// What would make it match nothing, or everything, in silence.
+    /// A mistake that would silently make it match nothing, or everything.
     fn flaw(&self) -> Option<String> {
         if let Some(signature) = self.signatures.iter().find(|it| !it.is_well_formed()) {
             Some(format!("the signature `{signature}` is not of the form `COMPILER/STAGE: WHAT`"))
@@ -113,7 +113,7 @@ impl KnownEntry {
         })
     }
 
-    /// Some options without those that it needs.
+    /// `options` without the ones that `needs` names.
     pub fn without_needs(&self, options: &Options) -> Options {
         let names = self.needs.iter().filter_map(|need| need.split('=').next());
         names.fold(options.clone(), |options, name| options.without(name.trim()))
@@ -134,14 +134,15 @@ impl KnownEntry {
         self.signatures.iter().any(|signature| signature.oracle() == compiler)
     }
 
-    /// Whether its reproducer fails in this way. A wrong result is the same by any route.
+    /// Whether its reproducer fails in this way. Any two wrong results count as the same way.
     pub(super) fn shows_as(&self, signature: &Signature) -> bool {
         let is_alike = |own: &Signature| own.is_wrong_result() && signature.is_wrong_result();
         self.signatures.iter().any(|own| own == signature || is_alike(own))
     }
 
-    /// Whether its cause could make the last check of a path fail under some options. Unless it names
-    /// its stages, it is about the front end that its reproducer takes.
+    /// Whether its cause could lie behind a failure. `path` is the checks that led there, with the
+    /// failed one last. Unless it names its stages, it is about the front end that its reproducer
+    /// takes.
     pub(super) fn could_explain(&self, path: &[CheckId], options: &Options) -> bool {
         let is_on_path = |stage: &String| path.iter().any(|check| check.stage == *stage);
         path.last().is_some_and(|failed| {
@@ -172,7 +173,7 @@ impl KnownEntry {
         if all.iter().any(Vec::is_empty) {
             return Vec::new();
         }
-        // Several traits of one opcode describe one instruction, and its other uses are innocent.
+        // Traits that meet in one place describe one instruction, so the first keeps only those places.
         for index in 1..all.len() {
             let is_shared = |site: &&Site| all[index].iter().any(|other| other.spot == site.spot);
             let shared: Vec<_> = all[0].iter().filter(is_shared).copied().collect();
@@ -184,7 +185,7 @@ impl KnownEntry {
     }
 }
 
-/// The traits of `A | B`.
+/// The alternatives in `A | B`.
 fn either(traits: &str) -> impl Iterator<Item = &str> {
     traits.split('|').map(str::trim)
 }

@@ -87,7 +87,7 @@ impl KnownList {
         Ok(())
     }
 
-    /// The entry with no traits that has a signature. It allows no experiment, and needs none.
+    /// An entry that has this signature and names no construct, so that there is nothing to take out.
     pub fn by_signature_alone(
         &self,
         signature: &Signature,
@@ -102,7 +102,7 @@ impl KnownList {
         })
     }
 
-    /// Whether the entry of a name has a signature.
+    /// Whether the entry called `name` has this signature.
     pub fn lists(&self, name: &str, signature: &Signature) -> bool {
         self.0.iter().any(|entry| entry.name == name && entry.shows_as(signature))
     }

@@ -25,8 +25,8 @@ use std::{
     sync::OnceLock,
 };
 
-/// A try of an entry's reproducer that has been put off. It is handed naga, because to name that here
-/// would compile naga's writers into this library as well as into the fuzz target.
+/// A deferred run of an entry's reproducer. The compiler is passed in, because calling naga from here
+/// would compile its writers into this library as well as into the fuzz target.
 pub struct Recheck {
     naga: &'static (dyn Compiler + Sync),
     holds: OnceLock<bool>,
@@ -163,7 +163,7 @@ impl KnownEntry {
             return Standing::Changed(format!("now {}", other.signature));
         }
 
-        // No failure is no fix if the check that failed gave no verdict, or was not reached.
+        // It counts as fixed only if the check that used to fail ran and gave a verdict.
         let own = || verdict.outcomes().filter(|(check, _)| self.fails_at(check));
         let has_run = self.ends_process_of(compiler) || own().next().is_some();
         let suspects: Vec<_> = if has_run { own().collect() } else { verdict.outcomes().collect() };

@@ -115,7 +115,7 @@ pub const NARROW: &[Pattern] = &[pattern(
     "unreachable end of a construct listed inside it",
     Remedy::Reorder,
     Test::Block(|flow, block| {
-        // A block lies in every construct around it, and an end must come after all of them.
+        // An end is the merge block or the continue target of any construct around the block.
         let is_early =
             |end: Block<'_>| !flow.is_reachable(end) && end.position() < block.position();
         let mut ends = flow.enclosing_headers(block).flat_map(|header| {

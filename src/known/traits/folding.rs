@@ -105,7 +105,7 @@ pub const NARROW: &[Pattern] = &[
     ),
 ];
 
-/// The operands of each instruction that makes something undefined or infinite of sure constants.
+/// The operands of each instruction that turns known constants into an undefined or infinite result.
 fn unsure_folds(module: &Module) -> Vec<Spot> {
     let (mut folder, mut spots) = (Folder::new(module, &Inputs::default()), Vec::new());
     for inst in module.insts().filter(|inst| inst.block().is_some() && inst.is_pure()) {
@@ -131,7 +131,7 @@ fn builds_vector_from(operand: Use<'_>, def: Inst<'_>) -> bool {
         && [operand.user, def].iter().all(|value| value.ty().is_some_and(Type::is_vector))
 }
 
-/// Whether the operand could be any value, and its user is computed from constants alone.
+/// Whether the operand need not be a constant, and its user is computed from constants alone.
 fn is_folded(operand: Use<'_>) -> bool {
     is_constant(operand.user) && !operand.needs_constant()
 }

@@ -130,7 +130,7 @@ fn is_debug_print(inst: Inst<'_>) -> bool {
         && inst.def_at(0).is_some_and(|set| set.string_at(0) == b"NonSemantic.DebugPrintf")
 }
 
-/// The value of an integer constant, or of a specialisation constant that has no id to be set by.
+/// The value of an integer constant, or of a specialisation constant that has no SpecId.
 fn fixed_index(def: Inst<'_>) -> Option<u64> {
     if def.op() == Op::SpecConstant && !def.module().has_decoration(def, Decoration::SpecId) {
         return Some(Scalar::from_words(def.ty()?, def.words_from(0)).bits());

@@ -1,4 +1,4 @@
-//! The tightest layout that alignment allows (std430), against which padding is told.
+//! The tightest layout that alignment allows (std430). Any other counts as padded.
 
 use crate::ir::Type;
 use spirv::{Decoration, Op};

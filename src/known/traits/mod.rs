@@ -103,7 +103,7 @@ impl Traits {
         all_patterns().any(|pattern| pattern.name == name) || operations::exists(name)
     }
 
-    /// An opcode's trait without the class of its operands, or a shape as it is.
+    /// The opcode in a trait such as `OpSDiv to unsigned`, or else the whole name.
     pub fn subject(name: &str) -> &str {
         match name.split_once(' ') {
             Some((opcode, _)) if name.starts_with(char::is_uppercase) => opcode,

@@ -57,7 +57,7 @@ pub fn sites(module: &Module, name: &str) -> Vec<Site> {
         .collect()
 }
 
-/// Only for the instructions whose names are wanted.
+/// The traits of the instructions whose opcode names are wanted.
 pub fn of(module: &Module, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = String> {
     // Most instructions repeat the opcode and the types of an earlier one.
     let mut seen = FxHashSet::default();
@@ -68,7 +68,7 @@ pub fn of(module: &Module, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<It
     computing(module, is_wanted).filter(is_new).flat_map(of_instruction)
 }
 
-/// The code and the values whose names are wanted.
+/// The instructions in blocks, constants, variables and parameters whose opcode names are wanted.
 fn computing(module: &Module, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = Inst<'_>> {
     let computes = |inst: &Inst<'_>| match inst.block() {
         Some(_) => !inst.is_non_semantic() && inst.op() != Op::Label,

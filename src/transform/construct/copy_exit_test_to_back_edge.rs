@@ -112,7 +112,7 @@ fn exit_test<'m>(cx: Context<'m>, it: &Loop<'m>) -> Result<(Block<'m>, Vec<Inst<
     let code: Vec<_> = blocks.iter().flat_map(|block| block.insts()).filter(is_code).collect();
     let is_repeatable = |inst: &Inst<'_>| inst.id() != Id::NONE && !inst.may_write();
     require(code.iter().all(is_repeatable), "the test has an effect")?;
-    // After the loop these stay available, but are an iteration behind what was derived from them.
+    // After the loop these stay available but may be an iteration old, which would falsify a synonym.
     let is_related = |def: Inst<'_>| cx.facts.data_of(def.id()).len() > 0;
     let has_fact = it.header.phis().chain(code.iter().copied()).any(is_related);
     require(!has_fact, "a synonym or an equation is about a value of the test")?;

@@ -1,4 +1,4 @@
-//! The blocks of a construct, and what any change of its shape has to ask.
+//! The blocks of a construct, and the checks and edits that its rewrites share.
 
 use crate::transform::{control::edges::reconverges_maximally, prelude::*};
 
@@ -8,7 +8,7 @@ pub fn reshapable(cx: Context<'_>, label: impl Into<Id>) -> Result<Block<'_>, Re
     cx.reachable_block(label)
 }
 
-/// The blocks from a header up to its merge block, as listed. Those that leave early count.
+/// The blocks from a header up to its merge block, as listed, including those that return or break.
 pub fn extent<'m>(cx: Context<'m>, header: Block<'m>, merge: Block<'m>) -> Vec<Block<'m>> {
     cx.flow(header.function()).extent(header, Some(merge))
 }

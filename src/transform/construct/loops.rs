@@ -34,7 +34,8 @@ impl<'m> Loop<'m> {
         self.blocks.binary_search_by_key(&block.position(), |b| b.position()).is_ok()
     }
 
-    /// Refuses unless the loop both repeats and ends, and may do so after other iterations.
+    /// Refuses unless the back edge and the merge block are reachable, and the loop control promises
+    /// nothing about iterations.
     pub fn may_shift_iterations(&self, cx: Context<'m>) -> Result<(), Refusal> {
         cx.reachable_block(self.latch)?;
         cx.reachable_block(self.merge)?;
@@ -45,7 +46,7 @@ impl<'m> Loop<'m> {
         )
     }
 
-    /// The operands that need a result after the loop. Those of the merge block's phis need it inside.
+    /// The uses of a result after the loop. One in a phi of the merge block counts as inside.
     pub fn later_uses(&self, def: Inst<'m>) -> impl Iterator<Item = Use<'m>> + '_ {
         def.uses().filter(|u| u.point().and_then(Inst::block).is_some_and(|b| !self.contains(b)))
     }
@@ -101,7 +102,7 @@ pub fn renamed_copy(edit: &mut Edit<'_>, inst: InstRef, rename: impl Fn(Id) -> I
     copy
 }
 
-/// Searches the loops, after making one if none will do, and now and then in any case.
+/// Searches the loops. It makes one if none will do, and now and then even if one would.
 pub fn find_loop<T>(
     p: &mut Proposer<'_>,
     accept: impl for<'m> Fn(&'m Proposer<'_>, Loop<'m>) -> Result<T, Refusal>,

@@ -44,7 +44,7 @@ impl Transformation for MoveContinueBoundary {
                 };
                 message.check(p.cx()).map(|_| message)
             };
-            // A compiler cannot compute such a result again where it is needed.
+            // Best is a cut just after a call or an atomic, whose result a compiler cannot recompute.
             let has_effect = |inst: Inst<'_>| inst.may_write() && inst.uses().len() > 0;
             let after_effect = p.find(last.insts(), |inst| {
                 to(inst.next().filter(|_| has_effect(inst)).or_refuse("it has no effect")?)

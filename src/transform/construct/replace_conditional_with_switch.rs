@@ -63,7 +63,7 @@ impl Transformation for ReplaceConditionalWithSwitch {
     fn apply(&self, site: Site, edit: &mut Edit<'_>) {
         let end = edit.block(site.block).end().handle();
         edit.insert_before(end, site.select);
-        // Each new block goes first, and a case should be listed before the merge block.
+        // Each new block is listed right after the header, so the merge block is added before the cases.
         for wanted in [Arm::Merge, Arm::Exit] {
             for (_, to, label) in site.arms.into_iter().filter(|arm| arm.0 == wanted) {
                 split_edge(edit, site.block, to, label);

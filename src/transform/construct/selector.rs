@@ -15,7 +15,7 @@ pub fn fixed_integer(cx: Context<'_>, id: impl Into<Id>) -> Result<Scalar<'_>, R
     constant.ok_or(Refusal::of(value, "is no integer constant"))
 }
 
-/// The instruction behind an id, if it has this opcode and its result is exact and stays.
+/// The instruction behind an id, if it has this opcode and is neither decorated nor irrelevant.
 fn exact(cx: Context<'_>, id: Id, op: Op) -> Option<Inst<'_>> {
     let def = cx.value(id).and_then(Value::relevant).ok()?.def;
     (def.op() == op && cx.decorations(def).is_empty()).then_some(def)
@@ -28,7 +28,7 @@ pub fn possible_values(cx: Context<'_>, selector: Id) -> Option<Vec<u64>> {
     ids.into_iter().map(|id| fixed_integer(cx, id).ok().map(Scalar::bits)).collect()
 }
 
-/// Whether a selector never has a value.
+/// Whether a selector is sure never to equal `literal`.
 pub fn never_is(cx: Context<'_>, mut selector: Id, literal: u64) -> bool {
     let bits = |id| fixed_integer(cx, id).ok().map(Scalar::bits);
     for _ in 0..MAX_SELECTS {

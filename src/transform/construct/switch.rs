@@ -10,7 +10,7 @@ use crate::transform::prelude::*;
 /// The most literals of a switch that is rewritten. It keeps searches among them cheap.
 const MAX_LITERALS: usize = 256;
 
-/// A proposal leaves a switch with this many literals as large as it is.
+/// Proposals add no literal to a switch that has this many.
 pub const ENOUGH_LITERALS: usize = 12;
 
 /// The operands of an `OpSwitch`.
@@ -112,7 +112,7 @@ impl<'m> Switch<'m> {
                 let Some(source) = source.filter(|&&case| case != to) else { continue };
                 let fall = (source.id(), to.id());
                 if !cases.falls.contains(&fall) {
-                    // Only edges that nothing reaches can do this.
+                    // Only an unreachable edge can make fall-throughs fork or meet.
                     let forks = cases.falls.iter().any(|old| old.0 == fall.0 || old.1 == fall.1);
                     require(!forks, "the fall-throughs form no simple runs")?;
                     cases.falls.push(fall);
@@ -125,7 +125,7 @@ impl<'m> Switch<'m> {
     }
 }
 
-/// Searches the switches, after making one if none will do, and now and then in any case.
+/// Searches the switches. It makes one if none will do, and now and then even if one would.
 pub fn find_switch<T>(
     p: &mut Proposer<'_>,
     accept: impl for<'m> Fn(&'m Proposer<'_>, Switch<'m>) -> Result<T, Refusal>,

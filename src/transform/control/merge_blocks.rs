@@ -64,7 +64,7 @@ impl Transformation for MergeBlocks {
     }
 }
 
-/// Refuses if no one block can be all that the two are to the constructs around them.
+/// Refuses unless one block can take the roles of both: header, case, merge block or continue target.
 fn roles_combine(cx: Context<'_>, first: Block<'_>, second: Block<'_>) -> Result<(), Refusal> {
     let (merges, continues) = (second.merge_of().is_some(), second.continue_of().is_some());
     if merges || continues {

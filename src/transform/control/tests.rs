@@ -1,4 +1,4 @@
-//! Proposers aim at sites that suit them. These tests aim every kind at any blocks of awkward
+//! Proposers pick sites that suit them. These tests try most of this family at random blocks of awkward
 //! graphs, so that only the preconditions keep the module valid.
 
 use crate::{

@@ -58,7 +58,8 @@ pub fn argument<'m>(
         .such_that(!may_run || super::is_scratch(cx, value.def), "points to memory that may matter")
 }
 
-/// Whether an entry point is sure to allow an instruction. An unknown one gets a no.
+/// Whether an entry point is sure to allow an instruction. An abort or a convergent instruction that is
+/// not named here is refused.
 fn suits_stage(inst: Inst<'_>, entry: EntryPoint<'_>) -> bool {
     let is = |model| entry.model() == Some(model);
     let names_workgroup = inst.id_operands().any(|operand| {

@@ -119,7 +119,8 @@ fn results(callee: Function<'_>) -> impl Iterator<Item = Id> {
     insts.skip(1).filter_map(|inst| inst.id().some())
 }
 
-/// A note that names a function is about the callee, and may only follow what it names.
+/// Whether it is a non-semantic instruction that is not copied. One that names a function is about the
+/// callee, and may only follow what it names.
 fn stays_behind(inst: Inst<'_>) -> bool {
     let names_function =
         inst.id_operands().filter_map(Use::def).any(|def| def.op() == Op::Function);
@@ -165,7 +166,7 @@ fn inlinable<'m>(cx: Context<'m>, call: Inst<'m>) -> Result<(Function<'m>, Block
     }
 
     if cx.is_strict() && !cx.facts.is_in_dead_block(call) {
-        // Each use would become free to change on its own, even a guard apart from what it guards.
+        // A later step could change one use and not another, such as a guard and not what it guards.
         let loosens = |(parameter, argument)| {
             cx.facts.is_irrelevant(argument) && !cx.facts.is_irrelevant(parameter)
         };

@@ -22,8 +22,8 @@ pub(super) use add_function::message::{encode_operands, operand_words};
 
 use super::prelude::*;
 
-/// Whether a result has a decoration that its stand-in would have to share. Computing at full
-/// precision is always allowed.
+/// Whether a result has a decoration that a value in its place would need too. RelaxedPrecision is not
+/// one, since computing at full precision is always allowed.
 fn has_binding_decoration(cx: Context<'_>, def: Inst<'_>) -> bool {
     let binds = |decoration| decoration != Some(Decoration::RelaxedPrecision);
     !cx.facts.is_in_dead_block(def) && cx.decorations(def).iter().any(|d| binds(d.decoration()))

@@ -1,4 +1,5 @@
-//! Adds a store to a block that no branch leads to, so that a compiler which runs it is caught.
+//! Adds a store to a block that no branch leads to, so that a compiler which runs it is caught. Such a
+//! store is called damage.
 
 use super::unreachable::listed_before;
 use crate::transform::{

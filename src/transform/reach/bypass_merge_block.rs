@@ -96,7 +96,7 @@ impl Transformation for BypassMergeBlock {
         let (merge_block_id, mut arms) = p.find_or_make(find, new_merge_block)?;
         p.shuffle(&mut arms);
         arms.truncate(p.one_of([1, MAX_ARMS, MAX_ARMS, MAX_ARMS]));
-        // An arm that is listed after the merge block may have to go before the others can.
+        // Each is tried twice, since an arm that is listed after the merge block may have to go first.
         for &predecessor_id in arms.iter().chain(&arms) {
             _ = p.apply(Self { merge_block_id, predecessor_id, ..Self::default() });
         }

@@ -113,7 +113,7 @@ fn with_late_latch<'s>(p: &'s Proposer<'_>, header: Block<'s>) -> Result<Reorder
     ordered_by(p.cx(), function, &keys)
 }
 
-/// Moves a run that starts with a block, or the block's merge block; or all of its function.
+/// Moves a run of blocks that starts at `block`, or its merge block, or reorders the whole function.
 fn rearranged<'s>(p: &'s Proposer<'_>, block: Block<'s>) -> Result<ReorderBlocks, Refusal> {
     let mut keys = present_keys(block.function());
     let count = keys.len();

@@ -30,8 +30,8 @@ pub fn exit_after<'m>(
     })
 }
 
-/// Whether a loop is outside all structure. Validators find its back edge by a search from wherever
-/// they first meet it, so the edges and the order of such blocks have to stay.
+/// Whether the function has a loop that is not structurally reachable. Validators find its back edge by
+/// a search from wherever they first meet it, so the edges and the order of such blocks have to stay.
 pub fn has_stranded_loop(flow: &Flow<'_>) -> bool {
     flow.function().blocks().any(|b| b.is_loop_header() && !flow.is_structurally_reachable(b))
 }

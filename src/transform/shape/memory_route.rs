@@ -62,7 +62,7 @@ impl Host {
 
 /// Refuses a function whose data cannot be kept in a global variable.
 pub fn may_leave_function<'m>(cx: Context<'m>, function: Function<'m>) -> Result<(), Refusal> {
-    // Once inlined, a livesafe function's store has a twin, and a call to either may go anywhere.
+    // Once a livesafe function is inlined, a new call of it may come between the copied store and load.
     require(!cx.facts.is_livesafe(function), "a later call could overwrite the variable")?;
     may_have_effects(cx, function)
 }

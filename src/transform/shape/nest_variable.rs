@@ -85,7 +85,7 @@ fn pointers_into<'m>(
     variable: Inst<'m>,
 ) -> Result<Vec<(Inst<'m>, Type<'m>)>, Refusal> {
     require(variable.op() == Op::Variable, "it is no variable")?;
-    // Irrelevant data must be defined wherever it can be named.
+    // Irrelevant memory must always be defined, and the aggregate has no initialiser.
     require(!cx.facts.has_irrelevant_pointee(variable), "its pointee is irrelevant")?;
     variable.def_at(1).map(|first| steady_constant(cx, first)).transpose()?;
     let (mut pending, mut found) = (vec![variable], Vec::new());

@@ -1,8 +1,8 @@
 //! Passes a value through a transpose or a product that leaves it exact.
 //!
-//! The product is worked out on what is known of each entry. An entry of the result is the value if
-//! it sums the value times one and zeros. For a float those must be negative zeros, the only thing
-//! that leaves every float alone when added, and none may come from the value, which could be
+//! The product is worked out symbolically. An entry of the result equals the value if one of its terms
+//! is the value times one and the others are zeros. For a float those must be negative zeros, the only
+//! thing that leaves every float alone when added, and none may come from the value, which could be
 //! infinite. An integer sends only low bits, which a float holds exactly.
 
 use super::{
@@ -12,7 +12,7 @@ use super::{
 use crate::transform::prelude::*;
 use Axis::*;
 
-/// What counts the columns or the rows of an operand. Products sum over `K`.
+/// A dimension in the product of an `M` by `K` and a `K` by `N` matrix, or a size of one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Axis {
     One,
@@ -39,7 +39,7 @@ const OPERATIONS: [(Op, &[Form], Form); 8] = [
     (Op::Dot, &[[One, K], [One, K]], [One, One]),
 ];
 
-/// A 32-bit float holds twice this exactly, which is what shows a sum to be exact in any order.
+/// Twice this still fits in a float's 24 bits, so the interpreter can show a sum exact in any order.
 const MAX_MASK: i64 = (1 << 22) - 1;
 
 fn along(form: Form, coordinates: Coordinates) -> [u32; 2] {

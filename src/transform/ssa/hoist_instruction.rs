@@ -1,7 +1,7 @@
 //! Moves a pure instruction or a load to a place that dominates it, best into a loop or another
 //! construct, so that its users take it from inside.
 //!
-//! Its operands dominate the new place, so its last run there sees the ones that it used to.
+//! Its operands dominate the new place, so its last run there sees the same values as before.
 
 use super::{
     inside::may_loop_before,

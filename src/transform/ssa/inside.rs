@@ -85,7 +85,7 @@ impl Proposer<'_> {
 /// The handle of an instruction that [`Proposer::loop_before`] may be given.
 pub fn may_loop_before<'m>(cx: Context<'m>, first: Inst<'m>) -> Result<InstRef, Refusal> {
     let block = splittable(cx, cx.point_before(first)?)?;
-    // Trips multiply.
+    // The trips of nested loops multiply.
     require(cx.flow(block.function()).loop_depth(block) < 2, "it runs too often")
         .map(|()| first.handle())
 }

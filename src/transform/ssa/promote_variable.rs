@@ -48,7 +48,7 @@ impl Transformation for PromoteVariable {
         let blocks = local.phi_blocks(&named);
         let phi_ids: IdMap<Id> =
             blocks.iter().filter_map(|b| Some((b.id(), *named.get(&b.id())?))).collect();
-        // A block is listed after its dominators. One that has none starts afresh.
+        // A block is listed after its dominators. One that has none starts from the initial value.
         let mut at_end = vec![initial; local.accesses.len()];
         let mut loads = Vec::new();
         for block in local.flow.function().blocks() {

@@ -21,7 +21,7 @@ impl<'m> Diamond<'m> {
         let branch = header.terminator();
         let is_if = header.is_selection_header() && branch.op() == Op::BranchConditional;
         let merge = header.merge_block().filter(|_| is_if).or_refuse("the block heads no if")?;
-        // It is about to be read several times, and the readings must agree.
+        // Every guard and select will read it, and the reads of an irrelevant id may come to differ.
         let condition = cx.value(branch.id_at(0))?.relevant()?;
         let flow = cx.flow(header.function());
         let rejoins = flow.dominates(header, merge) && flow.post_dominates(merge, header);

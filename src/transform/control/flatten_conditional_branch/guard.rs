@@ -51,7 +51,7 @@ impl SideEffectWrapperInfo {
         }
         let point = diamond.header.end();
         let value = cx.value(self.value_to_copy_id)?.of_type(ty)?.available_at(inst)?;
-        // It is copied just when its arm is not taken, and that arm's values mean nothing.
+        // The copy runs only when the arm is not taken, and then the arm's values mean nothing.
         cx.strictly(|| cx.is_available(value.def, point), "a placeholder comes from its own arm")?;
         value.defined_at(point).map(drop)
     }

@@ -9,7 +9,7 @@ pub struct Range {
     pub high: u64,
 }
 
-/// Enough to see through an or of an and of a constant.
+/// Enough to see through `(x & mask) | 1`, where the constants may be vectors.
 const DEPTH: u32 = 3;
 
 impl Range {

@@ -7,8 +7,8 @@ use crate::transform::{
     prelude::*,
 };
 
-/// Makes the copy of an operation safe on any operands, if it is one that is not and can be made
-/// so, and says whether it did. Masks that it needs go into `before`.
+/// Makes the copy of a division, a shift, a bit field operation or a dynamic lane access safe on any
+/// operands, with masks that go into `before`. Gives false for any other operation.
 pub(super) fn guard<'a>(
     donation: &mut Donation<'_, 'a>,
     original: Inst<'a>,
