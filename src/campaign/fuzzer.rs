@@ -26,10 +26,10 @@ use std::{
 /// libFuzzer does not look at its stop file while it loads the corpus, so it is killed after this.
 const TIME_TO_STOP: Duration = Duration::from_secs(2);
 
-/// So many deaths in a row with no new input to blame end the run.
+/// More deaths in a row than this, with no new input to blame, end the run.
 const MAX_FRUITLESS_STARTS: usize = 8;
 
-/// How the names of the inputs start that libFuzzer saves when its process dies.
+/// libFuzzer saves the input that its process died on under a name that starts with one of these.
 const ARTIFACTS: [&str; 4] = ["crash", "timeout", "oom", "leak"];
 
 const STOP_FILE: &str = "stop";
@@ -146,7 +146,7 @@ impl<'a> Fuzzer<'a> {
     }
 
     /// Hands the input that killed a process to triage, and takes it out of the corpus, where it
-    /// would kill the next one too. Says whether either was left to do.
+    /// would kill the next one too. False if triage had it already and the corpus did not.
     fn file_artifact(&self, kind: &str, path: &Path) -> Result<bool, Failure> {
         let (input, name) = (fs::read(path).in_file(path)?, stem(&self.night.target));
         let mut has_removed = false;

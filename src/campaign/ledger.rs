@@ -42,7 +42,7 @@ pub struct Ran {
 }
 
 pub enum Task {
-    /// The run after so many.
+    /// The run with this index in the shard, from 0.
     Run(u64),
     Triage(Pending),
 }
@@ -60,9 +60,9 @@ pub struct Ledger {
     early: BTreeMap<u64, Ran>,
     in_triage: BTreeSet<String>,
     saved: Instant,
-    /// The pairs that the runs since this start have tested.
+    /// The pairs of opcodes and types that were tested since this start. They are a campaign's coverage.
     pairs: FxHashSet<u64>,
-    /// The most that any start or job has reached.
+    /// The highest coverage that any start or job has reached.
     coverage: u64,
 }
 
@@ -225,8 +225,8 @@ impl Ledger {
         self.state.counts.add(counts);
     }
 
-    /// Saves the input of a fuzz target's finding for triage, if it has a mark that no earlier one
-    /// had. Says whether it did.
+    /// Saves the input of a fuzz target's finding for triage, if it has a
+    /// [mark](crate::session::Hit::marks) that no earlier one had. Says whether it did.
     pub fn add_found(
         &mut self,
         finding: Finding,

@@ -50,7 +50,7 @@ pub struct Night {
 impl Night {
     /// Runs it, prints the summary, and fails if the folder has findings.
     pub fn run(&self) -> Status {
-        // What is wrong with the list would otherwise be said by every job.
+        // What is wrong with the known list would otherwise be said by every job.
         KnownList::read(&[])?;
         let mut subject = Subject::new(Choice::Linked, DEFAULT_TIMEOUT);
         // Shaders may be added at any start, so they are no part of the identity.

@@ -67,7 +67,7 @@ impl Schedule {
         Schedule { originals: originals.collect(), seed, shard }
     }
 
-    /// This shard's run after so many.
+    /// This shard's next run, after it has done `done` of them.
     pub fn draw(&self, done: u64) -> Draw {
         let Shard { index, count } = self.shard;
         let number = done.wrapping_mul(count.into()).wrapping_add(u64::from(index) - 1);

@@ -57,7 +57,8 @@ impl<'a> Summary<'a> {
             ..Listed::of(&report.bug.finding)
         });
         let mut findings: Vec<_> = reported.collect();
-        // A fault of ours needs no second sight: a proposer's panic leaves nothing to replay.
+        // A fault of ours counts even if it did not come again: a proposer's panic leaves nothing to
+        // replay.
         let (ours, theirs): (Vec<_>, Vec<_>) =
             state.not_reproduced.iter().partition(|pending| pending.finding.is_ours());
         for pending in state.pending.iter().chain(ours) {

@@ -25,7 +25,7 @@ use std::{mem::take, time::Duration};
 const TRIAGE_TIME: Duration = Duration::from_secs(120);
 const GRACE: Duration = Duration::from_secs(15);
 
-/// Each test that keeps a hang costs three time limits, so a hang gets only this many tests.
+/// A test that still hangs waits out the time limit and then twice that, so a hang gets only this many.
 const TESTS_OF_A_HANG: usize = 24;
 
 /// How an unchanged shader fares.
@@ -169,7 +169,7 @@ impl<'c> Worker<'c> {
         }
     }
 
-    /// Makes and judges a variant of the first usable shader from the run's own.
+    /// Makes and judges a variant of the shader whose turn it is, or of the next usable one.
     fn run(&mut self, draw: &Draw) -> Result<Ran, Failure> {
         let mut ran = Ran::default();
         for original in self.schedule.originals(draw.number) {

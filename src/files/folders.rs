@@ -26,8 +26,8 @@ fn starts_like_spirv(path: &Path) -> bool {
         && Module::has_magic(&start)
 }
 
-/// The shaders in a folder and below it, by name, and the cause for each other file. Those that lie
-/// beside a shader and share its name, such as its facts and its source, are no news.
+/// The shaders in a folder and below it, by name, and why each other file is skipped. Those that lie
+/// beside a shader and share its name, such as its facts and its source, are not mentioned.
 fn search(folder: &Path) -> (Vec<PathBuf>, Vec<Failure>) {
     let (mut shaders, mut others, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
     let mut walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();

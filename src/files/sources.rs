@@ -45,7 +45,7 @@ pub struct Companions {
 pub struct Sources {
     options: verify::Options,
     read: Vec<PathBuf>,
-    /// The checksums of [`Sources::checksums`], and which of them the next file goes into.
+    /// The two of [`Sources::checksums`]. The next file goes into the second if `is_extra` is set.
     contents: [crc32fast::Hasher; 2],
     pub(super) is_extra: bool,
 }
@@ -61,9 +61,10 @@ impl Sources {
         path.canonicalize().is_ok_and(|path| self.read.contains(&path))
     }
 
-    /// Tells what was read from other files. An embedded one counts by its name, as a later release
-    /// may change it. The second is for the shaders in subfolders and those not called `*.spv`, which
-    /// the checksum in a stored campaign may not cover.
+    /// Checksums of the files that were read, by which a campaign knows its shaders again. An
+    /// embedded file counts by its name, as a later release may change it. Shaders that were found in
+    /// subfolders, or in a folder under another name than `*.spv`, go into the second, which a stored
+    /// campaign may lack.
     pub fn checksums(&self) -> [u32; 2] {
         self.contents.clone().map(crc32fast::Hasher::finalize)
     }
@@ -170,7 +171,7 @@ impl Sources {
     fn job_inputs(&mut self, shader: &Path) -> Result<Option<Inputs>, Failure> {
         let shader = shader_job::shader_of(shader).unwrap_or(shader.to_owned());
         let Some(job) = shader_job::job_of(&shader) else { return Ok(None) };
-        // The checksums in a stored campaign do not cover it.
+        // It stays out of the checksums, or a campaign that was stored without it could not resume.
         let bytes = Sources::default().bytes(&job)?;
         self.read.extend(job.canonicalize());
         shader_job::read(&bytes).in_file(&job)

@@ -42,7 +42,8 @@ impl Plot {
         })
     }
 
-    /// The plots of a run. `coverage` is the title of that one, if the run makes steps at all.
+    /// The plots of a run. `coverage` is the title of the coverage plot. A triage makes no steps, so
+    /// it passes None and gets neither that plot nor the rate.
     pub fn all(samples: &[Sample], coverage: Option<&'static str>) -> Vec<Plot> {
         let total = |title, value: fn(&Sample) -> u64| {
             Plot::of(

@@ -27,7 +27,7 @@ pub struct Counters {
     /// The time since the first mutation, over all jobs, and the part of it in the compiler.
     pub fuzzing_seconds: f64,
     pub compiler_seconds: f64,
-    /// Steps that the mutator derived.
+    /// New steps that the mutator tried to make.
     pub proposed: u64,
     /// Those whose pass found a site.
     pub applied: u64,

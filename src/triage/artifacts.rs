@@ -16,7 +16,8 @@ use std::{
     sync::Arc,
 };
 
-/// Any bytes are a Plan, so in a folder the files that lie beside artifacts go by their names.
+/// The extensions of the files in a folder that are not taken for artifacts. Their contents cannot
+/// tell, since any bytes are a Plan.
 const COMPANIONS: &[&str] = &[
     "comp",
     "facts",
@@ -93,7 +94,8 @@ fn entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// What an artifact may mean. A Plan does not say which fuzz target made it, so it has two Cases.
+/// What an artifact may mean. A Plan does not say which fuzz target made it, so it has two Cases: the
+/// linked compiler's, and that of the `engine` target.
 pub fn read(path: &Path) -> Result<Vec<Case>, Failure> {
     let mut sources = Sources::default();
     let bytes = sources.bytes(path)?;

@@ -23,12 +23,12 @@ pub struct Batch {
     pub rows: Vec<(String, String)>,
     /// How many artifacts had each failure of the baseline that is gone now.
     pub fixed: BTreeMap<Signature, u64>,
-    /// The names of the reports that they went to.
+    /// The names of the reports that the artifacts went to.
     pub reports: BTreeSet<String>,
     reported: usize,
     known: usize,
     gone: usize,
-    /// Those that fail only as the baseline does.
+    /// How many artifacts fail only as the baseline does.
     inherited: usize,
     pub unusable: usize,
 }
@@ -136,7 +136,8 @@ impl fmt::Display for Batch {
     }
 }
 
-/// Writes a known entry for a new report to a folder, unless that or the `listed` ones have it.
+/// Writes a known entry for a new report to `folder`, unless a known entry explains it already.
+/// `listed` are further folders of entries.
 pub fn add_entry(report: &Report, folder: &Path, listed: &[PathBuf]) -> Status {
     let known = KnownList::read(&[listed, &[folder.to_owned()]].concat())?;
     let names =

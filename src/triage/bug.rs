@@ -24,7 +24,8 @@ pub struct Bug {
     pub transformations: (usize, usize),
     /// The seed after the shrunk sequence; none if that cannot be replayed.
     pub(super) variant: Option<Bytes>,
-    /// None for a fault of ours, which lies in the sequence.
+    /// None for a fault of ours that lies in the sequence, and for a failure on a user's WGSL or GLSL
+    /// file, which is not reduced.
     pub reduced: Option<Reduced>,
     /// The failure in the compiler's own terms. None for a fault of ours.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -1,10 +1,11 @@
 //! Which traits of a reduced module are likely its bug, and which only carry it.
 //!
-//! Reduction leaves the instructions that go wrong, and whatever it takes to show their result.
-//! The second kind differs from seed to seed. It is mostly drawn from a few everyday opcodes, so a
-//! bug is told by its rarest traits; and it comes after the first kind, so among those the suspects
-//! are the shapes, or else the opcodes that use no other's result. The limit: two bugs with one
-//! signature get one report if a suspect of one is needed to show the other.
+//! Reduction leaves the instructions that go wrong, and the carriers that it takes to show their
+//! result. Carriers differ from seed to seed, but are mostly everyday opcodes, so a bug is told by
+//! its rarest traits. The likeliest of those are its suspects: the shapes (traits in lower case, such
+//! as `single-block loop`), or else the rare opcodes that use no other's result, since carriers come
+//! after the fault. The limit: two bugs with one signature get one report if a suspect of one is
+//! needed to show the other.
 
 use crate::{
     ir::{Function, IdSet, Module},
@@ -50,7 +51,7 @@ const FAMILIES: &[&[&str]] = &[
 ];
 
 impl Cause {
-    /// From the traits that reduction kept.
+    /// From the traits that the reduced module shares with the variant that it came from.
     pub(super) fn of(reduced: &Module, variant: &Traits) -> Cause {
         let traits = Traits::of(reduced, &Default::default());
         let traits = traits.iter().filter(|name| variant.contains(name)).map(str::to_owned);

@@ -31,7 +31,7 @@ pub enum Fate {
     Bug(Box<Bug>),
     /// It meets only the known entries of these names.
     Known(BTreeSet<String>),
-    /// It shows nothing that the baseline gets right, but the baseline has failures.
+    /// It has no finding, but the baseline fails on it: in a way that is fixed now, or is still there.
     Compared(Changes),
     Gone,
     Unusable(String),
@@ -99,7 +99,8 @@ impl Triager {
             KnownList::for_run(&self.known, self.subject.has_baseline())?.for_linked_naga(),
             self.subject.open(Arc::default())?,
         );
-        // An artifact does not say which target made it, and the engine's checks are closer.
+        // An artifact does not say which fuzz target made it, and `engine` checks our own work more
+        // closely than a session with a compiler does.
         let mut sessions =
             [Session::new(compiler, known, Tolerance::asked_for(self.no_known)), Session::engine()];
         let (budget, mut met) = (Budget::default().time(self.time), BTreeSet::new());

@@ -52,8 +52,9 @@ fn triage(
     let sequence: Vec<_> = hit.case.transformations().cloned().collect();
     let (_, variant) = replay(&seed, &sequence, Rules::Strict);
     let mut symptom = Symptom::new(session, (&hit.finding, &hit.path), (&seed, &variant), &inputs);
-    // Only a walk proposes a step that is unresolved, and compares two replays.
-    // A file as it was written cannot be reduced through its module.
+    // Two kinds of finding are kept as they were found. A user's WGSL or GLSL file cannot be reduced
+    // through its module. And a plain replay does not show every fault of ours: it runs no proposer,
+    // and is not compared with a second replay.
     if hit.finding.source.is_some()
         || hit.finding.is_ours() && symptom.in_variant(&variant, &inputs).is_none()
     {
@@ -117,7 +118,8 @@ fn add_reduced(
     } else if !budget.is_stopped() {
         bug.exhibit = symptom.exhibit(&shader, &inputs, &bug.finding);
     }
-    // A child that serves is run under a debugger only for its exhibit.
+    // A compiler in a child process is run under a debugger only for the exhibit, so the stack of its
+    // crash comes from there.
     let process = CheckId::new(bug.finding.signature.oracle(), PROCESS, CheckKind::Compile);
     if let Some(exhibit) = bug.exhibit.as_ref().filter(|_| bug.finding.signature.is_of(&process)) {
         bug.finding.stack.clone_from(&exhibit.finding.stack);

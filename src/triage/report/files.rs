@@ -92,7 +92,8 @@ impl Report {
         }
     }
 
-    /// The files of a known entry with this name. None unless this is a new bug of a compiler.
+    /// The files of a known entry with this name. None unless this is a new bug of a compiler, and
+    /// has a reduced module.
     pub fn known_entry(&self, name: &str) -> Option<Vec<File>> {
         let reduced = self.bug.reduced.as_ref().filter(|_| self.status() == "new")?;
         let entry = KnownEntry {

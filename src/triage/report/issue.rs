@@ -37,7 +37,7 @@ impl Reproducer {
         if self.text.lines().count() > MAX_BLOCK_LINES - 10 {
             return None;
         }
-        // No line of the text may end the quotation.
+        // No line of the text may end the here-document.
         let mut ends = (0..).map(|count| format!("EOF{}", "_".repeat(count)));
         let end = ends.find(|end| self.text.split(['\n', '\r']).all(|line| line.trim() != end))?;
         let name = shell_words::quote(&self.name);

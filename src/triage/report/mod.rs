@@ -131,7 +131,8 @@ impl Report {
         if !self.origins.iter().any(|known| known == origin) {
             self.origins.push(origin.to_owned());
         }
-        // Kindred constructs have no traits in common, so the cause is then that of the reproducer.
+        // A bug that joined for another reason than its traits may share none with the report. The
+        // cause is then that of the reproducer that is kept.
         if self.cause.is_like(&bug.cause, !bug.finding.signature.is_wrong_result()) {
             self.cause.narrow(&bug.cause);
         } else if bug.size() <= self.bug.size() {
@@ -214,7 +215,7 @@ impl Reports {
         let (check, what) = signature.split_once(": ").unwrap_or_default();
         let what = match bug.finding.signature.is_wrong_result() {
             true => format!("wrong {}", Vec::from_iter(bug.cause.named()).join(" ")),
-            // The last of a chain of variants says the most.
+            // In an error such as `Function/Expression/Negate`, the last part says the most.
             false => what.rsplit('/').next().unwrap_or(what).to_owned(),
         };
         let text = bug.finding.known_as.clone().unwrap_or_else(|| format!("{check} {what}"));

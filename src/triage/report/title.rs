@@ -12,7 +12,8 @@ const MAX_CONSTRUCTS: usize = 3;
 const MAX_MESSAGE: usize = 90;
 
 /// The innermost cause in an error's message, without what is particular to one module. Where no
-/// trait stands out, it is all that tells apart two errors with one signature. Other text has none.
+/// trait stands out, it is all that tells apart two errors with one signature. None unless the
+/// message is a compiler's chain of causes on one line.
 pub fn gist(finding: &Finding) -> Option<String> {
     if finding.is_ours() || finding.signature.is_wrong_result() || finding.detail.contains('\n') {
         return None;
