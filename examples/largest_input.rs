@@ -11,7 +11,9 @@ use spirv_morph::{Harness, Input};
 use std::{cmp::Reverse, env, error::Error, fs};
 
 const MAX_LEN: usize = 65536;
-const MUTANTS_PER_ROUND: u32 = 40;
+/// Few mutants of a large input grow, so a round may have none.
+const MAX_BARREN_ROUNDS: u32 = 20;
+const MUTANTS_PER_ROUND: usize = 40;
 
 /// The mutator's limit, and the bytes that are kept free for each step up to it.
 const MAX_STEPS: usize = 48;
@@ -36,7 +38,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let (mut harness, mut best) = (Harness::naga(), fs::read(from)?);
     let start = title(&best);
-    loop {
+    let (mut seeds, mut barren) = (0.., 0);
+    while barren < MAX_BARREN_ROUNDS {
         let (size, count) = (best.len(), steps(&best));
         let mutate = |seed| {
             let mut data = best.clone();
@@ -45,7 +48,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             data.truncate(size);
             (steps(&data), data)
         };
-        let mut mutants: Vec<_> = (0..MUTANTS_PER_ROUND).map(mutate).collect();
+        let mut mutants: Vec<_> = seeds.by_ref().take(MUTANTS_PER_ROUND).map(mutate).collect();
         mutants.retain(|(steps, data)| {
             *steps > count
                 && title(data) == start
@@ -56,9 +59,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         });
         let mut mutants = mutants.into_iter().map(|(_, data)| data);
         match mutants.find(|data| input(data).is_ok_and(|input| harness.run(&input))) {
-            Some(data) => best = data,
-            None => return Ok(()),
+            Some(data) => (best, barren) = (data, 0),
+            None => barren += 1,
         }
         fs::write(to, &best)?;
     }
+    Ok(())
 }

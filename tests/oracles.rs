@@ -206,5 +206,5 @@ fn a_skipped_stage_is_off_with_those_below_it() {
     for stage in ["naga/msl-out", "naga/wgsl-out", "naga/wgsl-spv-result"] {
         assert!(all.contains(stage) && !some.contains(stage), "{stage}\n{all}{some}");
     }
-    assert!(some.contains("naga/hlsl-out"), "{some}");
+    assert!(some.contains("naga/hlsl-out") && some.contains("turns off"), "{some}");
 }

@@ -48,7 +48,7 @@ pub struct Case {
 /// The transformations that one run of a pass gave.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
-    /// For people only.
+    /// The name of its pass. It steers the fuzzer, and changes no module.
     pub pass: String,
     /// In order.
     pub transformations: Vec<Message>,

@@ -21,7 +21,7 @@ static EMBEDDED: LazyLock<Vec<Slot>> = LazyLock::new(|| {
 /// A seed as a Case stores it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Seed {
-    /// For people only.
+    /// It steers the fuzzer and appears in reports, and changes no module.
     pub name: String,
     /// The `.spv` file.
     pub module: Vec<u8>,

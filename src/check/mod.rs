@@ -32,7 +32,7 @@ pub use job::{Gate, Job, Pace};
 pub use opinion::Opinion;
 pub use reference::{Effort, Reference};
 pub use signature::{Signature, generalise};
-pub use skipped::skipped_stages;
+pub use skipped::{skipped_stages, unmet_stages};
 pub use stack::Stack;
 pub use stages::{Branch, Stages, take_compiler_time};
 pub use verdict::{Artifact, Changes, StageRecord, Verdict};

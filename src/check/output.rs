@@ -4,6 +4,7 @@ use super::{
     Artifact, CheckKind, Job, Pace, Rejection, Stages, generalise, interface,
     job::Trial,
     results::{Results, allowance_after, hasty_allowance_after},
+    skipped::is_skipped,
 };
 use crate::{
     analysis::Analyses,
@@ -39,7 +40,7 @@ impl Stages<'_> {
         words: &[u32],
         restore: impl FnOnce(&Module) -> Result<Cow<'_, Module>, NoVerdict>,
     ) {
-        if self.job.pace == Pace::Bare {
+        if self.job.pace == Pace::Bare || is_skipped(&format!("{route}-valid")) {
             return;
         }
         let (writer, first, output) = (self.parent, self.count(), Module::from_words(words));

@@ -9,7 +9,7 @@ use std::{
 };
 
 /// The environment variable that lists them, with commas between.
-pub const SKIP: &str = "SPIRV_MORPH_SKIP";
+const SKIP: &str = "SPIRV_MORPH_SKIP";
 
 /// Each name, and whether a compiler has come to a stage of that name.
 static SKIPPED: LazyLock<Vec<(String, AtomicBool)>> = LazyLock::new(|| {
@@ -23,10 +23,16 @@ pub(super) fn is_skipped(stage: &str) -> bool {
     listed.inspect(|(_, was_met)| was_met.store(true, Ordering::Relaxed)).is_some()
 }
 
-/// What the list has come to so far. Only a compiler knows its stages, so a misspelt one shows no sooner.
-pub fn skipped_stages() -> impl Iterator<Item = String> {
-    SKIPPED.iter().map(|(name, was_met)| match was_met.load(Ordering::Relaxed) {
-        true => format!("{SKIP} has turned off {name}, and the stages below it"),
-        false => format!("{SKIP} lists `{name}`, but the run came to no such stage"),
-    })
+/// Says which stages are off, if any are.
+pub fn skipped_stages() -> Option<String> {
+    let names = Vec::from_iter(SKIPPED.iter().map(|(name, _)| name.as_str())).join(", ");
+    (!names.is_empty())
+        .then(|| format!("{SKIP} turns off these stages and those below them: {names}"))
+}
+
+/// A warning for each name that no stage has had. Only a compiler knows its stages, so a misspelt one
+/// shows no sooner than after a run.
+pub fn unmet_stages() -> impl Iterator<Item = String> {
+    let unmet = SKIPPED.iter().filter(|(_, was_met)| !was_met.load(Ordering::Relaxed));
+    unmet.map(|(name, _)| format!("{SKIP} lists `{name}`, but the run came to no such stage"))
 }

@@ -98,6 +98,11 @@ pub fn main_with<C: Compiler + 'static>(make: fn() -> C) -> ExitCode {
 pub fn status() -> u8 {
     start_log();
     let cli = Cli::parse();
+    if let Some(line) = crate::check::skipped_stages()
+        && !matches!(cli.command, Some(Command::Internal(_)))
+    {
+        crate::status::note(format_args!("note: {line}"));
+    }
     let outcome = catch_panic(|| match cli.command {
         Some(Command::Generate(args)) => args.run(),
         Some(Command::Replay(args)) => args.run(),

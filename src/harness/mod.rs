@@ -19,7 +19,7 @@ pub use parsers::parse_anything;
 
 use crate::{
     case::{Form, Input, Plan},
-    check::{Compiler, skipped_stages, take_compiler_time},
+    check::{Compiler, skipped_stages, take_compiler_time, unmet_stages},
     compilers::Naga,
     known::KnownList,
     session::{Blinds, Hit, Lane, Route, Session, Tolerance, Walk},
@@ -82,6 +82,7 @@ impl Harness {
     /// - `SPIRV_MORPH_KNOWN` names folders of known entries. If they cannot be read, it says why and
     ///   ends the process.
     /// - `SPIRV_MORPH_KNOWN_FATAL=1` makes known findings count as new ones.
+    /// - `SPIRV_MORPH_SKIP` lists stages to turn off, with commas between.
     /// - `SPIRV_MORPH_KEEP_GOING` names a folder. Findings are saved there, and the run goes on.
     pub fn new(compiler: impl Compiler + 'static) -> Harness {
         Harness::checking(Rc::new(compiler), |known| known)
@@ -94,6 +95,7 @@ impl Harness {
     }
 
     fn checking(compiler: Rc<dyn Compiler>, recheck: fn(KnownList) -> KnownList) -> Harness {
+        skipped_stages().into_iter().for_each(|line| note(format_args!("spirv-morph: {line}")));
         let baseline = std::env::var(BASELINE).ok();
         let known = KnownList::for_run(&[], baseline.is_some()).map(recheck);
         let known = known.unwrap_or_else(|error| fail(&error));
@@ -146,7 +148,7 @@ impl Harness {
         walk.is_some_and(|walk| walk.is_clear() || !is_mutant && walk.hit.is_none())
     }
 
-    /// Whether the mutator has made an input that was run before. It hands back a parent that has no turn.
+    /// Whether this is a mutant that was run before, such as a parent whose turn the mutator let pass.
     fn is_repeat(&mut self, input: &Input) -> bool {
         if self.seen.len() == MAX_SEEN {
             self.seen.clear();
@@ -230,7 +232,7 @@ impl Harness {
             _ = Event::Counted(Box::new(counters)).send();
         } else if counters.runs > 1 {
             note(counters);
-            skipped_stages().for_each(|line| note(format_args!("spirv-morph: {line}")));
+            unmet_stages().for_each(|line| note(format_args!("spirv-morph: {line}")));
         }
     }
 }

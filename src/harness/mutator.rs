@@ -320,6 +320,10 @@ impl Mutator {
                 self.sources.clear();
                 return Some(parent.to_bytes()).filter(|bytes| bytes.len() <= max_size);
             }
+            if pinned.proposed < mutation.new_steps {
+                let steps = &pinned.case.steps;
+                passes.retain(|it| matches!(it, Source::Pass(name) if steps.iter().any(|it| it.pass == *name)));
+            }
             session.counters.proposed += pinned.proposed.min(mutation.new_steps);
             session.counters.applied += pinned.fired.min(mutation.new_steps);
             let bytes = Some(pinned.case.to_bytes()).filter(|bytes| bytes.len() <= max_size);

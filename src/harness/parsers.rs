@@ -14,7 +14,7 @@ use crate::{
     transform::{Replay, Rules, Shader},
 };
 
-/// The seed that facts, inputs and sequences are tried on. `scripts/fuzz` makes sequences for it.
+/// The seed that facts, inputs and sequences are tried on. `scripts/corpus` makes sequences for it.
 const SUBJECT: &str = "stack_machine";
 
 thread_local! {

@@ -6,7 +6,9 @@
 
 use super::{KnownEntry, KnownList};
 use crate::{
-    check::{CheckId, CheckKind, Compiler, Effort, Outcome, Pace, Reference, Signature},
+    check::{
+        CheckId, CheckKind, Compiler, Effort, Outcome, Pace, Reference, Signature, skipped_stages,
+    },
     compilers::{Naga, PINNED, PROCESS},
     corpus,
     execute::{
@@ -163,6 +165,9 @@ impl KnownEntry {
             return Standing::Changed(format!("now {}", other.signature));
         }
 
+        if let Some(skipped) = skipped_stages() {
+            return Standing::Unchecked(skipped);
+        }
         // It counts as fixed only if the check that used to fail ran and gave a verdict.
         let own = || verdict.outcomes().filter(|(check, _)| self.fails_at(check));
         let has_run = self.ends_process_of(compiler) || own().next().is_some();

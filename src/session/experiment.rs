@@ -54,7 +54,7 @@ pub struct Experiment<'a> {
     pub(super) options: &'a Options,
     /// The file that was compiled in place of the module. Nothing can be taken out of that.
     pub(super) source: Option<&'a Source>,
-    /// See [`Job`]. Only a failure that is a guess itself may be looked into this way.
+    /// See [`Job`]. It is set only for a hasty verdict, whose new findings are all judged again.
     pub(super) is_hasty: bool,
 }
 

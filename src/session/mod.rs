@@ -26,7 +26,7 @@ use crate::{
     status::Counters,
     transform::{Features, Shader},
 };
-use memory::Memory;
+use memory::{Memory, key};
 use std::{
     cell::{OnceCell, RefCell},
     collections::BTreeSet,
@@ -193,7 +193,15 @@ impl Session {
 
     /// Calls `check` with an effort whose helpers take turns, if the lane says so.
     fn in_lane<T>(&self, lane: Lane, effort: Effort<'_>, check: impl FnOnce(Effort<'_>) -> T) -> T {
-        let gate = |language, text: &str| self.helper_turns.borrow_mut().admits(language, text);
+        // A module that is judged twice gets the same helpers both times.
+        let admitted = RefCell::new(Vec::new());
+        let gate = |language, text: &str| {
+            let (own, mut admitted) = (key(&(language, text)), admitted.borrow_mut());
+            let is_admitted =
+                admitted.contains(&own) || self.helper_turns.borrow_mut().admits(language, text);
+            admitted.extend(is_admitted.then_some(own));
+            is_admitted
+        };
         check(Effort { gate: (lane == Lane::ByTurns).then_some(&gate), ..effort })
     }
 
@@ -201,13 +209,17 @@ impl Session {
     /// stages below it, and only while it lasts.
     pub fn judge(&self, trail: &mut Trail, variant: &Shader, effort: Effort<'_>) -> Verdict {
         let verdict = trail.reference.check(variant, self.compiler(), effort);
-        let verdict = self.attribute(verdict, variant, trail);
-        // An endless loop costs hundreds of ordinary runs, so only a new one is followed to its end.
-        let is_excused = verdict.findings().next().is_some() && self.fatal(&verdict).is_none();
-        match verdict.is_hasty && !is_excused {
-            true => self.judge(trail, variant, Effort { is_hasty: false, ..effort }),
-            false => verdict,
+        if !verdict.is_hasty {
+            return self.attribute(verdict, variant, trail);
         }
+        // An endless loop costs hundreds of ordinary runs, so only a new one is followed to its end.
+        let mut guessed = trail.clone();
+        let verdict = self.attribute(verdict, variant, &mut guessed);
+        if verdict.findings().next().is_some() && self.fatal(&verdict).is_none() {
+            *trail = guessed;
+            return verdict;
+        }
+        self.judge(trail, variant, Effort { is_hasty: false, ..effort })
     }
 
     /// The first new finding, or else the first known one unless those are tolerated.

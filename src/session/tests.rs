@@ -136,9 +136,11 @@ fn haste_takes_no_slow_output_for_an_endless_one() {
     {
         let session = session(compiler, KnownList::default());
         let mut trail = start(&session, &shader, "").trail;
+        trail.flawed.clear();
         let effort = Effort { is_hasty: true, ..Effort::THOROUGH };
         assert!(trail.reference.check(&shader, session.compiler(), effort).is_hasty);
         assert_eq!(session.judge(&mut trail, &shader, effort).is_pass(), !is_endless);
+        assert_eq!(trail.flawed.is_empty(), !is_endless);
     }
 }
 
