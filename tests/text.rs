@@ -221,3 +221,16 @@ fn a_guarded_index_is_checked_out_of_bounds() {
     }
     assert!(!check("bounds=unchecked").contains("-bounds"));
 }
+
+#[test]
+fn an_array_of_structs_is_a_stage_input_in_wgsl_too() {
+    let source = "struct S { float a; vec2 b; };
+        layout(location = 0) in S v[2];
+        layout(location = 0) out vec4 colour;
+        void main() { colour = vec4(v[0].a, v[1].b, 1); }";
+    let dir = common::compiled("frag", source);
+    let said = morph(&dir, "none", &["check", "a.spv", "--option", "front=wgsl"]).0.stdout;
+    let said = String::from_utf8_lossy(&said);
+    let result = said.lines().find(|line| line.starts_with("naga/spv-result")).expect(&said);
+    assert!(said.contains("naga/wgsl-front") && result.contains("pass"), "{said}");
+}

@@ -273,11 +273,6 @@ impl Inst<'_> {
         is_volatile || !(only_reads || self.is_pure() || self.is_inert())
     }
 
-    /// Whether its result may depend on memory.
-    pub fn may_read(self) -> bool {
-        !(self.is_pure() || self.is_inert() || matches!(self.op(), Op::Store | Op::ImageWrite))
-    }
-
     /// Whether it may involve other invocations, and so must stay in the control flow it has.
     /// A call is judged by its callee: see `CallGraph::is_convergent`.
     pub fn is_convergent(self) -> bool {

@@ -12,9 +12,8 @@ pub fn accesses(variable: Inst<'_>) -> Vec<(Inst<'_>, usize, Vec<u32>)> {
         for it in
             pointer.uses().filter(|it| it.user.block().is_some() && !it.user.is_non_semantic())
         {
-            // Unreachable code may define pointers in a circle.
             let derives = it.user.op().is_access_chain() || it.user.op() == Op::CopyObject;
-            if !derives || path.len() > 64 {
+            if !derives {
                 found.push((it.user, it.slot, path.clone()));
                 continue;
             }

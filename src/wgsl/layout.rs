@@ -209,7 +209,11 @@ impl Printer<'_> {
             }
             let attribute = if varies >= 2 { format!("@align({own}) ") } else { String::new() };
             lines.push(format!("{attribute}m{index}: {}", laid.name));
-            (start, end, align) = (offset, offset + laid.size, align.max(own));
+            (start, end, align) = (
+                offset,
+                sure(offset.checked_add(laid.size).filter(|&end| end <= 1 << 31))?,
+                align.max(own),
+            );
         }
         let name = if is_plain { format!("S{}", ty.id().get()) } else { self.fresh("Memory") };
         self.declare_struct(&name, &lines)?;

@@ -87,7 +87,6 @@ impl Scopes {
                     self.homes.insert(block.id(), (self.open.len() - 1, home));
                     let is_code = |inst: &Inst<'_>| {
                         !inst.op().is_structural()
-                            && inst.op() != Op::Phi
                             && !inst.is_non_semantic()
                             && !inst.ty().is_some_and(|ty| ty.is_pointer())
                     };

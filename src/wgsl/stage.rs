@@ -251,7 +251,9 @@ impl<'m> Printer<'m> {
             let has = |wanted| own(wanted).or(module.decoration(variable, wanted));
             location = own(Decoration::Location).or(location);
             let is_used = variable.id_at(1).some().is_some()
-                || paths.iter().any(|path| path.is_empty() || path.first() == index.as_ref());
+                || paths.iter().any(|path| {
+                    index.is_none() || path.is_empty() || path.first() == index.as_ref()
+                });
             let built_in = has(Decoration::BuiltIn).and_then(BuiltIn::from_u32);
             if !is_used
                 && (index.is_none() || built_in.is_some())

@@ -93,6 +93,9 @@ impl Printer<'_> {
             TypeKind::Float { width } => return lacks(format!("{width}-bit floats")),
             _ => return lacks("operation of this kind on a composite or a pointer"),
         };
+        if ty.lanes() > 4 {
+            return lacks("vectors of more than four components");
+        }
         Ok(scalar.times(ty.lanes()))
     }
 

@@ -57,12 +57,11 @@ impl<'m> Analysis<'_, 'm> {
     }
 
     fn code(&mut self, block: Block<'m>, diverged: bool) {
-        for inst in block.insts().filter(|inst| !inst.op().is_structural() && inst.op() != Op::Phi)
-        {
+        for inst in block.insts().filter(|inst| !inst.op().is_structural()) {
             self.is_violated |= diverged && (self.waits)(inst);
             let is_plain = inst.op().is_pure()
                 || inst.glsl_op().is_some()
-                || matches!(inst.op(), Op::Load | Op::Store | Op::Variable);
+                || matches!(inst.op(), Op::Load | Op::Store);
             let is_plain = is_plain && !inst.is_convergent() && !inst.op().is_image_read();
             let varies =
                 diverged || !is_plain || inst.id_operands().any(|it| self.varies(it.def()));
