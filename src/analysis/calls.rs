@@ -11,7 +11,7 @@ pub struct CallGraph {
     functions: Vec<FuncRef>,
     calls: Graph,
     callers: Graph,
-    /// Whether each has a convergent instruction, or calls one that is such.
+    /// Whether each has a convergent instruction, or calls, directly or not, a function that has one.
     convergent: Vec<bool>,
 }
 

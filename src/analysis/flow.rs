@@ -50,7 +50,7 @@ impl FlowData {
         FlowData { blocks, branches, declared, dominators, post_dominators, constructs }
     }
 
-    /// Whether it has a block as that is now.
+    /// Whether a block's position, edges and merge targets are as recorded.
     pub fn describes(&self, block: Block<'_>) -> bool {
         let node = block.position();
         self.blocks.get(node) == Some(&block.handle())

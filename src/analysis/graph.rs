@@ -113,8 +113,8 @@ impl Graph {
             a
         };
 
-        // Starting from the predecessor before, many edges from one long chain (the breaks of a
-        // loop) do not each walk all of it.
+        // Each search starts from the node's previous predecessor, so many edges from one long chain
+        // (the breaks of a loop) do not each walk all of it.
         let (mut latest, mut is_acyclic) = (vec![NONE; self.len()], true);
         tree.parent[root] = root as u32;
         for &from in tree.order.iter().rev() {
@@ -155,6 +155,7 @@ impl Graph {
 #[derive(Debug)]
 pub struct Dominators {
     parent: Vec<u32>,
+    /// Each node's subtree, as a range of preorder numbers.
     span: Vec<(u32, u32)>,
     order: Vec<usize>,
     /// The node at the start of each span.

@@ -276,7 +276,10 @@ impl Ledger {
                     note(format_args!("new report: {}", self.report_path(&added.name).display()));
                 }
             }
-            Fate::Unusable(cause) => note(format_args!("note: no report: {cause}")),
+            Fate::Unusable(cause) => {
+                note(format_args!("note: no report: {cause}"));
+                self.state.not_reproduced.push(pending.clone())
+            }
             Fate::Known(_) | Fate::Compared(_) | Fate::Gone => {
                 self.state.not_reproduced.push(pending.clone())
             }

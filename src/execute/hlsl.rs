@@ -132,6 +132,7 @@ fn is_limit_of_dxc(message: &str) -> bool {
         "fatal error",
         "entry point",
     ];
+    let message = message.replace("fatal error: too many errors", "");
     WORDS.iter().any(|word| message.contains(word))
 }
 

@@ -70,7 +70,7 @@ impl<'a> Generator<'a> {
         }
     }
 
-    /// Turns a shader into a variant, and returns the sequence that did it. The same seed gives the
+    /// Turns a shader into a variant, and returns the sequence that did it. The same random seed gives the
     /// same variant on every platform.
     pub fn generate(&self, shader: &mut Shader, seed: u64) -> Vec<Message> {
         let is_in =
@@ -120,7 +120,7 @@ impl<'a> Generator<'a> {
         let run = |proposer: &mut Proposer<'_>, entry| {
             (0..choices.between(1, 3)).take_while(|_| proposer.run(entry)).count() > 0
         };
-        // They come first, so that the other passes work on them too.
+        // Probes come first, so that the other passes work on them too.
         for entry in
             entries().iter().filter(|entry| entry.family == Family::Probe && policy.allows(entry))
         {
@@ -151,7 +151,7 @@ impl<'a> Generator<'a> {
     }
 }
 
-/// A seed that spirv-fuzz's `--seed=` would take too.
+/// A random seed that spirv-fuzz's `--seed=` would take too.
 pub fn any_seed() -> u64 {
     std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()) >> 32
 }

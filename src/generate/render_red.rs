@@ -81,7 +81,8 @@ pub fn render_red(module: &Module, facts: &Facts) -> Result<Module, RenderRedErr
         let ty = pointer
             .pointee()
             .filter(|ty| ty.lanes() == 4 && ty.scalar().is_float() && ty.width() == Some(32))?;
-        (module.decoration(id, Decoration::Location) == Some(0))
+        let is_second_source = module.decoration(id, Decoration::Index) == Some(1);
+        (module.decoration(id, Decoration::Location) == Some(0) && !is_second_source)
             .then(|| (id, ty.id(), ty.scalar().id()))
     });
     let (color, vec4, float) = color.ok_or(RenderRedError::Output)?;

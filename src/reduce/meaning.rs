@@ -25,7 +25,10 @@ impl Meaning {
     fn of(run: &Result<Outputs, NoVerdict>) -> Meaning {
         match run {
             Ok(outputs) if outputs.undefined().is_none() => Meaning::Defined,
-            Ok(_) | Err(NoVerdict::Undefined(_) | NoVerdict::OutOfFuel(_)) => Meaning::Doubtful,
+            Ok(_)
+            | Err(NoVerdict::Undefined(_) | NoVerdict::OutOfFuel(_) | NoVerdict::Endless(_)) => {
+                Meaning::Doubtful
+            }
             Err(_) => Meaning::Unknown,
         }
     }

@@ -147,8 +147,11 @@ pub fn add_entry(report: &Report, folder: &Path, listed: &[PathBuf]) -> Status {
         .find(|name| known.0.iter().all(|entry| entry.name != *name))
         .unwrap_or_default();
     let Some(files) = report.known_entry(&name).filter(|_| !report.is_explained_by(&known)) else {
-        let reason =
-            if report.bug.finding.is_ours() { "the fault is ours" } else { "it is known already" };
+        let reason = match () {
+            () if report.bug.finding.is_ours() => "the fault is ours",
+            () if report.bug.reduced.is_none() => "it has no reduced module, so write one by hand",
+            () => "it is known already",
+        };
         note(format_args!("note: no known entry for {}: {reason}", report.name));
         return Ok(());
     };

@@ -43,8 +43,11 @@ fn clang(text: &str) -> Result<(), Trouble> {
 fn is_gap(message: &str, text: &str) -> bool {
     let line = message.lines().find(|line| line.contains("error: ")).unwrap_or_default();
     let name = line.split('\'').nth(1).unwrap_or_default();
-    let is_of_library =
-        || text.contains(&format!("::{name}")) || text.contains("using namespace metal");
+    // SPIRV-Cross leaves the namespace out, and starts the names of its own values with an underscore.
+    let is_of_library = || {
+        text.split("::").skip(1).any(|rest| super::tokens(rest).next() == Some(name))
+            || text.contains("using namespace metal") && !name.starts_with('_')
+    };
     let is_about_name = ["no matching function", "undeclared identifier", "unknown type name"];
     GAPS.iter().any(|gap| line.contains(gap))
         || is_about_name.iter().any(|error| line.contains(error)) && is_of_library()
@@ -108,4 +111,12 @@ impl Executable<'_> {
             })
         })
     }
+}
+
+#[cfg(test)]
+#[test]
+fn only_a_name_of_the_library_can_be_a_gap_in_our_header() {
+    let lacks = |name, text| is_gap(&format!("error: use of undeclared identifier '{name}'"), text);
+    assert!(lacks("rint", "x = metal::rint(y);") && lacks("rint", "using namespace metal;"));
+    assert!(!lacks("i", "metal::int2 x = i;") && !lacks("_123", "using namespace metal;"));
 }

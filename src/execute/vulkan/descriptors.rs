@@ -210,6 +210,8 @@ impl<'a> Resources<'a> {
             let words = inputs.words(place).filter(|words| words.len() >= buffer.words);
             let words =
                 words.ok_or_else(|| unsupported(format_args!("inputs that lack {place}")))?;
+            // A probe's push constants are the start of a longer list than a device takes.
+            let words = if place == Place::PushConstants { &words[..buffer.words] } else { words };
             let fits = |most: u32| {
                 require(size_of_val(words) <= most as usize, format_args!("the size of {place}"))
             };

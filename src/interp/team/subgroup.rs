@@ -67,7 +67,8 @@ impl Machine<'_, '_, '_> {
 
         let choice = exchange.operand(own, 1).lane(0);
         let source = match exchange.op {
-            GroupNonUniformQuadBroadcast => party.in_quad(member, choice.bits as usize % 4),
+            GroupNonUniformQuadBroadcast if choice.bits >= 4 => None,
+            GroupNonUniformQuadBroadcast => party.in_quad(member, choice.bits as usize),
             GroupNonUniformQuadSwap => {
                 party.in_quad(member, (own.seat.lane as usize ^ (choice.bits as usize + 1)) % 4)
             }

@@ -4,7 +4,7 @@ use super::{
     Remedy,
     pattern::{Pattern, Test, original, pattern},
 };
-use crate::ir::{Holds, Inst, OpClass, Scalar, Type, TypeKind, Use};
+use crate::ir::{Holds, IdSet, Inst, OpClass, Scalar, Type, TypeKind, Use};
 use spirv::{Decoration, ExecutionModel, GlslStd450Op, GroupOperation, Op, StorageClass};
 use std::iter::successors;
 
@@ -174,11 +174,18 @@ fn writes_member_of_two_rows(inst: Inst<'_>) -> bool {
 
 /// Whether it is or holds a struct of which a member is an array.
 fn has_array_member(ty: Type<'_>) -> bool {
-    match ty.kind() {
-        TypeKind::Array { .. } => ty.element().is_some_and(has_array_member),
-        _ if ty.is_struct() => ty
-            .parts()
-            .any(|part| matches!(part.kind(), TypeKind::Array { .. }) || has_array_member(part)),
-        _ => false,
+    // Types share their parts, so a walk without `seen` can take exponential time.
+    let (mut pending, mut seen) = (vec![ty], IdSet::default());
+    let is_array = |ty: Type<'_>| matches!(ty.kind(), TypeKind::Array { .. });
+    while let Some(ty) = pending.pop() {
+        if is_array(ty) {
+            pending.extend(ty.element());
+        } else if ty.is_struct() && seen.insert(ty.id()) {
+            if ty.parts().any(is_array) {
+                return true;
+            }
+            pending.extend(ty.parts());
+        }
     }
+    false
 }

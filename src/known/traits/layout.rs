@@ -74,15 +74,16 @@ fn tight_layout(ty: Type<'_>) -> Layout {
         (_, Some(element)) if ty.def().op() == Op::TypeRuntimeArray => {
             Layout { size: 0, ..tight_layout(element) }
         }
-        // The number of scalars bounds the work.
-        _ if !(1..=1 << 16).contains(&ty.leaves()) => empty,
+        // Structs may nest exponentially, and the number of scalars bounds the work.
+        _ if ty.leaves() == 0 || ty.is_struct() && ty.leaves() > 1 << 16 => empty,
         (Some(width), _) => {
             let size = u64::from(width / 8 * ty.lanes());
             Layout { size, align: size.next_power_of_two() }
         }
         (None, Some(element)) => {
             let element = tight_layout(element);
-            Layout { size: element.stride() * u64::from(ty.part_count().unwrap_or(1)), ..element }
+            let size = element.stride() * u64::from(ty.part_count().unwrap_or(1));
+            Layout { size: size.min(u32::MAX.into()), ..element }
         }
         (None, None) => {
             let members = ty.parts().map(tight_layout).fold(empty, |so_far, member| Layout {

@@ -125,7 +125,8 @@ impl<'a> Shrinker<'a> {
             while end > 0 && !self.budget.is_over() {
                 let start = end.saturating_sub(size);
                 needed = self.reaching_last(&without(&needed, start, end)).unwrap_or(needed);
-                end = start;
+                // Those that were skipped have gone too.
+                end = start.min(needed.len().saturating_sub(1));
             }
         }
         needed

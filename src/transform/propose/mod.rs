@@ -143,7 +143,7 @@ impl<'a> Proposer<'a> {
         self.apply_message(message.into())
     }
 
-    /// It is not generic, so that it is compiled once and not for every kind.
+    /// The body of `apply`. It is not generic, so that it is compiled once and not for every kind.
     fn apply_message(&mut self, mut message: Message) -> Result<(), Refusal> {
         let entry = Entry::for_message(&message).or_refuse("this kind is not implemented")?;
         require(self.policy.allows(entry), "this kind is excluded")?;

@@ -10,7 +10,7 @@ pub fn replays_alike(message: &Message, cx: Context<'_>) -> bool {
         Message::ReplaceConstantWithUniform(t) => {
             may_change(cx, t.id_use_descriptor, t.fresh_id_for_load)
         }
-        // It orders the new phis of different blocks by where those blocks are in its heap.
+        // spirv-fuzz orders the new phis of different blocks by where those blocks are in its heap.
         Message::DuplicateRegionWithSelection(t) => {
             cx.region(t.entry_block_id, t.exit_block_id).map(|region| {
                 let is_joined = |inst: Inst<'_>| {
@@ -19,7 +19,7 @@ pub fn replays_alike(message: &Message, cx: Context<'_>) -> bool {
                 region.blocks().filter(|block| block.insts().any(is_joined)).count() <= 1
             })
         }
-        // It takes an unreachable back edge for a way into the loop.
+        // spirv-fuzz takes an unreachable back edge for a way into the loop.
         Message::AddLoopPreheader(t) => cx
             .block(t.loop_header_block)
             .map(|header| header.predecessors().iter().all(|&from| cx.is_reachable(from))),
@@ -27,7 +27,7 @@ pub fn replays_alike(message: &Message, cx: Context<'_>) -> bool {
         Message::AddDeadContinue(t) => {
             cx.block(t.from_block).map(|block| may_change_edges(cx, block))
         }
-        // It refuses some exits that strand the code after them.
+        // spirv-fuzz refuses some exits that strand the code after them.
         Message::ReplaceBranchFromDeadBlockWithExit(t) => cx.block(t.block_id).map(|block| {
             let after = cx.flow(block.function()).if_branching(block, &[]);
             may_change_edges(cx, block)
@@ -39,7 +39,7 @@ pub fn replays_alike(message: &Message, cx: Context<'_>) -> bool {
     verdict.unwrap_or(true)
 }
 
-/// It changes no edge in a function where a phi takes a value from unreachable code.
+/// spirv-fuzz changes no edge in a function where a phi takes a value from unreachable code.
 fn may_change_edges<'m>(cx: Context<'m>, block: Block<'m>) -> bool {
     let unreachable = block.function().blocks().filter(|&block| !cx.is_reachable(block));
     !unreachable
@@ -47,8 +47,8 @@ fn may_change_edges<'m>(cx: Context<'m>, block: Block<'m>) -> bool {
         .any(|to| cx.is_reachable(to) && to.phis().next().is_some())
 }
 
-/// It refuses a phi that names itself. And it goes on taking a lane that was made dynamic for a
-/// literal, so it would not rename that operand in a copy.
+/// spirv-fuzz refuses a phi that names itself. It also still treats an index that was made dynamic as
+/// a literal, so it would not rename that operand in a copy.
 fn may_change(
     cx: Context<'_>,
     operand: Option<IdUseDescriptor>,

@@ -38,7 +38,7 @@ impl Round {
 }
 
 impl Proposer<'_> {
-    /// Searches, and if that finds nothing or now and then anyway, first makes a site.
+    /// Searches for a site. If there is none, and now and then anyway, makes one and searches again.
     pub(in crate::transform) fn find_or_make<T>(
         &mut self,
         find: impl Fn(&Self) -> Result<T, Refusal>,

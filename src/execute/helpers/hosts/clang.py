@@ -14,6 +14,8 @@ from host import PREFIX, Json, Missing, program, run, serve, text, words
 # Metal is C++ whose float literals have single precision. The sanitizers call into runner.c.
 FLAGS = [
     *("-x", "c++", "-std=c++17", "-nostdinc", "-O0", "-w", "-fPIC", "-fvisibility=hidden", "-ferror-limit=1"),
+    # A large frame would jump over the guard of its stack, and pass for an access out of bounds.
+    "-fstack-clash-protection",
     *("-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics", "-fno-use-cxa-atexit", "-fno-stack-protector"),
     *("-fno-asynchronous-unwind-tables", "-fno-color-diagnostics", "-fno-spell-checking", "-fno-strict-aliasing"),
     *("-fsigned-char", "-ffp-contract=off", "-fstrict-flex-arrays=1"),
