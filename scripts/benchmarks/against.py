@@ -1,22 +1,25 @@
-"""Holds the last commit against an earlier one: the CPU time from a clean clone to fuzzing, and steps a second."""
+"""Holds the last commit against an earlier one: the CPU time from a clean clone to fuzzing, and steps a second.
+
+Both are always measured at the same time, so that a slow minute of the machine does not fall on one alone.
+"""
 
 import argparse
-import os
 import re
-import resource
 import subprocess
-import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from .fuzzing import figure
+from .fuzzing import figure, run_script
 from .process import ROOT
+
+# What is checked in process, and was not in the first release.
+NEWER_STAGES = "wgsl-print,spv-interface,spv-bounds,wgsl-spv-interface"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("revision", help="the earlier commit")
-    parser.add_argument("--seconds", type=int, default=300, metavar="N", help="of fuzzing [default: 300]")
+    parser.add_argument("--seconds", type=int, default=300, metavar="N", help="of each fuzzing run [default: 300]")
 
 
 def clone(revision: str, folder: Path) -> Path:
@@ -26,32 +29,29 @@ def clone(revision: str, folder: Path) -> Path:
     return folder
 
 
-def fuzz(checkout: Path, *arguments: str) -> str:
-    """Only the checks that need no helper are on, and a new finding does not stop the run."""
-    environment = {key: value for key, value in os.environ.items() if not key.startswith(("SPIRV_MORPH_", "CARGO_T"))}
-    environment |= {"SPIRV_MORPH_HELPERS": "none", "SPIRV_MORPH_KEEP_GOING": str(checkout / "found")}
-    command = [str(checkout / "scripts/fuzz"), "naga", *arguments]
-    ran = subprocess.run(command, check=False, env=environment, stderr=subprocess.PIPE, text=True)
-    if ran.returncode:
-        sys.exit(f"{ran.stderr[-4000:]}\nerror: the fuzz target failed")
-    return ran.stderr
-
-
-def start_up(checkout: Path) -> float:
-    """The CPU seconds up to the end of the seeds."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    fuzz(checkout, "0", "-runs=0")
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def fuzz(checkout: Path, arguments: list[str], skip: str = "") -> tuple[str, float]:
+    """Fuzzes from the seeds, with no helper. A new finding does not stop the run."""
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = {"CORPUS": f"{scratch}/corpus", "KEEP_GOING": f"{scratch}/found", "HELPERS": "none", "SKIP": skip}
+        return run_script(checkout, arguments, settings)
 
 
 def run(args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as pool:
-        revisions = [args.revision, "HEAD"]
-        checkouts = [clone(revision, Path(scratch, str(number))) for number, revision in enumerate(revisions)]
-        seconds = [start_up(checkout) for checkout in checkouts]
-        logs = pool.map(lambda checkout: fuzz(checkout, str(args.seconds), "-seed=12"), checkouts)
-        print("| Commit | CPU seconds to start | Steps a second | Time in naga | Peak memory |\n|---|---|---|---|---|")
-        for revision, start, log in zip(revisions, seconds, logs, strict=True):
-            rate, memory = int(figure(log, "steps checked")) / args.seconds, re.findall(r"peak_rss_mb: +(\d+)", log)[-1]
-            print(f"| {revision} | {start:.0f} | {rate:.0f} | {figure(log, 'time in compiler')} | {memory} MB |")
+
+        def side_by_side(arguments: list[str], skip: str = "") -> list[tuple[str, float]]:
+            return list(pool.map(fuzz, checkouts, [arguments] * 2, ["", skip]))
+
+        checkouts = [clone(revision, Path(scratch, name)) for name, revision in [("a", args.revision), ("b", "HEAD")]]
+        print(f"| | {args.revision} | HEAD |\n|---|---|---|")
+        show("CPU seconds to start", [f"{seconds:.0f}" for _, seconds in side_by_side(["0", "-runs=0"])])
+        for checks, skip in [("the first release's checks", NEWER_STAGES), ("every check", "")]:
+            logs = [log for log, _ in side_by_side([str(args.seconds), "-seed=12"], skip)]
+            rates = [int(figure(log, "steps checked")) / args.seconds for log in logs]
+            show(f"Steps a second, {checks}", [f"{rate:.0f}" for rate in rates])
+            show("Time in naga", [figure(log, "time in compiler") for log in logs])
+            show("Peak memory", [re.findall(r"peak_rss_mb: +(\d+)", log)[-1] + " MB" for log in logs])
+
+
+def show(name: str, figures: list[str]) -> None:
+    print(f"| {name} | {' | '.join(figures)} |", flush=True)

@@ -4,25 +4,35 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Mapping
+from pathlib import Path
 
 from .process import ROOT, pin_to_one_core, use_every_core
 
 
-def fuzz(seconds, corpus, flags=(), **settings):
-    """Runs `scripts/fuzz naga` on one core, and returns its log. `settings` are environment variables."""
+def run_script(checkout: Path, arguments: list[str], settings: Mapping[str, object]) -> tuple[str, float]:
+    """The log and the CPU seconds of `scripts/fuzz naga`. `settings` are variables, without `SPIRV_MORPH_`."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("SPIRV_MORPH_")}
-    environment |= {f"SPIRV_MORPH_{name}": str(value) for name, value in {"CORPUS": corpus, **settings}.items()}
+    environment |= {f"SPIRV_MORPH_{name}": str(value) for name, value in settings.items()}
+    if checkout != ROOT:
+        environment.pop("CARGO_TARGET_DIR", None)
+    command = [str(checkout / "scripts/fuzz"), "naga", *arguments]
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as child:
+        log = child.stderr.read() if child.stderr else ""
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"{log[-4000:]}\nerror: the fuzz target failed")
+    return log, usage.ru_utime + usage.ru_stime
 
-    def run(*arguments, **options):
-        command = [ROOT / "scripts/fuzz", "naga", *map(str, arguments)]
-        ran = subprocess.run(command, check=False, env=environment, stderr=subprocess.PIPE, text=True, **options)
-        if ran.returncode:
-            sys.exit(f"{ran.stderr[-4000:]}\nerror: the fuzz target failed")
-        return ran.stderr
 
+def fuzz(seconds, corpus, flags=(), **settings):
+    """Runs this checkout's target on one core, and returns its log."""
+    settings["CORPUS"] = corpus
+    use_every_core()
     # This run only builds the target.
-    run(0, "-help=1", preexec_fn=use_every_core)
-    return run(seconds, *flags, preexec_fn=pin_to_one_core)
+    run_script(ROOT, ["0", "-help=1"], settings)
+    pin_to_one_core()
+    return run_script(ROOT, [str(seconds), *flags], settings)[0]
 
 
 def figure(log, name):

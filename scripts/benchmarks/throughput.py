@@ -1,5 +1,6 @@
 """Transformations per second, and the memory for one variant."""
 
+import shutil
 import sys
 
 from . import data
@@ -7,7 +8,7 @@ from .process import Failed, least_seconds, peak_megabytes
 
 VARIANTS = 100
 # spirv-fuzz makes one variant in a process, and gets fewer of them only to save time.
-PEER_VARIANTS = 8
+PEER_VARIANTS = 60
 DONORS = ["count.spv", "gcd_ssa.spv", "machine.spv"]
 
 
@@ -41,17 +42,17 @@ def validated_replay(setup):
     yield _rates("With `--replay-validation`", *_replay_rates(setup, "--replay-validation"))
 
 
-def _material(setup):
+def _material(setup, pattern="*"):
     """The shaders to fuzz, and the option that gives both programs the same donors."""
     folder, donors = setup.scratch / "shaders", setup.scratch / "donors.txt"
     donors.write_text("".join(f"{folder / name}\n" for name in DONORS))
-    return data.shaders_without_facts(folder), f"--donors={donors}"
+    return [path for path in data.shaders_without_facts(folder) if path.match(pattern)], f"--donors={donors}"
 
 
-def _single_variants(setup, measure, program):
+def _single_variants(setup, measure, program, pattern="*"):
     """The number, measure and length of each variant. spirv-fuzz aborts on some, which do not count."""
-    (shaders, donors), out = _material(setup), setup.scratch / "out.spv"
-    for number in range(len(shaders) * PEER_VARIANTS):
+    (shaders, donors), out = _material(setup, pattern), setup.scratch / "out.spv"
+    for number in range(PEER_VARIANTS):
         try:
             figure = measure(program, shaders[number % len(shaders)], "-o", out, donors, f"--seed={number}")
         except Failed:
@@ -61,23 +62,29 @@ def _single_variants(setup, measure, program):
             yield number, figure, data.sequence_length(out.with_suffix(".transformations"))
 
 
-def _single_rate(setup, program):
+def _single_rate(setup, program, pattern):
     time = lambda *command: least_seconds(setup.repeats, *command)
-    _, seconds, counts = zip(*_single_variants(setup, time, program))
+    _, seconds, counts = zip(*_single_variants(setup, time, program, pattern))
     return sum(counts) / sum(seconds)
 
 
-def generate(setup):
-    (shaders, donors), out = _material(setup), setup.scratch / "variants"
+def _batch_rate(setup, pattern):
+    (shaders, donors), out = _material(setup, pattern), setup.scratch / "variants"
     flags = [donors, "--out-dir", out, "--count", VARIANTS, "--jobs", 1]
     seconds = sum(
         least_seconds(setup.repeats, setup.ours, "generate", shader, "--seed", n * VARIANTS, *flags)
         for n, shader in enumerate(shaders)
     )
     count = sum(map(data.sequence_length, out.glob("*.transformations")))
-    theirs = setup.peer and _single_rate(setup, setup.peer)
-    yield _rates(f"Generate, ours with `--count {VARIANTS}`", count / seconds, theirs)
-    yield _rates("Generate, a process each", _single_rate(setup, setup.ours), theirs)
+    shutil.rmtree(out)
+    return count / seconds
+
+
+def generate(setup):
+    for name, pattern in [("Generate", "*"), ("From a small compute shader", "count.spv")]:
+        theirs = setup.peer and _single_rate(setup, setup.peer, pattern)
+        yield _rates(f"{name}, ours with `--count {VARIANTS}`", _batch_rate(setup, pattern), theirs)
+        yield _rates(f"{name}, a process each", _single_rate(setup, setup.ours, pattern), theirs)
 
 
 def memory(setup):
