@@ -58,6 +58,8 @@ pub struct Job<'a> {
     /// Whether an output that loops much longer than its source is given up early. The failure is then
     /// only a guess, and the verdict [says so](Verdict::is_hasty).
     pub is_hasty: bool,
+    /// Whether it is run for a report, and so is worth a debugger's time.
+    pub is_for_report: bool,
     /// The only checks to run, if not all.
     pub only: Option<&'a [CheckId]>,
 }
@@ -73,7 +75,7 @@ impl<'a> Job<'a> {
     pub fn new(module: &'a Module, inputs: &'a Inputs, expected: Option<&'a Outputs>) -> Job<'a> {
         let (others, strays, options, pace) =
             (&Vec::new, &Vec::new, Options::DEFAULT, Pace::Thorough);
-        let (source, gate, is_hasty, only) = Default::default();
+        let (source, gate, is_hasty, is_for_report, only) = Default::default();
         Job {
             module,
             inputs,
@@ -85,6 +87,7 @@ impl<'a> Job<'a> {
             pace,
             gate,
             is_hasty,
+            is_for_report,
             only,
         }
     }

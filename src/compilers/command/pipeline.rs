@@ -115,10 +115,7 @@ impl Compiler for Pipeline {
 
     fn exhibit(&self, job: Job<'_>, finding: &Finding) -> Option<Exhibit> {
         let programs = self.up_to(job.only);
-        programs.last()?.is_on_show.set(true);
-        let exhibit = Exhibit::observe(self, job, finding);
-        programs.last()?.is_on_show.set(false);
-        let mut exhibit = exhibit?;
+        let mut exhibit = Exhibit::observe(self, Job { is_for_report: true, ..job }, finding)?;
         let (mut lines, mut input) = (Vec::new(), REDUCED_MODULE.to_owned());
         for (program, number) in programs.iter().zip(1..) {
             let stem =

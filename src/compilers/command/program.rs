@@ -18,7 +18,7 @@ use crate::{
     process::{Cut, Limits, Sandbox},
 };
 use std::{
-    cell::{Cell, OnceCell},
+    cell::OnceCell,
     fs::File,
     io::Read,
     process::Command,
@@ -43,8 +43,6 @@ pub struct Program {
     pub name: String,
     /// Whether a crash is run again under a debugger.
     pub wants_stacks: bool,
-    /// Whether it is being run for what a report shows.
-    pub is_on_show: Cell<bool>,
     template: Template,
     /// What the template's `{passes}` stands for.
     given_passes: Vec<String>,
@@ -71,7 +69,6 @@ impl Program {
         Program {
             name,
             wants_stacks: true,
-            is_on_show: Cell::new(false),
             template,
             given_passes,
             pass_list,
@@ -113,7 +110,7 @@ impl Program {
     ) -> Option<Feed> {
         let template = self.template(options);
         let Some(output) = stages.run("compile", || self.translate(&template, feed)) else {
-            let is_reducing = stages.job.only.is_some() && !self.is_on_show.get();
+            let is_reducing = stages.job.only.is_some() && !stages.job.is_for_report;
             let failure = stages.verdict.stages.last_mut()?.outcome.finding_mut()?;
             // A debugger takes as long as a hundred runs.
             let can_do_without = is_reducing && messages::is_assertion(&failure.signature);
