@@ -202,7 +202,9 @@ impl Session {
             admitted.extend(is_admitted.then_some(own));
             is_admitted
         };
-        check(Effort { gate: (lane == Lane::ByTurns).then_some(&gate), ..effort })
+        let checked = check(Effort { gate: (lane == Lane::ByTurns).then_some(&gate), ..effort });
+        self.helper_turns.borrow_mut().charge();
+        checked
     }
 
     /// Judges a valid variant of the seed. Every check runs again, so a failure turns off only the

@@ -5,7 +5,10 @@
 
 use crate::execute::{Language, is_name, tokens};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use std::{hash::BuildHasher, time::Instant};
+use std::{
+    hash::BuildHasher,
+    time::{Duration, Instant},
+};
 
 /// What a construct is worth, by how often the helper has seen it.
 const WORTH: [f64; 3] = [1.0, 0.2, 0.05];
@@ -29,13 +32,19 @@ fn share(language: Language) -> f64 {
 
 pub struct HelperTurns {
     start: Instant,
+    /// The seconds that each language's texts have taken. A helper's other work, such as second opinions
+    /// on what a front end was given, must not cost those texts their turns.
+    spent: FxHashMap<Language, f64>,
+    /// The languages that have had a turn since they were last charged, with their helpers' clocks then.
+    uncharged: FxHashMap<Language, Duration>,
     /// How often each construct has gone to its helper.
     seen: FxHashMap<u64, u8>,
 }
 
 impl Default for HelperTurns {
     fn default() -> Self {
-        HelperTurns { start: Instant::now(), seen: FxHashMap::default() }
+        let (spent, uncharged, seen) = Default::default();
+        HelperTurns { start: Instant::now(), spent, uncharged, seen }
     }
 }
 
@@ -69,10 +78,27 @@ fn constructs(language: Language, text: &str) -> FxHashSet<u64> {
 
 impl HelperTurns {
     pub fn admits(&mut self, language: Language, text: &str) -> bool {
-        let debt = language.helper().time().as_secs_f64()
-            - share(language) * self.start.elapsed().as_secs_f64();
+        let (clock, spent) = (language.helper().time(), self.spent.get(&language).unwrap_or(&0.0));
+        let running = self.uncharged.get(&language).map_or(Duration::ZERO, |&since| clock - since);
+        let debt =
+            spent + running.as_secs_f64() - share(language) * self.start.elapsed().as_secs_f64();
         // A cheap helper has no need to run far ahead.
-        self.admits_in_debt(language, text, debt * share(Language::Msl) / share(language))
+        let is_admitted =
+            self.admits_in_debt(language, text, debt * share(Language::Msl) / share(language));
+        if is_admitted {
+            self.uncharged.entry(language).or_insert(clock);
+        }
+        is_admitted
+    }
+
+    /// Charges the turns of a module that has been judged, with the experiments that they have led to.
+    pub fn charge(&mut self) {
+        for language in Language::ALL {
+            if let Some(since) = self.uncharged.remove(&language) {
+                *self.spent.entry(language).or_default() +=
+                    (language.helper().time() - since).as_secs_f64();
+            }
+        }
     }
 
     fn admits_in_debt(&mut self, language: Language, text: &str, debt: f64) -> bool {
