@@ -161,13 +161,16 @@ impl KnownEntry {
         let verdict = reference.check_seed(&shader, Some(compiler), effort);
         if verdict.findings().any(|finding| self.signatures.contains(&finding.signature)) {
             return Standing::Reproduces;
+        }
+        let was_tried = |own: &Signature| verdict.outcomes().any(|(check, _)| own.is_of(check));
+        if let Some(skipped) = skipped_stages()
+            && !self.signatures.iter().all(was_tried)
+        {
+            return Standing::Unchecked(skipped);
         } else if let Some(other) = verdict.findings().next() {
             return Standing::Changed(format!("now {}", other.signature));
         }
 
-        if let Some(skipped) = skipped_stages() {
-            return Standing::Unchecked(skipped);
-        }
         // It counts as fixed only if the check that used to fail ran and gave a verdict.
         let own = || verdict.outcomes().filter(|(check, _)| self.fails_at(check));
         let has_run = self.ends_process_of(compiler) || own().next().is_some();
