@@ -5,10 +5,12 @@ use crate::{
     case::Options,
     check::{CheckId, Signature},
     corpus,
+    ir::Module,
     transform::Shader,
 };
 use rustc_hash::FxHashSet;
 use std::{
+    collections::BTreeSet,
     env, fs,
     path::{Path, PathBuf},
 };
@@ -100,6 +102,14 @@ impl KnownList {
                 && it.signatures.contains(signature)
                 && it.still_holds()
         })
+    }
+
+    /// The names of the entries that have a signature, and a construct that is in a module.
+    pub fn resembling(&self, module: &Module, signature: &Signature) -> BTreeSet<String> {
+        let traits = Traits::among(module, &Default::default(), |_| true);
+        let alike =
+            self.0.iter().filter(|it| it.signatures.contains(signature) && it.fits(&traits));
+        alike.map(|entry| entry.name.clone()).collect()
     }
 
     /// Whether the entry called `name` has this signature.

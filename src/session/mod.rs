@@ -21,12 +21,13 @@ use crate::{
     check::{
         CannotRun, CheckId, Compiler, Effort, Finding, Outcome, Pace, Reference, Signature, Verdict,
     },
+    execute::Language,
     interp::Inputs,
     known::KnownList,
     status::Counters,
     transform::{Features, Shader},
 };
-use memory::{Memory, key};
+use memory::Memory;
 use std::{
     cell::{OnceCell, RefCell},
     collections::BTreeSet,
@@ -127,6 +128,10 @@ impl Session {
         self.compiler.as_deref()
     }
 
+    pub fn known(&self) -> &KnownList {
+        &self.known
+    }
+
     /// Fails if some compilation had no verdict because the compiler could not be run.
     pub fn health(&self) -> Result<(), CannotRun> {
         self.compiler().map_or(Ok(()), Compiler::health)
@@ -194,12 +199,14 @@ impl Session {
     /// Calls `check` with an effort whose helpers take turns, if the lane says so.
     fn in_lane<T>(&self, lane: Lane, effort: Effort<'_>, check: impl FnOnce(Effort<'_>) -> T) -> T {
         // A module that is judged twice gets the same helpers both times.
-        let admitted = RefCell::new(Vec::new());
+        let admitted = RefCell::new(Vec::<(Language, String)>::new());
         let gate = |language, text: &str| {
-            let (own, mut admitted) = (key(&(language, text)), admitted.borrow_mut());
-            let is_admitted =
-                admitted.contains(&own) || self.helper_turns.borrow_mut().admits(language, text);
-            admitted.extend(is_admitted.then_some(own));
+            let mut admitted = admitted.borrow_mut();
+            if admitted.iter().any(|earlier| earlier.0 == language && earlier.1 == text) {
+                return true;
+            }
+            let is_admitted = self.helper_turns.borrow_mut().admits(language, text);
+            admitted.extend(is_admitted.then(|| (language, text.to_owned())));
             is_admitted
         };
         let checked = check(Effort { gate: (lane == Lane::ByTurns).then_some(&gate), ..effort });

@@ -9,7 +9,7 @@ use crate::{
     reduce::Meaning,
 };
 use serde::{Deserialize, Serialize};
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 /// A finding, made small. It is plain data, so that it can leave a thread or a process.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,6 +30,9 @@ pub struct Bug {
     /// The failure in the compiler's own terms. None for a fault of ours.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exhibit: Option<Exhibit>,
+    /// The known entries that resemble the reduced module, but did not explain its failure.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) ruled_out: BTreeSet<String>,
     /// How many times the test ran.
     pub tests: usize,
     /// Whether the budget ended before the search did.
@@ -65,6 +68,7 @@ impl Bug {
             variant: None,
             reduced: None,
             exhibit: None,
+            ruled_out: BTreeSet::new(),
             tests: 0,
             is_cut_short: false,
             time: Duration::ZERO,

@@ -104,6 +104,9 @@ fn add_reduced(
     let finding = symptom.in_module(&shader, &inputs).unwrap_or(bug.finding.clone());
     bug.finding = Finding { other_inputs: None, ..finding };
     bug.cause = Cause::of(shader.module(), &Traits::of(variant.module(), variant.analyses()));
+    if bug.finding.known_as.is_none() {
+        bug.ruled_out = session.known().resembling(shader.module(), &bug.finding.signature);
+    }
     let setup = Setup { options: symptom.options(), ..Setup::default() };
     let verdict = budget.spend().then(|| {
         session.start_with(&shader, Reference::of(&shader, inputs.clone()), setup).verdict

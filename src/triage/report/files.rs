@@ -12,7 +12,7 @@ use crate::{
     execute::stage_name,
     format,
     ir::Module,
-    known::{KnownEntry, KnownList, Traits},
+    known::{KnownEntry, KnownList},
     reduce::renumbered,
     triage::bug::{Bug, Reduced},
 };
@@ -114,15 +114,11 @@ impl Report {
         )
     }
 
-    /// Whether an entry of a list has its signature, and a construct that the reduced module has.
+    /// Whether a list has an entry that resembles it, and that triage has not ruled out.
     pub fn is_explained_by(&self, known: &KnownList) -> bool {
-        self.bug.reduced.as_ref().and_then(|reduced| reduced.module.module()).is_some_and(
-            |module| {
-                let traits = Traits::among(&module, &Default::default(), |_| true);
-                let signature = &self.bug.finding.signature;
-                known.0.iter().any(|it| it.signatures.contains(signature) && it.fits(&traits))
-            },
-        )
+        let Bug { reduced, finding, ruled_out, .. } = &self.bug;
+        let module = reduced.as_ref().and_then(|reduced| reduced.module.module());
+        module.is_some_and(|it| !known.resembling(&it, &finding.signature).is_subset(ruled_out))
     }
 
     /// Whether its known entry would name only traits that many other bugs have too.

@@ -127,7 +127,7 @@ impl Report {
         }
     }
 
-    fn absorb(&mut self, bug: Bug, origin: &str, command: &str) {
+    fn absorb(&mut self, mut bug: Bug, origin: &str, command: &str) {
         if !self.origins.iter().any(|known| known == origin) {
             self.origins.push(origin.to_owned());
         }
@@ -141,6 +141,8 @@ impl Report {
         self.signatures.insert(bug.finding.signature.clone());
         self.signatures.extend(bug.reduced.iter().flat_map(|reduced| reduced.signatures.clone()));
         self.bug.finding.known_as.clone_from(&bug.finding.known_as);
+        self.bug.ruled_out.append(&mut bug.ruled_out);
+        bug.ruled_out.clone_from(&self.bug.ruled_out);
         if bug.size() <= self.bug.size() {
             self.command = match bug.reduced.as_ref().filter(|_| bug.finding.is_ours()) {
                 // Only spirv-val's objection makes a reduced module ours.
