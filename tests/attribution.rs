@@ -65,3 +65,34 @@ fn a_known_construct_inside_another_loop_s_continue_construct_is_known() {
     let said = built("call_result_in_inner_continue.spvasm").morph(&["check", "a.spv"]).expect(3);
     assert!(said.contains("known: call_result_in_continue\n"), "{said}");
 }
+
+#[test]
+fn a_known_cause_is_known_in_its_rarer_forms() {
+    for (source, front, entry) in [
+        ("gap_after_row_major.spvasm", "front=wgsl", "padding_lost_in_wgsl"),
+        ("constant_to_row_major.spvasm", "front=wgsl", "override_emits_expression_twice"),
+        ("shift_of_shuffled_constant.spvasm", "front=spv", "constant_shift_overflows_in_wgsl"),
+    ] {
+        let said = built(source).morph(&["check", "a.spv", "--option", front]).expect(3);
+        assert!(said.contains(&format!("known: {entry}\n")), "{said}");
+        assert_eq!(
+            said.matches("\nsignature: ").count(),
+            said.matches("\nknown: ").count(),
+            "{said}"
+        );
+    }
+}
+
+#[test]
+fn a_bug_that_only_resembles_an_entry_gets_one_of_its_own() {
+    let dir = built("sdiv_beside_smod.spvasm");
+    fs::create_dir(dir.path("other")).unwrap();
+    // It has the signature and the construct, but is about another stage.
+    let entry = r#"{"title": "", "signatures": ["naga/spv-result: wrong result"],
+        "traits": ["OpSDiv"], "stages": ["msl-out"]}"#;
+    dir.write("other/sdiv_unsigned_type.json", entry);
+    let triage = ["triage", "a.spv", "-o", "reports", "--known", "other"];
+    let said = dir.morph(&[&triage[..], &["--add-known", "mine"]].concat()).expect(3);
+    assert!(said.contains("wrote the known entry"), "{said}");
+    dir.morph(&[&triage[..], &["--known", "mine"]].concat()).expect(0);
+}

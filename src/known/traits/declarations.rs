@@ -55,6 +55,15 @@ pub const NARROW: &[Pattern] = &[
         Global(|def| def.as_type().and_then(Type::pointee).is_some_and(Type::is_void)),
     ),
     pattern(
+        "pointer to a BufferBlock that no variable has",
+        Remedy::Replace,
+        Global(|def| {
+            let block = def.as_type().and_then(Type::pointee);
+            block.is_some_and(|it| def.module().has_decoration(it, Decoration::BufferBlock))
+                && def.uses().all(|operand| operand.user.op() != Op::Variable)
+        }),
+    ),
+    pattern(
         "pointer to a local image or sampler",
         Remedy::Replace,
         Global(|def| {

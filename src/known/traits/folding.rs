@@ -7,6 +7,7 @@ use super::{
         Test::{Operand, Search},
         original, pattern,
     },
+    row_major::points_into_row_major,
 };
 use crate::{
     interp::{Folder, Inputs},
@@ -37,9 +38,14 @@ pub const NARROW: &[Pattern] = &[
         "constant with a layout that is stored",
         Remedy::Replace,
         Operand(|_, operand, def| {
+            let has_layout = |ty: Type<'_>| {
+                ty.holds(Holds::LAYOUT)
+                    || ty.def().op() == Op::TypeMatrix
+                        && operand.user.def_at(0).is_some_and(points_into_row_major)
+            };
             operand.user.op() == Op::Store
                 && def.op().is_constant()
-                && def.ty().is_some_and(|ty| ty.holds(Holds::LAYOUT))
+                && def.ty().is_some_and(has_layout)
         }),
     ),
     pattern("operation on constants that has no sure result", Remedy::Spill, Search(unsure_folds)),
@@ -145,10 +151,17 @@ fn is_constant(value: Inst<'_>) -> bool {
         } else if !def.is_pure() {
             return false;
         } else if seen.insert(def.id()) {
-            pending.extend(def.id_operands().filter_map(Use::def));
+            pending.extend(def.id_operands().filter(|&it| is_read(it)).filter_map(Use::def));
         }
     }
     true
+}
+
+/// Whether an operand has a part in its user's result. A shuffle may take no lane of one of its vectors.
+fn is_read(Use { user, slot, .. }: Use<'_>) -> bool {
+    let first_lanes = user.type_at(0).map_or(0, Type::lanes);
+    user.op() != Op::VectorShuffle
+        || user.words_from(2).any(|lane| lane != u32::MAX && (lane < first_lanes) == (slot == 0))
 }
 
 fn is_nonzero_literal(value: Inst<'_>) -> bool {

@@ -213,6 +213,14 @@ pub const NARROW: &[Pattern] = &[
         }),
     ),
     pattern(
+        "write to an image that is a parameter",
+        Replace,
+        Code(|_, inst| {
+            inst.op() == Op::ImageWrite
+                && sources(inst).any(|def| def.op() == Op::FunctionParameter)
+        }),
+    ),
+    pattern(
         "sample of an image of integers",
         Replace,
         Code(|_, inst| is_sample(inst) && inst.ty().is_some_and(|ty| ty.scalar().is_int())),

@@ -1,4 +1,5 @@
-//! The tightest layout that alignment allows (std430). Any other counts as padded.
+//! The tightest layout that alignment allows (std430). Any other counts as padded. Every matrix is
+//! taken for column-major, as naga's SPIR-V reader takes it.
 
 use crate::ir::Type;
 use spirv::{Decoration, Op};
@@ -43,6 +44,11 @@ pub fn has_padded_matrices(ty: Type<'_>) -> bool {
         decoration == Decoration::MatrixStride
             && member.is_some_and(|it| it.def().op() != Op::TypeMatrix)
     })
+}
+
+/// The alignment of a type, in bytes.
+pub fn alignment(ty: Type<'_>) -> u64 {
+    tight_layout(ty).align
 }
 
 fn loose_decorations(ty: Type<'_>) -> impl Iterator<Item = (Option<u32>, Decoration, u64)> {

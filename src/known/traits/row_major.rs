@@ -2,6 +2,7 @@
 
 use super::{
     Remedy,
+    layout::alignment,
     pattern::{Pattern, Test, pattern},
 };
 use crate::ir::{IdSet, Inst, OpClass, Type, TypeKind};
@@ -105,21 +106,33 @@ pub(super) fn row_major_members(def: Inst<'_>) -> impl Iterator<Item = Type<'_>>
     row_major.filter_map(move |decorated| def.as_type()?.part(decorated.member?))
 }
 
-/// Whether it is a struct with a row-major matrix whose rows lie further apart than they must.
+/// Whether it is a struct with a row-major matrix whose rows lie further apart than they must, or that
+/// has a gap after it. The other traits of padding take every matrix for column-major.
 fn has_padded_rows(ty: Type<'_>) -> bool {
     let decoration = |member, kind| ty.def().module().member_decoration(ty, member, kind);
+    let is_padded = |part: Type<'_>, member| {
+        let TypeKind::Matrix { column, count } = innermost_matrix(part)?.kind() else {
+            return None;
+        };
+        let row_bytes = column.width()? / 8 * count.next_power_of_two();
+        let size = u64::from(row_bytes) * u64::from(part.leaves()) / u64::from(count);
+        let end = u64::from(decoration(member, Decoration::Offset)?) + size;
+        let next = ty.part(member + 1).zip(decoration(member + 1, Decoration::Offset));
+        let has_gap = next.is_some_and(|(next, offset)| {
+            u64::from(offset) > end.next_multiple_of(alignment(next))
+        });
+        Some(has_gap || decoration(member, Decoration::MatrixStride)? > row_bytes)
+    };
     ty.is_struct()
         && ty.parts().zip(0..).any(|(part, member)| {
-            let row_bytes =
-                successors(Some(part), |ty| ty.element()).find_map(|ty| match ty.kind() {
-                    TypeKind::Matrix { column, count } => {
-                        Some(column.width()? / 8 * count.next_power_of_two())
-                    }
-                    _ => None,
-                });
             decoration(member, Decoration::RowMajor).is_some()
-                && decoration(member, Decoration::MatrixStride) > row_bytes
+                && is_padded(part, member) == Some(true)
         })
+}
+
+/// The matrix that a type is, or is an array of.
+fn innermost_matrix(ty: Type<'_>) -> Option<Type<'_>> {
+    successors(Some(ty), |ty| ty.element()).find(|ty| ty.def().op() == Op::TypeMatrix)
 }
 
 /// Whether a type is or holds a struct with a row-major member.
@@ -136,7 +149,7 @@ fn holds_row_major(ty: Type<'_>) -> bool {
 }
 
 /// Whether a pointer was reached through a row-major member.
-fn points_into_row_major(pointer: Inst<'_>) -> bool {
+pub(super) fn points_into_row_major(pointer: Inst<'_>) -> bool {
     let is_derived = |inst: &Inst<'_>| inst.op().is_access_chain() || inst.op() == Op::CopyObject;
     let mut chains =
         successors(Some(pointer), |inst| inst.def_at(0).filter(|_| is_derived(inst))).take(64);
