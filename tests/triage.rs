@@ -87,6 +87,18 @@ fn variants_of_five_bugs_give_five_reports_and_then_five_known_entries() {
 }
 
 #[test]
+fn a_text_shader_in_a_folder_is_taken_unless_its_module_is_there() {
+    let dir = Folder::new();
+    dir.morph(&["seed", &data(GCD), "-o", "in"]).expect(0);
+    for name in ["in/alone.wgsl", "in/built.wgsl"] {
+        dir.write(name, "@compute @workgroup_size(1) fn main() {}");
+    }
+    dir.write("in/built.spv", std::fs::read(data(GCD)).unwrap());
+    let said = dir.morph(&["triage", "in", "-o", "reports"]).expect(0);
+    assert!(said.contains("3 artifact(s)") && said.contains("alone.wgsl"), "{said}");
+}
+
+#[test]
 fn what_is_known_gone_or_damaged_is_marked() {
     let dir = Folder::new();
     dir.morph(&["seed", &data(GCD), &known(BUGS[1]), "-o", "in"]).expect(0);

@@ -19,9 +19,7 @@ use std::{
 /// The extensions of the files in a folder that are not taken for artifacts. Their contents cannot
 /// tell, since any bytes are a Plan.
 const COMPANIONS: &[&str] = &[
-    "comp",
     "facts",
-    "frag",
     "html",
     "json",
     "log",
@@ -30,8 +28,6 @@ const COMPANIONS: &[&str] = &[
     "transformations",
     "transformations_json",
     "txt",
-    "vert",
-    "wgsl",
 ];
 
 /// The files in the order given, and those in folders by name. A report stands for its Case, and
@@ -78,6 +74,14 @@ pub fn require_linked(artifact: &Path) -> Status {
     Err(Failure::in_file(artifact, cause))
 }
 
+/// Whether a file only goes with an artifact. WGSL and GLSL do so if their module lies beside them.
+fn is_companion(path: &Path) -> bool {
+    let Some(extension) = path.extension().and_then(|it| it.to_str()) else { return false };
+    let has_module = |extension: &str| path.with_extension(extension).is_file();
+    COMPANIONS.contains(&extension)
+        || is_text_shader(path) && (has_module("spv") || has_module(&format!("{extension}.spv")))
+}
+
 /// Links to folders are left out, since they can form a circle.
 fn entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
     let mut paths = fs::read_dir(folder)?
@@ -85,10 +89,7 @@ fn entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
         .collect::<std::io::Result<Vec<_>>>()?;
     paths.retain(|path| {
         let is_hidden = stem(path).starts_with('.');
-        let is_companion = path
-            .extension()
-            .is_some_and(|extension| COMPANIONS.iter().any(|known| extension == *known));
-        !is_hidden && (path.is_file() && !is_companion || path.is_dir() && !path.is_symlink())
+        !is_hidden && (path.is_file() && !is_companion(path) || path.is_dir() && !path.is_symlink())
     });
     paths.sort();
     Ok(paths)
