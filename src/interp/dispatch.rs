@@ -16,7 +16,7 @@ use super::{
     team::Host,
     verdict::{Fault, NoVerdict},
 };
-use crate::ir::{EntryPoint, OpClass};
+use crate::ir::EntryPoint;
 use spirv::ExecutionModel;
 
 /// All that a run is given besides its program.
@@ -122,6 +122,10 @@ impl<'a, 'm> Dispatch<'a, 'm> {
         loop {
             let mut memory = Memory::new(&self.program.globals, inputs, races, *fuel)?;
             memory.reads_zero = reads_zero;
+            // A device may shade a vertex more than once.
+            let may_repeat = self.setting.leeway == Leeway::Any
+                && self.entry.model() == Some(ExecutionModel::Vertex);
+            memory.read_cells = may_repeat.then(Default::default);
             match watcher {
                 Watcher::Facts(checks) => checks.broken = None,
                 Watcher::Trace(trace) => memory.reads = Some(std::mem::take(&mut trace.reads)),
@@ -186,12 +190,8 @@ impl<'a, 'm> Dispatch<'a, 'm> {
             };
             self.stages[0].regions.insert(place, region);
         }
-        // A device may shade a vertex more than once.
-        let may_repeat = self.setting.leeway == Leeway::Any
-            && self.entry.model() == Some(ExecutionModel::Vertex)
-            && memory.changes > 0
-            && self.program.steps.iter().any(|step| step.op.is_atomic());
-        let steering = memory.steering | Taint::INEXACT.when(may_repeat);
+        let depends_on_repeats = memory.changes > 0 && memory.has_read_what_it_stores();
+        let steering = memory.steering | Taint::INEXACT.when(depends_on_repeats);
         self.stages.iter_mut().for_each(|stage| stage.steering = steering);
     }
 }

@@ -24,6 +24,7 @@ use super::{
     verdict::Fault,
 };
 use races::Touch;
+use rustc_hash::FxHashSet;
 use view::Claim;
 
 /// The cells of workgroup memory, of a buffer or of a storage image.
@@ -57,6 +58,8 @@ pub struct Memory<'a> {
     pub changes: u64,
     /// The numbers that were read from the inputs, if those are wanted.
     pub reads: Option<Reads>,
+    /// The writable cells that were read, each with the index of its contents, if those are wanted.
+    pub read_cells: Option<FxHashSet<(usize, u32)>>,
 }
 
 pub const OUT_OF_BOUNDS: &str = "an access out of bounds";
@@ -84,7 +87,7 @@ impl<'a> Memory<'a> {
             all.push(contents);
         }
         fuel.cells(total)?;
-        let (agent, is_non_private, steering, changes, reads) = Default::default();
+        let (agent, is_non_private, steering, changes, reads, read_cells) = Default::default();
         Ok(Memory {
             globals,
             contents: all,
@@ -96,6 +99,7 @@ impl<'a> Memory<'a> {
             reads_zero: false,
             changes,
             reads,
+            read_cells,
         })
     }
 
@@ -108,6 +112,12 @@ impl<'a> Memory<'a> {
     pub fn writable(&self) -> impl Iterator<Item = (Place, &Contents)> {
         let all = self.globals.resources.iter().copied().zip(&self.contents[1..]);
         all.filter(|(_, contents)| !contents.stored.is_empty())
+    }
+
+    /// Whether one of [`Memory::read_cells`] was stored to, so that a second run could read another value.
+    pub fn has_read_what_it_stores(&self) -> bool {
+        let mut cells = self.read_cells.iter().flatten();
+        cells.any(|&(index, at)| self.contents[index].stored[at as usize])
     }
 
     fn view(&self, object: Object) -> Result<&'a View, Fault> {
@@ -291,14 +301,17 @@ impl<'a> Memory<'a> {
     ) -> Result<Cell, Fault> {
         let Contents { cells, stored, .. } = self.contents(object)?;
         let cell = *cells.get(at as usize).ok_or(Fault::undefined(OUT_OF_BOUNDS, address))?;
-        match stored.get(at as usize) {
-            None => Ok(cell),
-            Some(_) if manner == Manner::Unseen => Ok(cell),
+        let Some(&is_stored) = stored.get(at as usize) else { return Ok(cell) };
+        if let Some(cells) = &mut self.read_cells {
+            cells.insert((self.globals.views[object.0 as usize].contents, at));
+        }
+        if manner == Manner::Unseen {
+            Ok(cell)
+        } else if self.agent.is_muted {
             // Nothing orders a helper with the fragments that store.
-            Some(&is_stored) if self.agent.is_muted => {
-                Ok(cell.tainted(Taint::INEXACT.when(is_stored)))
-            }
-            Some(_) => Ok(cell.tainted(self.touch(object, at, manner, None)?)),
+            Ok(cell.tainted(Taint::INEXACT.when(is_stored)))
+        } else {
+            Ok(cell.tainted(self.touch(object, at, manner, None)?))
         }
     }
 

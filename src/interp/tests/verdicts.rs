@@ -163,3 +163,21 @@ fn modf_and_frexp_store_through_their_pointers() {
     let words = buffer(&assembled(globals, body).unwrap(), 0);
     assert_eq!(words[..2], [Some(3), Some(1.125f32.to_bits())]);
 }
+
+#[test]
+fn a_device_may_shade_a_vertex_twice() {
+    use crate::interp::{Leeway, Program, Setting};
+    let on_device = |body: &str| {
+        let source =
+            format!("layout(binding = 0) buffer Data {{ int v[8]; }}; void main() {{ {body} }}");
+        let (module, inputs) = (glsl("vert", &source), counting());
+        let setting = Setting { leeway: Leeway::Any, ..Setting::on(&inputs) };
+        Program::new(&module, &inputs).unwrap().run(setting).unwrap()
+    };
+    let differ =
+        |a, b: &str| matches!(compare(&on_device(a), &on_device(b)), Comparison::Different(_));
+    for body in ["v[0] += 1;", "atomicAdd(v[0], 1);", "v[2] = v[0]; v[0] = 9;"] {
+        assert!(!differ(body, &body.repeat(2)), "{body}");
+    }
+    assert!(differ("v[0] = v[1] + 1;", "v[0] = v[1] + 2;"));
+}
