@@ -40,6 +40,7 @@ impl Stages<'_> {
         words: &[u32],
         restore: impl FnOnce(&Module) -> Result<Cow<'_, Module>, NoVerdict>,
     ) {
+        // `Stages::id` alone would leave the result's check on, as that can do without this stage.
         if self.job.pace == Pace::Bare || is_skipped(&format!("{route}-valid")) {
             return;
         }

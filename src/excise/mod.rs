@@ -46,7 +46,7 @@ pub fn excise(shader: &Shader, inputs: &Inputs, entry: &KnownEntry) -> Option<Sh
             (treated > 0).then(|| Shader::new(changed, shader.options()).ok())?
         })?;
     }
-    None
+    entry.sites(current.module(), current.analyses()).is_empty().then_some(current)
 }
 
 /// The module as it was. Its ids keep their meaning through every edit.

@@ -122,6 +122,8 @@ pub fn compile(translation: &Translation<'_, '_>) -> Result<Vec<u32>, Trouble> {
     }
 }
 
+/// Whether dxc's first error is about its SPIR-V back end, and not about the text. Later errors may
+/// follow from the first, and the other lines quote the text.
 fn is_limit_of_dxc(message: &str) -> bool {
     const WORDS: [&str; 7] = [
         "SPIR-V",
@@ -132,8 +134,8 @@ fn is_limit_of_dxc(message: &str) -> bool {
         "fatal error",
         "entry point",
     ];
-    let message = message.replace("fatal error: too many errors", "");
-    WORDS.iter().any(|word| message.contains(word))
+    let first = message.lines().find(|line| line.contains("error: ")).unwrap_or(message);
+    WORDS.iter().any(|word| first.contains(word))
 }
 
 /// Something in a text that the helper is known to compute wrongly.
@@ -177,4 +179,13 @@ fn keep_unsigned_magnitudes(module: &mut Module) {
     {
         module.edit().replace(handle, copy);
     }
+}
+
+#[cfg(test)]
+#[test]
+fn only_the_first_error_of_dxc_can_excuse_a_text() {
+    let fault = "in.hlsl:3:9: error: use of undeclared identifier 'x'\n  // entry point\n";
+    let limit = "in.hlsl:7:1: error: this is not supported with SPIR-V\n";
+    assert!(is_limit_of_dxc(&[limit, fault].concat()));
+    assert!(!is_limit_of_dxc(&[fault, limit, "fatal error: too many errors"].concat()));
 }

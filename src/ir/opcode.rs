@@ -4,6 +4,8 @@ use super::{Inst, Type, Use};
 use spirv::{Dim, GlslStd450Op as Glsl, ImageOperands, Op};
 
 /// What kind of thing an opcode does. An opcode that no list names gets the cautious answer.
+///
+/// rspirv has some of these too, but the fuzz targets build it without optimisation.
 pub trait OpClass: Copy {
     /// The opcode.
     fn op(self) -> Op;

@@ -130,3 +130,19 @@ fn only_a_text_with_something_new_runs_in_debt() {
     assert!(!admits("int mine = mine + 3;", 2.0));
     assert!(admits("uint x = bitCount(y) ^ z;", 2.0));
 }
+
+#[cfg(test)]
+#[test]
+fn a_share_pays_only_for_the_turns_of_its_texts() {
+    let (helper, mut turns) = (Language::Glsl.helper(), HelperTurns::default());
+    crate::execute::helpers::choose(&[helper]);
+    helper.name().unwrap();
+    turns.charge();
+    assert!(turns.spent.is_empty());
+
+    let before = helper.time();
+    assert!(turns.admits(Language::Glsl, "void main() {}"));
+    _ = helper.ask(&serde_json::json!({"text": "void main() {}", "stage": "comp"}));
+    turns.charge();
+    assert_eq!(turns.spent[&Language::Glsl], (helper.time() - before).as_secs_f64());
+}

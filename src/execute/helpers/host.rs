@@ -92,7 +92,10 @@ impl Host {
     }
 
     pub fn ask(&mut self, helper: Helper, request: &Value) -> Reply {
-        let Host::Open { server, .. } = self else { return Reply::Unable("it is closed".into()) };
+        let opened = self.open(helper);
+        let Host::Open { server, .. } = self else {
+            return Reply::Unable(opened.err().unwrap_or_default());
+        };
         server.send(request);
         let reply = server.reply(&within(TIME_TO_ANSWER));
         // clang's host keeps the last shader for its runs, and has no library that could leak.
@@ -105,4 +108,17 @@ impl Host {
             _ => Reply::Unable("it crashed".into()),
         })
     }
+}
+
+#[cfg(test)]
+#[test]
+fn a_worn_host_is_replaced_between_two_requests() {
+    let mut host = Host::default();
+    let request =
+        serde_json::json!({"words": [], "entry": "", "stage": "comp", "language": "glsl"});
+    let answers = (0..=REQUESTS_PER_HOST).map(|_| host.ask(Helper::Cross, &request));
+    assert_eq!(
+        answers.filter(|it| matches!(it, Reply::Rejected(_))).count(),
+        REQUESTS_PER_HOST + 1
+    );
 }

@@ -78,6 +78,29 @@ fn negative_remainders_are_defined_with_maintenance8_only() {
     assert!(with_probes("empty", 200).any(needs_the_feature));
 }
 
+#[test]
+#[cfg(feature = "vulkan")]
+fn a_device_gets_the_push_constants_of_a_probe() {
+    use crate::interp::{Comparison, Leeway, Program, Setting, tests::compare};
+    let device = crate::execute::vulkan::Device::open(None).unwrap();
+    let has_push_constants = |(shader, ..): &(Shader, _, _)| {
+        let mut types = shader.module().globals().filter_map(Inst::ty);
+        types.any(|ty| ty.storage_class() == Some(StorageClass::PushConstant))
+    };
+    let mut equal = 0;
+    for (shader, _, inputs) in with_probes("empty", 40).filter(has_push_constants).take(4) {
+        let (module, setting) = (shader.module(), Setting::on(&inputs));
+        let expected = Program::new(module, &inputs).unwrap();
+        let expected = expected.run(Setting { leeway: Leeway::Any, ..setting }).unwrap();
+        if let Ok(actual) = device.run(module, &inputs) {
+            let comparison = compare(&expected, &actual);
+            assert!(!matches!(comparison, Comparison::Different(_)), "{comparison:?}");
+            equal += usize::from(comparison == Comparison::Equal);
+        }
+    }
+    assert!(equal >= 2, "{equal}");
+}
+
 /// A probe that stores 7 at a binding, with more declarations.
 fn probe(t: &Fixture, binding: u32, globals: &str) -> AddProbe {
     let text = format!(
