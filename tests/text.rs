@@ -234,3 +234,29 @@ fn an_array_of_structs_is_a_stage_input_in_wgsl_too() {
     let result = said.lines().find(|line| line.starts_with("naga/spv-result")).expect(&said);
     assert!(said.contains("naga/wgsl-front") && result.contains("pass"), "{said}");
 }
+
+#[test]
+fn tint_is_not_given_the_wide_numbers_of_naga() {
+    let said = morph(&built("long_constants_only.spvasm"), "tint", &["check", "a.spv"]).expect(0);
+    assert!(said.contains("naga/wgsl-spv-result") && !said.contains("wgsl-valid"), "{said}");
+}
+
+#[test]
+fn an_error_of_mesa_in_a_later_line_does_not_confirm_that_of_glslang() {
+    // glslang refuses `readonly` in this version, though the extension for buffers brings it.
+    // Mesa refuses only the function.
+    let dir = Folder::new();
+    let source = "@group(0) @binding(0) var<storage> x: vec2f;
+        @fragment fn main() -> @location(0) vec2f { return quantizeToF16(x); }";
+    dir.write("a.wgsl", source);
+    let check = ["check", "a.wgsl", "--option", "glsl.version=410"];
+    let said = morph(&dir, "glslang,mesa", &check).expect(0);
+    assert!(said.contains("Mesa does not bear glslang out"), "{said}");
+}
+
+#[test]
+fn a_lost_stride_is_known_though_its_element_has_padding_too() {
+    let said = morph(&built("padded_array_of_padded.spvasm"), "clang", &["check", "a.spv"])
+        .expect(FINDING);
+    expect_all(finding_at(&said, "naga/msl-result"), &["known: padding_lost_in_msl"]);
+}

@@ -11,6 +11,7 @@ use crate::{
     ir::{EntryPoint, Inst, Module, Section},
 };
 use spirv::Op;
+use std::cmp::Ordering;
 
 /// What another route says of a failure.
 #[derive(Clone, Debug)]
@@ -148,6 +149,25 @@ impl<'a> Stages<'a> {
         })
     }
 
+    /// [`Stages::is_fine_on_stack`] for written GLSL. Mesa's error in another line confirms nothing.
+    fn is_fine_with_mesa(
+        &self,
+        text: &Translation<'_, '_>,
+        is_result: bool,
+        finding: &Finding,
+    ) -> Result<bool, Trouble> {
+        if is_result {
+            return self.is_fine_on_stack(text, true, finding);
+        }
+        match dispatch::validate(text) {
+            Err(Trouble::Rejected(said)) => match glsl::place_of_errors(&said, &finding.detail) {
+                Ordering::Less => Err(Trouble::unable("Mesa stops at an earlier line")),
+                place => Ok(place == Ordering::Greater),
+            },
+            other => other.map(|()| true),
+        }
+    }
+
     /// Whether a text that no compiler under test has touched passes the kind of check that failed.
     pub(crate) fn passes(
         &self,
@@ -216,7 +236,7 @@ impl<'a> Stages<'a> {
         let is_for_mesa = text.language == Language::Glsl
             && !glsl::is_for_vulkan(text.text)
             && (kind == CheckKind::Valid || is_result && finding.detail.contains(Results::DIFFERS));
-        let mesa = match is_for_mesa.then(|| self.is_fine_on_stack(text, is_result, finding)) {
+        let mesa = match is_for_mesa.then(|| self.is_fine_with_mesa(text, is_result, finding)) {
             Some(Ok(true)) => Opinion::Disagrees("Mesa does not bear glslang out".into()),
             Some(Ok(false)) => Opinion::Agrees("It fails with Mesa too.".into()),
             Some(Err(trouble)) => trouble.into(),

@@ -6,6 +6,7 @@ use super::{
     pattern, stage_name, tokens,
 };
 use serde_json::json;
+use std::cmp::Ordering;
 
 /// OpenGL's built-ins, and Vulkan's that take their place when the first vertex and instance are 0.
 const RENAMED: [(&str, &str); 2] =
@@ -50,6 +51,22 @@ pub fn validate(translation: &Translation<'_, '_>) -> Result<(), Trouble> {
             Err(Trouble::unable("it requires an extension that glslang lacks in this version"))
         }
         result => result.map(drop),
+    }
+}
+
+/// Where Mesa's errors in a text lie, against glslang's first. They are equal if one is on its line, or if
+/// a message names no line. They are greater if Mesa has passed that line.
+pub fn place_of_errors(mesa: &str, glslang: &str) -> Ordering {
+    let first = pattern!(r"ERROR: \d+:(\d+): ").captures(glslang);
+    let Some(first) = first.and_then(|it| it[1].parse::<u32>().ok()) else {
+        return Ordering::Equal;
+    };
+    let errors = pattern!(r"(?m)^\d+:(\d+)\(\d+\): (?:preprocessor )?error").captures_iter(mesa);
+    let places =
+        Vec::from_iter(errors.filter_map(|it| Some(it[1].parse::<u32>().ok()?.cmp(&first))));
+    match places.contains(&Ordering::Equal) {
+        true => Ordering::Equal,
+        false => places.into_iter().min().unwrap_or(Ordering::Equal),
     }
 }
 

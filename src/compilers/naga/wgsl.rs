@@ -31,6 +31,13 @@ const EXTENSIONS: &[&str] = &[
 /// Standard WGSL asks for these, where naga does not.
 const DIRECTIVES: &str = "enable subgroups; diagnostic(off, derivative_uniformity); diagnostic(off, subgroup_uniformity); ";
 
+/// Whether only naga's WGSL has a token. A 64-bit number may stand without the name of its type.
+fn is_extension(token: &str) -> bool {
+    let is_wide_number = token.starts_with(|c: char| c.is_ascii_digit())
+        && ["li", "lu", "lf"].iter().any(|suffix| token.ends_with(suffix));
+    is_wide_number || token.starts_with("wgpu_") || EXTENSIONS.contains(&token)
+}
+
 pub fn write(ir: &Ir, settings: Settings<'_>) -> Result<String, Rejection> {
     let flags = if settings.is_on(WGSL_EXPLICIT_TYPES) {
         WriterFlags::EXPLICIT_TYPES
@@ -60,7 +67,7 @@ pub fn check(stages: &mut Stages<'_>, ir: &Ir, settings: Settings<'_>) -> Option
     let again = stages.run("wgsl-in", || read_back(&text, source, inputs))?;
     if stages.job.has_helper(Language::Wgsl)
         && let Some(entry) = source.entry_points().next()
-        && !tokens(&text).any(|token| token.starts_with("wgpu_") || EXTENSIONS.contains(&token))
+        && !tokens(&text).any(is_extension)
     {
         let standard = format!("{DIRECTIVES}{text}");
         stages.text_output(
