@@ -25,17 +25,15 @@ impl CallGraph {
         let mut functions: Vec<_> = module.functions().map(Function::handle).collect();
         functions.sort_unstable();
         let mut callers = Graph::with_nodes(functions.len());
+        let mut from = Vec::new();
         for callee in module.functions() {
-            let mut from: Vec<_> = callee
-                .callers()
-                .into_iter()
-                .filter_map(Inst::function)
-                .map(Function::handle)
-                .collect();
+            from.extend(
+                callee.unordered_callers().filter_map(Inst::function).map(Function::handle),
+            );
             from.sort_unstable();
             from.dedup();
             let callee = node(&functions, callee.handle());
-            from.into_iter().for_each(|caller| callers.add_edge(callee, node(&functions, caller)));
+            from.drain(..).for_each(|caller| callers.add_edge(callee, node(&functions, caller)));
         }
         let suspects = module.insts_by_opcode().filter(|(opcode, _)| opcode.may_converge());
         let found = suspects.flat_map(|(_, insts)| insts).filter(|inst| inst.is_convergent());

@@ -94,10 +94,15 @@ impl<'m> Function<'m> {
 
     /// The calls of this function, oldest first.
     pub fn callers(self) -> Vec<Inst<'m>> {
-        let uses = self.def().uses().filter(|u| u.slot == 0 && u.user.op() == Op::FunctionCall);
-        let mut calls: Vec<_> = uses.map(|u| u.user).collect();
+        let mut calls: Vec<_> = self.unordered_callers().collect();
         calls.sort_unstable_by_key(|call| call.handle());
         calls
+    }
+
+    /// [`Function::callers`] in any order.
+    pub fn unordered_callers(self) -> impl Iterator<Item = Inst<'m>> {
+        let uses = self.def().uses().filter(|u| u.slot == 0 && u.user.op() == Op::FunctionCall);
+        uses.map(|u| u.user)
     }
 
     /// Whether an `OpEntryPoint` names this function.
