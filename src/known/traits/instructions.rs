@@ -71,9 +71,7 @@ pub const NARROW: &[Pattern] = &[
         "integer of 8 or 16 bits",
         Remedy::Replace,
         Test::Code(|_, inst| {
-            let operands = inst.id_operands().filter_map(|operand| operand.def()?.ty());
-            let mut scalars =
-                operands.chain(inst.ty()).map(|ty| ty.pointee().unwrap_or(ty).scalar());
+            let mut scalars = value_types(inst).map(|ty| ty.pointee().unwrap_or(ty).scalar());
             scalars.any(|ty| ty.is_int() && ty.width() < Some(32))
         }),
     ),
@@ -81,8 +79,7 @@ pub const NARROW: &[Pattern] = &[
         "value of a struct with a layout and an array",
         Remedy::Replace,
         Test::Code(|_, inst| {
-            let ty = if inst.op() == Op::Store { inst.type_at(1) } else { inst.ty() };
-            ty.is_some_and(|ty| ty.holds(Holds::LAYOUT) && has_array_member(ty))
+            value_types(inst).any(|ty| ty.holds(Holds::LAYOUT) && has_array_member(ty))
         }),
     ),
     pattern("debug print", Remedy::Replace, Test::Code(|_, inst| is_debug_print(inst))),
@@ -124,6 +121,11 @@ pub const NARROW: &[Pattern] = &[
         }),
     ),
 ];
+
+/// The types of an instruction's operands and of its result.
+fn value_types(inst: Inst<'_>) -> impl Iterator<Item = Type<'_>> {
+    inst.id_operands().filter_map(|operand| operand.def()?.ty()).chain(inst.ty())
+}
 
 fn is_debug_print(inst: Inst<'_>) -> bool {
     inst.op() == Op::ExtInst

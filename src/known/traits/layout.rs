@@ -9,7 +9,11 @@ use std::iter::successors;
 pub fn tight_decorations(ty: Type<'_>) -> Vec<(Option<u32>, Decoration, u64)> {
     let mut found = Vec::new();
     if !ty.is_struct() {
-        let stride = ty.element().map(|element| tight_layout(element).stride());
+        // An element keeps its own padding, which is not the array's.
+        let stride = ty.element().map(|element| {
+            let tight = tight_layout(element);
+            Layout { size: tight.size.max(declared_size(element)), ..tight }.stride()
+        });
         found.extend(stride.map(|stride| (None, Decoration::ArrayStride, stride)));
         return found;
     }
@@ -72,6 +76,21 @@ impl Layout {
     fn stride(self) -> u64 {
         self.size.next_multiple_of(self.align)
     }
+}
+
+/// Where a type ends under its offsets and array strides as they are.
+fn declared_size(ty: Type<'_>) -> u64 {
+    let (module, mut last, mut start) = (ty.def().module(), ty, 0u64);
+    while last.is_struct() {
+        let offset = |member| module.member_decoration(last, member, Decoration::Offset);
+        let members =
+            last.parts().zip(0..).filter_map(|(part, member)| Some((offset(member)?, part)));
+        let Some((offset, member)) = members.max_by_key(|&(offset, _)| offset) else { break };
+        (last, start) = (member, start + u64::from(offset));
+    }
+    let array = module.decoration(last, Decoration::ArrayStride).zip(last.part_count());
+    let size = array.map(|(stride, count)| u64::from(stride) * u64::from(count));
+    start + size.unwrap_or_else(|| tight_layout(last).size).min(u32::MAX.into())
 }
 
 fn tight_layout(ty: Type<'_>) -> Layout {
