@@ -85,6 +85,10 @@ impl Compiler for Change {
         self.changed.passes()
     }
 
+    fn stages_behind(&self, path: &[CheckId]) -> Vec<CheckId> {
+        self.changed.stages_behind(path)
+    }
+
     fn keeps_negative_remainders(&self, module: &Module) -> bool {
         self.changed.keeps_negative_remainders(module)
     }
