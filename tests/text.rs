@@ -5,7 +5,7 @@
 
 mod common;
 
-use common::{FINDING, Folder, Ran, built, data};
+use common::{FINDING, Folder, Ran, built, compiled, data};
 
 /// Runs the binary with some of the helpers, each of which takes a while to start.
 fn morph(dir: &Folder, helpers: &str, args: &[&str]) -> Ran {
@@ -36,6 +36,21 @@ fn expect_all(text: &str, parts: &[&str]) {
 fn a_depth_image_that_is_sampled_plainly_is_invalid_glsl() {
     let said = check_fault(&built("depth_image_plain_sample.spvasm"), "a.spv", "glslang,mesa");
     expect_all(finding_at(&said, "naga/glsl-valid"), &["'textureLod'", "It fails with Mesa too."]);
+}
+
+#[test]
+fn opengl_counts_instances_from_the_first_of_the_draw() {
+    let source = "layout(location = 0) flat out int instance;
+        void main() { instance = gl_InstanceIndex; gl_Position = vec4(1.0); }";
+    let dir = compiled("vert", source);
+    dir.write(
+        "a.inputs.json",
+        r#"{"builtins": [{"name": "InstanceIndex", "words": [5]}, {"name": "BaseInstance", "words": [3]}]}"#,
+    );
+    for options in ["glsl.version=460", "glsl.version=460,glsl.draw-parameters=on"] {
+        let check = ["check", "a.spv", "--naga", "--option", options];
+        expect_all(&morph(&dir, "glslang", &check).expect(0), &["naga/glsl-result       pass"]);
+    }
 }
 
 #[test]

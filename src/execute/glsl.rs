@@ -8,9 +8,10 @@ use super::{
 use serde_json::json;
 use std::cmp::Ordering;
 
-/// OpenGL's built-ins, and Vulkan's that take their place when the first vertex and instance are 0.
-const RENAMED: [(&str, &str); 2] =
-    [("gl_VertexID", "gl_VertexIndex"), ("gl_InstanceID", "gl_InstanceIndex")];
+/// The built-in by which a text reads the draw's first instance, if it does.
+pub fn base_instance(text: &str) -> Option<&str> {
+    pattern!(r"\bgl_BaseInstance(ARB)?\b").find(text).map(|it| it.as_str())
+}
 
 fn glslang(text: &str, stage: &str, is_for_vulkan: bool) -> Result<Vec<u32>, Trouble> {
     Helper::Glslang.words(&json!({"text": text, "stage": stage, "vulkan": is_for_vulkan}))
@@ -78,10 +79,14 @@ pub fn validate_for_vulkan(translation: &Translation<'_, '_>) -> Result<(), Trou
 /// The SPIR-V for a valid text.
 pub fn compile(translation: &Translation<'_, '_>) -> Result<Vec<u32>, Trouble> {
     let text = translation.runnable_text()?;
+    // OpenGL counts instances from the draw's first. For a text that does not ask, that is 0.
+    let instance = format!("(gl_InstanceIndex - {})", base_instance(&text).unwrap_or("0"));
     let renamed = tokens(&text).map(|token| match token {
         // glslang defines this macro when it compiles for Vulkan.
         "VULKAN" => "VULKAN_",
-        _ => RENAMED.iter().find(|(old, _)| *old == token).map_or(token, |(_, new)| new),
+        "gl_VertexID" => "gl_VertexIndex",
+        "gl_InstanceID" => &instance,
+        _ => token,
     });
     glslang(&String::from_iter(renamed), stage_name(translation.entry)?, true).map_err(|trouble| {
         match trouble {

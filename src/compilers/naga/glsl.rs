@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     check::Rejection,
-    execute::{Slots, helpers::Trouble, pattern},
+    execute::{Slots, glsl::base_instance, helpers::Trouble, pattern},
     interp::Binding,
 };
 use naga::{
@@ -76,6 +76,7 @@ fn written(
         .map(|&(from, slot)| (Binding { set: 0, binding: slot.into() }, bound(from)))
         .collect();
     let runnable = move |text: &str| {
+        let text = with_first_instance(text);
         let lines = text.lines().map(|line| for_vulkan(line, &slots, &items));
         Ok(lines.collect::<Result<Vec<_>, Trouble>>()?.join("\n"))
     };
@@ -84,6 +85,19 @@ fn written(
         entries: vec![(entry, "main".into())],
         slots: Slots::Mapped(mapped),
         runnable: Some(Box::new(runnable)),
+    }
+}
+
+/// Gives naga's uniform the draw's first instance. Unless the text can read that from a built-in, the draw
+/// is made to start at 1, so that a text which fails to add it goes wrong.
+fn with_first_instance(text: &str) -> String {
+    let define = |first| {
+        let uniform = "uniform uint naga_vs_first_instance;";
+        text.replace(uniform, &format!("#define naga_vs_first_instance uint({first})"))
+    };
+    match base_instance(text) {
+        Some(first) => define(first),
+        None => define("1").replace("gl_InstanceID", "(gl_InstanceID - 1)"),
     }
 }
 
@@ -132,12 +146,10 @@ fn for_vulkan(
         "#version 330 core" | "#version 400 core" | "#version 410 core" => {
             "#version 450 core".into()
         }
-        "uniform uint naga_vs_first_instance;" => "const uint naga_vs_first_instance = 1u;".into(),
         "void main() {" => {
             items.iter().map(upload).try_fold(line.to_owned(), |all, one| Ok(all + &one?))?
         }
-        // OpenGL counts instances from the first.
-        _ if line.starts_with(' ') => line.replace("gl_InstanceID", "(gl_InstanceID - 1)"),
+        _ if line.starts_with(' ') => line.into(),
         _ if line.starts_with("uniform ") && line.contains(" _immediates_binding_") => {
             let words =
                 items.iter().map(|it| (it.offset + it.size_bytes).div_ceil(4)).max().unwrap_or(1);
