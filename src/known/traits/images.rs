@@ -233,6 +233,11 @@ pub const NARROW: &[Pattern] = &[
         }),
     ),
     pattern(
+        "multisampled image",
+        Replace,
+        Global(|def| def.op() == Op::TypeImage && def.word(4) == 1),
+    ),
+    pattern(
         "arrayed image of one dimension",
         Replace,
         Global(|def| {
