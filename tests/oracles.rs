@@ -213,14 +213,23 @@ fn a_skipped_stage_is_off_with_those_below_it() {
 fn a_skipped_stage_leaves_only_its_own_entries_unchecked() {
     let dir = Folder::new();
     std::fs::create_dir(dir.path("mine")).unwrap();
-    for (name, stage) in [("here", "msl-out"), ("elsewhere", "hlsl-out")] {
-        let entry = format!(r#"{{"title": "", "signatures": ["naga/{stage}: Old"]}}"#);
+    for (name, stage, options) in [
+        ("here", "msl-out", ""),
+        ("below", "hlsl-out", r#""front": "wgsl""#),
+        ("elsewhere", "hlsl-out", ""),
+    ] {
+        let entry = format!(
+            r#"{{"title": "", "signatures": ["naga/{stage}: Old"], "options": {{{options}}}}}"#
+        );
         dir.write(&format!("mine/{name}.json"), entry);
         dir.write(&format!("mine/{name}.spv"), include_bytes!("../corpus/seeds/empty.spv"));
     }
     let mut command = dir.command(&["known", "--known", "none", "--known", "mine"]);
-    let said = Ran(command.env("SPIRV_MORPH_SKIP", "msl-out").output().unwrap()).expect(0);
+    let said =
+        Ran(command.env("SPIRV_MORPH_SKIP", "msl-out,wgsl-print").output().unwrap()).expect(0);
     let standing = |name| said.lines().find_map(|line| Some(line.strip_prefix(name)?.trim()));
     assert_eq!(standing("elsewhere"), Some("fixed"), "{said}");
-    assert!(standing("here").is_some_and(|it| it.starts_with("unchecked")), "{said}");
+    for name in ["here", "below"] {
+        assert!(standing(name).is_some_and(|it| it.starts_with("unchecked")), "{said}");
+    }
 }

@@ -7,7 +7,8 @@
 use super::{KnownEntry, KnownList};
 use crate::{
     check::{
-        CheckId, CheckKind, Compiler, Effort, Outcome, Pace, Reference, Signature, skipped_stages,
+        CheckId, CheckKind, Compiler, Effort, Outcome, Pace, Reference, Signature, StageRecord,
+        Verdict, skipped_stages,
     },
     compilers::{Naga, PINNED, PROCESS},
     corpus,
@@ -162,7 +163,7 @@ impl KnownEntry {
         if verdict.findings().any(|finding| self.signatures.contains(&finding.signature)) {
             return Standing::Reproduces;
         }
-        let was_tried = |own: &Signature| verdict.outcomes().any(|(check, _)| own.is_of(check));
+        let was_tried = |own| self.was_tried(own, &verdict);
         if let Some(skipped) = skipped_stages()
             && !self.signatures.iter().all(was_tried)
         {
@@ -182,6 +183,18 @@ impl KnownEntry {
         reason
             .or((!has_run).then(|| "its check did not run".into()))
             .map_or(Standing::Fixed, Standing::Changed)
+    }
+
+    /// Whether a signature's check ran behind the entry's own front end. When one of naga's is skipped,
+    /// the next takes its place and runs checks of the same names.
+    fn was_tried(&self, signature: &Signature, verdict: &Verdict) -> bool {
+        let front = self.options.get("front").unwrap_or("spv");
+        let is_own_start = |it: &StageRecord| {
+            it.parent.is_none() && (it.id.compiler != Naga.name() || it.id.stage.starts_with(front))
+        };
+        let mut records = verdict.stages.iter().enumerate();
+        records
+            .any(|(nth, it)| signature.is_of(&it.id) && verdict.records_to(nth).any(is_own_start))
     }
 
     /// Its module, and complete inputs.
