@@ -8,6 +8,7 @@ use super::{
 };
 use crate::ir::{Holds, Inst, Type, TypeKind};
 use spirv::{Decoration, Op, StorageClass};
+use std::iter::successors;
 
 pub const BROAD: &[Pattern] = &[
     pattern(
@@ -85,6 +86,16 @@ pub const NARROW: &[Pattern] = &[
         "member with a name",
         Remedy::Unname,
         Global(|def| def.uses().any(|operand| operand.user.op() == Op::MemberName)),
+    ),
+    pattern(
+        "struct with an integer of 8 or 16 bits",
+        Remedy::Replace,
+        Global(|def| {
+            let is_short = |ty: Type<'_>| ty.is_int() && ty.width() < Some(32);
+            let has_short =
+                |member| successors(Some(member), |ty: &Type<'_>| ty.element()).any(is_short);
+            def.as_type().is_some_and(|ty| ty.is_struct() && ty.parts().any(has_short))
+        }),
     ),
     pattern(
         "array with padding",

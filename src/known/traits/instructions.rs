@@ -2,6 +2,7 @@
 
 use super::{
     Remedy,
+    layout::has_padded_stride,
     pattern::{Pattern, Test, original, pattern},
 };
 use crate::ir::{Holds, IdSet, Inst, OpClass, Scalar, Type, TypeKind, Use};
@@ -65,6 +66,22 @@ pub const NARROW: &[Pattern] = &[
                 |model| matches!(model, Some(ExecutionModel::Vertex | ExecutionModel::Fragment));
             inst.op().is_barrier()
                 && inst.module().entry_points().any(|entry| is_graphics(entry.model()))
+        }),
+    ),
+    pattern(
+        "computed index into a choice",
+        Remedy::Spill,
+        Test::Operand(|_, operand, def| {
+            operand.user.op() == Op::VectorExtractDynamic
+                && operand.slot == 0
+                && original(def).op() == Op::Select
+        }),
+    ),
+    pattern(
+        "store of an array with padding",
+        Remedy::Replace,
+        Test::Code(|_, inst| {
+            inst.op() == Op::Store && inst.type_at(1).is_some_and(has_padded_stride)
         }),
     ),
     pattern(

@@ -107,7 +107,7 @@ pub(super) fn row_major_members(def: Inst<'_>) -> impl Iterator<Item = Type<'_>>
 }
 
 /// Whether it is a struct with a row-major matrix whose rows lie further apart than they must, or that
-/// has a gap after it. The other traits of padding take every matrix for column-major.
+/// has a gap after it, also within an array. The other traits of padding take every matrix for column-major.
 fn has_padded_rows(ty: Type<'_>) -> bool {
     let decoration = |member, kind| ty.def().module().member_decoration(ty, member, kind);
     let is_padded = |part: Type<'_>, member| {
@@ -115,13 +115,21 @@ fn has_padded_rows(ty: Type<'_>) -> bool {
             return None;
         };
         let row_bytes = column.width()? / 8 * count.next_power_of_two();
-        let size = u64::from(row_bytes) * u64::from(part.leaves()) / u64::from(count);
-        let end = u64::from(decoration(member, Decoration::Offset)?) + size;
+        let size = |ty: Type<'_>| u64::from(row_bytes) * u64::from(ty.leaves()) / u64::from(count);
+        let end = u64::from(decoration(member, Decoration::Offset)?) + size(part);
         let next = ty.part(member + 1).zip(decoration(member + 1, Decoration::Offset));
         let has_gap = next.is_some_and(|(next, offset)| {
             u64::from(offset) > end.next_multiple_of(alignment(next))
         });
-        Some(has_gap || decoration(member, Decoration::MatrixStride)? > row_bytes)
+        let has_loose_stride = successors(Some(part), |ty| ty.element()).any(|array| {
+            let stride = ty.def().module().decoration(array, Decoration::ArrayStride);
+            stride.zip(array.element()).is_some_and(|(stride, it)| u64::from(stride) > size(it))
+        });
+        Some(
+            has_gap
+                || has_loose_stride
+                || decoration(member, Decoration::MatrixStride)? > row_bytes,
+        )
     };
     ty.is_struct()
         && ty.parts().zip(0..).any(|(part, member)| {
