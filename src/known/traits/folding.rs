@@ -5,7 +5,7 @@ use super::{
     pattern::{
         Pattern, Spot,
         Test::{Operand, Search},
-        original, pattern,
+        origin, original, pattern,
     },
     row_major::points_into_row_major,
 };
@@ -104,7 +104,8 @@ pub const NARROW: &[Pattern] = &[
         "vector built from a null vector",
         Remedy::Spill,
         Operand(|_, operand, def| {
-            let is_null = matches!(original(def).op(), Op::ConstantNull | Op::Undef);
+            let whole = origin(def, |op| matches!(op, Op::CopyObject | Op::CompositeExtract));
+            let is_null = matches!(whole.op(), Op::ConstantNull | Op::Undef);
             let builds = builds_vector_from(operand, def) || operand.user.op() == Op::VectorShuffle;
             is_null && builds && is_folded(operand)
         }),
