@@ -54,6 +54,18 @@ fn opengl_counts_instances_from_the_first_of_the_draw() {
 }
 
 #[test]
+fn naga_is_not_blamed_for_an_array_that_glslang_folds_wrongly() {
+    let source = "@vertex fn main() -> @builtin(position) vec4f {
+        var all = array(array(mat2x2f(1, 2, 3, 4), mat2x2f(5, 6, 7, 8)));
+        return all[0][1][1].xyxy;
+    }";
+    let dir = Folder::new();
+    dir.write("a.wgsl", source);
+    let said = morph(&dir, "glslang", &["check", "a.wgsl", "--naga"]).expect(0);
+    expect_all(&said, &["glslang is known to get"]);
+}
+
+#[test]
 fn a_variable_that_is_read_again_is_a_wrong_result_in_glsl_and_hlsl() {
     let said = check_fault(&built("continuing_rereads_variable.spvasm"), "a.spv", "");
     for stage in ["naga/glsl-result", "naga/hlsl-result"] {

@@ -245,7 +245,10 @@ impl<'a> Stages<'a> {
             }
             None => return self.control(text, kind, finding),
         };
-        mesa.or_else(|| self.control(text, kind, finding))
+        mesa.or_else(|| match glsl::mistake_in(text.text).filter(|_| is_result) {
+            Some(mistake) => Opinion::Disagrees(mistake),
+            None => self.control(text, kind, finding),
+        })
     }
 
     /// Tint's opinion on WGSL whose module from naga computes something else.

@@ -71,6 +71,15 @@ pub fn place_of_errors(mesa: &str, glslang: &str) -> Ordering {
     }
 }
 
+/// Something in a text that glslang is known to compute wrongly. It fills this array from stray memory,
+/// so a control may be right by chance.
+pub fn mistake_in(text: &str) -> Option<String> {
+    let what = "a constant array of one array of matrices";
+    pattern!(r"mat\d(x\d)?\[1\](\[\d+\])+\(")
+        .is_match(text)
+        .then(|| format!("glslang is known to get {what} wrong"))
+}
+
 /// Fails if the text is not valid for Vulkan, which has keywords that OpenGL lacks.
 pub fn validate_for_vulkan(translation: &Translation<'_, '_>) -> Result<(), Trouble> {
     glslang(translation.text, stage_name(translation.entry)?, true).map(drop)
