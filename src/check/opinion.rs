@@ -42,6 +42,17 @@ impl From<Trouble> for Opinion {
     }
 }
 
+/// Whether Mesa gets past the line that glslang has rejected. An error in another line confirms nothing.
+fn mesa_accepts_line_of(finding: &Finding, text: &Translation<'_, '_>) -> Result<bool, Trouble> {
+    match dispatch::validate(text) {
+        Err(Trouble::Rejected(said)) => match glsl::place_of_errors(&said, &finding.detail) {
+            Ordering::Less => Err(Trouble::unable("Mesa stops at an earlier line")),
+            place => Ok(place == Ordering::Greater),
+        },
+        other => other.map(|()| true),
+    }
+}
+
 impl<'a> Stages<'a> {
     /// How many checks have been recorded.
     pub(crate) fn count(&self) -> usize {
@@ -149,25 +160,6 @@ impl<'a> Stages<'a> {
         })
     }
 
-    /// [`Stages::is_fine_on_stack`] for written GLSL. Mesa's error in another line confirms nothing.
-    fn is_fine_with_mesa(
-        &self,
-        text: &Translation<'_, '_>,
-        is_result: bool,
-        finding: &Finding,
-    ) -> Result<bool, Trouble> {
-        if is_result {
-            return self.is_fine_on_stack(text, true, finding);
-        }
-        match dispatch::validate(text) {
-            Err(Trouble::Rejected(said)) => match glsl::place_of_errors(&said, &finding.detail) {
-                Ordering::Less => Err(Trouble::unable("Mesa stops at an earlier line")),
-                place => Ok(place == Ordering::Greater),
-            },
-            other => other.map(|()| true),
-        }
-    }
-
     /// Whether a text that no compiler under test has touched passes the kind of check that failed.
     pub(crate) fn passes(
         &self,
@@ -236,7 +228,11 @@ impl<'a> Stages<'a> {
         let is_for_mesa = text.language == Language::Glsl
             && !glsl::is_for_vulkan(text.text)
             && (kind == CheckKind::Valid || is_result && finding.detail.contains(Results::DIFFERS));
-        let mesa = match is_for_mesa.then(|| self.is_fine_with_mesa(text, is_result, finding)) {
+        let is_fine_with_mesa = || match is_result {
+            true => self.is_fine_on_stack(text, true, finding),
+            false => mesa_accepts_line_of(finding, text),
+        };
+        let mesa = match is_for_mesa.then(is_fine_with_mesa) {
             Some(Ok(true)) => Opinion::Disagrees("Mesa does not bear glslang out".into()),
             Some(Ok(false)) => Opinion::Agrees("It fails with Mesa too.".into()),
             Some(Err(trouble)) => trouble.into(),

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use std::{path::PathBuf, sync::Arc};
 
 /// The option that chooses a front end.
-const FRONT: &str = "front";
+pub(super) const FRONT: &str = "front";
 
 /// `NAME.json`, beside its reproducer `NAME.spv`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -4,7 +4,7 @@
 //! its reproducer fails as the entry says. A fix for the reproducer alone counts as a fix, so the
 //! fuzzer then reports what is left of the bug.
 
-use super::{KnownEntry, KnownList};
+use super::{KnownEntry, KnownList, entry::FRONT};
 use crate::{
     check::{
         CheckId, CheckKind, Compiler, Effort, Outcome, Pace, Reference, Signature, StageRecord,
@@ -101,7 +101,7 @@ impl KnownEntry {
 
     /// The helpers that its reproducer takes, to make a text or to judge one.
     pub fn helpers(&self) -> impl Iterator<Item = Helper> {
-        let is_from_glsl = self.options.get("front") == Some("glsl");
+        let is_from_glsl = self.options.get(FRONT) == Some("glsl");
         let makers = is_from_glsl.then_some([Helper::Cross, Helper::Glslang]).into_iter().flatten();
         makers.chain(
             Language::ALL.into_iter().filter(|&it| self.needs_helper(it)).map(Language::helper),
@@ -188,7 +188,7 @@ impl KnownEntry {
     /// Whether a signature's check ran behind the entry's own front end. When one of naga's is skipped,
     /// the next takes its place and runs checks of the same names.
     fn was_tried(&self, signature: &Signature, verdict: &Verdict) -> bool {
-        let front = self.options.get("front").unwrap_or("spv");
+        let front = self.options.get(FRONT).unwrap_or("spv");
         let is_own_start = |it: &StageRecord| {
             it.parent.is_none() && (it.id.compiler != Naga.name() || it.id.stage.starts_with(front))
         };

@@ -160,9 +160,11 @@ fn is_constant(value: Inst<'_>) -> bool {
 
 /// Whether an operand has a part in its user's result. A shuffle may take no lane of one of its vectors.
 fn is_read(Use { user, slot, .. }: Use<'_>) -> bool {
+    if user.op() != Op::VectorShuffle {
+        return true;
+    }
     let first_lanes = user.type_at(0).map_or(0, Type::lanes);
-    user.op() != Op::VectorShuffle
-        || user.words_from(2).any(|lane| lane != u32::MAX && (lane < first_lanes) == (slot == 0))
+    user.words_from(2).any(|lane| lane != u32::MAX && (lane < first_lanes) == (slot == 0))
 }
 
 fn is_nonzero_literal(value: Inst<'_>) -> bool {
